@@ -1,0 +1,74 @@
+#include "common/api/protocol.h"
+
+#include "common/base/typed_input.h"
+
+#include <array>
+#include <fmt/core.h>
+#include <memory>
+#include <munge.h>
+#include <openssl/sha.h>
+
+namespace gpuresv {
+namespace {
+
+constexpr std::array<int, 8> statuses{422, 401, 403, 404, 409, 413, 429, 503};
+using Text = std::unique_ptr<char, decltype(&free)>;
+
+std::string sha256(std::string_view bytes) {
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
+    SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), hash.data());
+    std::string hex;
+    for (const auto byte : hash)
+        hex += fmt::format("{:02x}", byte);
+    return hex;
+}
+
+} // namespace
+
+int http_status(Refusal::Kind kind) { return statuses.at(static_cast<std::size_t>(kind)); }
+
+Json refusal_json(const Refusal& refusal) {
+    return Json::object({{"code", refusal.code},
+                         {"detail", refusal.what()},
+                         {"retryable", refusal.retryable},
+                         {"not_before", refusal.not_before ? Json(utc_text(*refusal.not_before)) : Json()}});
+}
+
+Refusal refusal_from(long status, const Json& body) {
+    const auto* known = std::find(statuses.begin(), statuses.end(), status);
+    const auto not_before = body["not_before"];
+    return {known == statuses.end() ? Refusal::Kind::unavailable : static_cast<Refusal::Kind>(known - statuses.begin()),
+            body["code"].text(), body["detail"].text(), body["retryable"].boolean(),
+            not_before.is_null() ? std::nullopt : std::optional(parse_time(not_before.text(), Zone(), current_time()))};
+}
+
+std::string request_digest(std::string_view method, std::string_view target, std::string_view body) {
+    return "gpuresv:" + sha256(fmt::format("{}\n{}\n{}", method, target, sha256(body)));
+}
+
+std::string make_credential(const std::string& digest) {
+    char* raw = nullptr;
+    const auto result = munge_encode(&raw, nullptr, digest.data(), static_cast<int>(digest.size()));
+    const Text credential(raw, free);
+    if (result != EMUNGE_SUCCESS)
+        throw unavailable(
+            fmt::format("MUNGE cannot vouch for you on this host: {}. Is munged running?", munge_strerror(result)));
+    return credential.get();
+}
+
+Credential read_credential(const std::string& text) {
+    void* raw = nullptr;
+    int length = 0;
+    uid_t user = 0;
+    const auto result = munge_decode(text.c_str(), nullptr, &raw, &length, &user, nullptr);
+    const Text payload(static_cast<char*>(raw), free);
+    if (result == EMUNGE_SOCKET || result == EMUNGE_TIMEOUT)
+        throw unavailable("munged does not answer on the controller.");
+    if (result != EMUNGE_SUCCESS || !payload)
+        throw Refusal(Refusal::Kind::unauthenticated, "unauthenticated",
+                      fmt::format("The MUNGE credential is refused: {}.",
+                                  result == EMUNGE_SUCCESS ? "it names no request" : munge_strerror(result)));
+    return {Uid{user}, {payload.get(), static_cast<std::size_t>(length)}};
+}
+
+} // namespace gpuresv

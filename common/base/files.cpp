@@ -1,0 +1,75 @@
+#include "common/base/files.h"
+
+#include <array>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <system_error>
+#include <unistd.h>
+
+namespace gpuresv {
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+}
+
+Descriptor::~Descriptor() {
+    if (descriptor_ >= 0)
+        close(descriptor_);
+}
+
+void throw_errno(const std::string& action) {
+    throw std::system_error(errno, std::generic_category(), "cannot " + action);
+}
+
+std::optional<std::string> read_file(const std::string& path) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file && errno == ENOENT)
+        return std::nullopt;
+    if (!file)
+        throw_errno("open " + path);
+    std::string text;
+    std::array<char, 16384> block{};
+    while (const auto size = read(file.get(), block.data(), block.size())) {
+        if (size < 0)
+            throw_errno("read " + path);
+        text.append(block.data(), static_cast<std::size_t>(size));
+    }
+    return text;
+}
+
+void write_all(int descriptor, std::string_view text, const std::string& name) {
+    while (!text.empty()) {
+        const auto size = write(descriptor, text.data(), text.size());
+        if (size < 0)
+            throw_errno("write " + name);
+        text.remove_prefix(static_cast<std::size_t>(size));
+    }
+}
+
+void replace_file(const std::string& path, std::string_view text, std::optional<uid_t> owner, Durability durability) {
+    std::string draft = path + ".XXXXXX";
+    const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+    if (!file)
+        throw_errno("create " + draft);
+    try {
+        write_all(file.get(), text, draft);
+        if (owner && (fchmod(file.get(), S_IRUSR) < 0 || fchown(file.get(), *owner, static_cast<gid_t>(-1)) < 0))
+            throw_errno("hand over " + draft);
+        if (durability == Durability::synced && fsync(file.get()) < 0)
+            throw_errno("write " + draft);
+        if (rename(draft.c_str(), path.c_str()) < 0)
+            throw_errno("replace " + path);
+    } catch (...) {
+        unlink(draft.c_str());
+        throw;
+    }
+}
+
+void make_folder(const std::string& path, mode_t mode) {
+    // chmod, because the caller's umask is not ours to choose inside Slurm's daemons.
+    if (mkdir(path.c_str(), mode) == 0 ? chmod(path.c_str(), mode) < 0 : errno != EEXIST)
+        throw_errno("create " + path);
+}
+
+} // namespace gpuresv

@@ -1,0 +1,35 @@
+#include "common/base/time.h"
+
+#include <array>
+#include <ctime>
+#include <fmt/core.h>
+
+namespace gpuresv {
+
+Time current_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+std::string utc_text(Time time) {
+    const std::time_t seconds = to_unix(time);
+    std::tm parts{};
+    gmtime_r(&seconds, &parts);
+    std::array<char, 32> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
+}
+
+std::string duration_text(Duration span) {
+    constexpr std::array<std::pair<Duration, char>, 4> units{{{24h, 'd'}, {1h, 'h'}, {1min, 'm'}, {1s, 's'}}};
+    std::string text;
+    for (const auto& [unit, letter] : units) {
+        if (span >= unit)
+            text += std::to_string(span / unit) + letter;
+        span %= unit;
+    }
+    return text.empty() ? "0s" : text;
+}
+
+std::string slurm_duration_text(Duration span) {
+    const auto clock = fmt::format("{:02}:{:02}:{:02}", span % 24h / 1h, span % 1h / 1min, span % 1min / 1s);
+    return span >= 24h ? fmt::format("{}-{}", span / 24h, clock) : clock;
+}
+
+} // namespace gpuresv

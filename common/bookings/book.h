@@ -1,0 +1,47 @@
+// Makes a booking, or a series of them.
+#pragma once
+
+#include "common/base/refusal.h"
+#include "common/calendar/board.h"
+
+namespace gpuresv {
+
+inline constexpr std::size_t longest_series = 400;
+inline constexpr std::size_t most_bookings_per_user = 2000;
+
+struct Repeat {
+    int every_days = 7;
+    cctz::civil_day until;
+    std::vector<cctz::civil_day> skip;
+};
+
+// Counts are 0 where nothing was said.
+struct BookingRequest {
+    std::string gpu_class;
+    int gpus = 0;
+    int nodes = 0;
+    int gpus_per_node = 0;
+    int cpus = 0;
+    Megabytes memory = 0;
+    std::string constraint;
+    // Nothing for as soon as possible.
+    std::optional<Time> start;
+    Duration duration{};
+    std::string name;
+    std::string workspace;
+    bool team = false;
+    int per_user = 0;
+    bool keep = false;
+    std::optional<Repeat> repeat;
+};
+
+// Like every operation on the board, it throws a Refusal and leaves the rolling back to its caller.
+std::vector<ReservationId> book(Board& board, const Person& person, const BookingRequest& request);
+
+// The earliest start of such a booking, from `request.start` or now on, or `never`.
+Time earliest_booking(const Board& board, const BookingRequest& request);
+
+// The refusal for a booking that finds no nodes, with the next slot that fits.
+Refusal no_room(const Board& board, const Reservation& booking);
+
+} // namespace gpuresv

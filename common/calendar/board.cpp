@@ -1,0 +1,188 @@
+#include "common/calendar/board.h"
+
+namespace gpuresv {
+
+Board::Board(const World& world, Books& ledger, const std::vector<Plan>& plans)
+    : World(world), books(ledger), calendar(world.cluster()) {
+    draw_slurm();
+    for (const auto& [id, run] : books.runs()) {
+        index(run, true);
+        draw(run);
+    }
+    for (const auto& [id, reservation] : books.reservations())
+        draw(reservation);
+    for (const auto& plan : plans)
+        calendar.add(slots(plan.placement), Claim::plan, 0, plan.span.from(now));
+}
+
+void Board::draw_slurm() {
+    for (const auto& job : seen.jobs)
+        if (job.phase == Job::Phase::running && !job.state)
+            calendar.add(slots(job.allocation), Claim::ungated, job.record, {now, job.ended});
+    for (const auto& window : seen.windows) {
+        for (const auto& [name, cores] : window.nodes) {
+            const auto node = cluster().find(name);
+            if (!node)
+                continue;
+            const auto kind = window.floating ? Claim::floating : cores > 0 ? Claim::ungated : Claim::window;
+            calendar.add(*node, {kind, 0, window.span.from(now),
+                                 cores > 0 ? Load{.cores = cores} : cluster().nodes[*node].capacity()});
+        }
+    }
+}
+
+std::vector<const Run*> Board::runs_in(const Reservation& booking) const {
+    std::vector<const Run*> runs;
+    if (const auto found = runs_by_booking_.find(booking.id); found != runs_by_booking_.end())
+        for (const auto id : found->second)
+            runs.push_back(books.find(id));
+    return runs;
+}
+
+bool Board::has_runs(const Reservation& booking) const { return runs_by_booking_.contains(booking.id); }
+
+Load Board::used(const Reservation& booking, NodeIndex node, Interval span) const {
+    Load total;
+    for (const auto* run : runs_in(booking)) {
+        const auto draws = [&](const Link& link) { return link.booking == booking.id && link.span.overlaps(span); };
+        if (std::any_of(run->chain.begin(), run->chain.end(), draws))
+            for (const auto& slot : slots(run->placement))
+                if (slot.node == node)
+                    total += slot.load;
+    }
+    return total;
+}
+
+// A job claims its own load, so a booking claims only what its jobs leave of it.
+void Board::draw(const Reservation& booking) {
+    const auto span = booking.span.from(now);
+    if (!has_runs(booking)) {
+        calendar.add(slots(booking.placement), Claim::booking, format_as(booking.id), span);
+        return;
+    }
+    std::vector<std::pair<Interval, Slots>> draws;
+    std::set<Time> edges{span.start, span.end};
+    for (const auto* run : runs_in(booking)) {
+        for (const auto& link : run->chain) {
+            if (const auto drawn = link.span.until(run->limit_end).within(span);
+                link.booking == booking.id && !drawn.empty()) {
+                draws.emplace_back(drawn, slots(run->placement));
+                edges.insert({drawn.start, drawn.end});
+            }
+        }
+    }
+    for (auto edge = edges.begin(); !span.empty() && *edge < span.end; ++edge) {
+        auto rest = slots(booking.placement);
+        for (const auto& [drawn, taken] : draws)
+            for (auto& slot : rest)
+                for (const auto& part : taken)
+                    if (part.node == slot.node && drawn.contains(*edge))
+                        slot.load = slot.load.beyond(part.load);
+        calendar.add(rest, Claim::booking, format_as(booking.id), {*edge, *std::next(edge)});
+    }
+}
+
+void Board::erase(const Reservation& booking) {
+    for (const auto& slot : slots(booking.placement))
+        calendar.remove(slot.node, Claim::booking, format_as(booking.id));
+}
+
+void Board::draw(const Run& run) {
+    const auto held = slots(run.placement);
+    const auto add = [&](Claim::Kind kind, Time start, Time end) {
+        calendar.add(held, kind, format_as(run.id), {start, std::min(end, run.limit_end)});
+    };
+    const Time overstays = std::max(now, run.guarantee);
+    add(Claim::guarantee, now, overstays);
+    if (run.deadline) {
+        add(Claim::grace, overstays, *run.deadline);
+        return;
+    }
+    const Time stoppable = run.no_overstay ? overstays : std::max(overstays, run.stoppable_from(config, now));
+    // A promise may follow right on a guarantee, and is then late by the grace.
+    const Time gone = stoppable == run.guarantee && stoppable > now ? stoppable : stoppable + config.grace;
+    add(stoppable > overstays ? Claim::notice : Claim::grace, overstays, gone);
+    if (!run.no_overstay && !run.evicted())
+        add(run.yields ? Claim::yielding : Claim::overstay, gone, never);
+}
+
+void Board::index(const Run& run, bool present) {
+    for (const auto& link : run.chain) {
+        if (link.booking == ReservationId::none)
+            continue;
+        auto& runs = runs_by_booking_[link.booking];
+        if (present)
+            runs.insert(run.id);
+        else if (runs.erase(run.id); runs.empty())
+            runs_by_booking_.erase(link.booking);
+    }
+}
+
+void Board::redraw_bookings(const std::vector<Link>& chain) {
+    for (const auto& link : chain) {
+        if (const auto* booking = books.find(link.booking)) {
+            erase(*booking);
+            draw(*booking);
+        }
+    }
+}
+
+const Reservation& Board::add(Reservation booking) {
+    const auto& added = books.add(std::move(booking));
+    draw(added);
+    return added;
+}
+
+const Run& Board::add(Run run) {
+    const auto& added = books.add(std::move(run));
+    change(added, [](Run&) {});
+    return added;
+}
+
+void Board::change(const Reservation& booking, const std::function<void(Reservation&)>& edit) {
+    const auto id = booking.id;
+    erase(booking);
+    edit(books.edit(id));
+    if (const auto* edited = books.find(id))
+        draw(*edited);
+}
+
+void Board::change(const Run& run, const std::function<void(Run&)>& edit) {
+    const auto id = run.id;
+    auto links = run.chain;
+    index(run, false);
+    for (const auto& slot : slots(run.placement))
+        calendar.remove(slot.node, run_claims, format_as(id));
+    edit(books.edit(id));
+    if (const auto* edited = books.find(id)) {
+        index(*edited, true);
+        draw(*edited);
+        links.insert(links.end(), edited->chain.begin(), edited->chain.end());
+    }
+    redraw_bookings(links);
+}
+
+void Board::move(const Reservation& booking, Placement placement) {
+    change(booking, [&](Reservation& moved) { moved.placement = std::move(placement); });
+}
+
+void Board::tell(const Run& run, Code code, const std::string& message) {
+    books.append(Event{.time = now,
+                       .user = run.payer.user,
+                       .workspace = run.payer.workspace,
+                       .job = run.job,
+                       .reservation = run.reservation(),
+                       .code = code,
+                       .message = message});
+}
+
+void Board::tell(const Reservation& booking, Code code, const std::string& message) {
+    books.append(Event{.time = now,
+                       .user = booking.payer.user,
+                       .workspace = booking.payer.workspace,
+                       .reservation = booking.id,
+                       .code = code,
+                       .message = message});
+}
+
+} // namespace gpuresv

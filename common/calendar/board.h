@@ -1,0 +1,52 @@
+// The ledger and what Slurm shows, drawn into one calendar and kept in step with it while a decision changes them.
+#pragma once
+
+#include "common/calendar/calendar.h"
+#include "common/calendar/world.h"
+#include "common/ledger/books.h"
+
+namespace gpuresv {
+
+// The start that is kept free for a job at the head of the lease queue.
+struct Plan {
+    Placement placement;
+    Interval span;
+};
+
+class Board : public World {
+public:
+    Board(const World& world, Books& ledger, const std::vector<Plan>& plans);
+
+    Slots slots(const Placement& placement) const { return slots_of(placement, cluster()); }
+
+    // The jobs that draw on a booking, now or later.
+    std::vector<const Run*> runs_in(const Reservation& booking) const;
+    bool has_runs(const Reservation& booking) const;
+    // What they take of it during `span`. A job counts until it has really ended.
+    Load used(const Reservation& booking, NodeIndex node, Interval span) const;
+
+    const Reservation& add(Reservation booking);
+    const Run& add(Run run);
+    // `edit` may also end the booking or forget the run.
+    void change(const Reservation& booking, const std::function<void(Reservation&)>& edit);
+    void change(const Run& run, const std::function<void(Run&)>& edit);
+    void move(const Reservation& booking, Placement placement);
+
+    void tell(const Run& run, Code code, const std::string& message);
+    void tell(const Reservation& booking, Code code, const std::string& message);
+
+    Books& books;
+    Calendar calendar;
+
+private:
+    void draw_slurm();
+    void draw(const Reservation& booking);
+    void erase(const Reservation& booking);
+    void draw(const Run& run);
+    void index(const Run& run, bool present);
+    void redraw_bookings(const std::vector<Link>& chain);
+
+    std::map<ReservationId, std::set<RunId>> runs_by_booking_;
+};
+
+} // namespace gpuresv

@@ -1,0 +1,107 @@
+// Amounts of GPUs, cores and memory.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gpuresv {
+
+using Megabytes = std::int64_t;
+
+template <class Number> constexpr Number divide_up(Number amount, Number divisor) {
+    return (amount + divisor - 1) / divisor;
+}
+
+struct GpuCount {
+    std::string gpu_class;
+    int count = 0;
+
+    bool operator==(const GpuCount&) const = default;
+    static void fields(auto& self, auto&& field) {
+        field("class", self.gpu_class);
+        field("count", self.count);
+    }
+};
+using GpuCounts = std::vector<GpuCount>;
+
+int count_of(const GpuCounts& counts, std::string_view gpu_class);
+int total_of(const GpuCounts& counts);
+void add_to(GpuCounts& counts, const std::string& gpu_class, int count);
+// "medium", or "medium+large" for a job that has both.
+std::string classes_text(const GpuCounts& counts);
+// "2 medium GPUs".
+std::string gpus_text(const GpuCounts& counts);
+std::string gpus_text(int count, const std::string& gpu_class);
+
+// What is held of one node.
+struct Share {
+    std::string node;
+    GpuCounts gpus;
+    int cores = 0;
+    Megabytes memory = 0;
+
+    bool operator==(const Share&) const = default;
+    static void fields(auto& self, auto&& field) {
+        field("node", self.node);
+        field("gpus", self.gpus);
+        field("cores", self.cores);
+        field("memory", self.memory);
+    }
+};
+using Placement = std::vector<Share>;
+
+GpuCounts gpus_of(const Placement& placement);
+int gpus_on(const Placement& placement, std::string_view node);
+std::vector<std::string> nodes_of(const Placement& placement);
+
+inline constexpr std::size_t max_classes_per_node = 8;
+
+// A Share in the form that is quick to reckon with. It has meaning only beside its node, whose order of
+// classes `gpus` follows.
+struct Load {
+    std::array<int, max_classes_per_node> gpus{};
+    int cores = 0;
+    Megabytes memory = 0;
+
+    template <class Combine> static Load combined(const Load& left, const Load& right, Combine combine) {
+        Load result{.cores = combine(left.cores, right.cores), .memory = combine(left.memory, right.memory)};
+        for (std::size_t slot = 0; slot < max_classes_per_node; ++slot)
+            result.gpus[slot] = combine(left.gpus[slot], right.gpus[slot]);
+        return result;
+    }
+
+    friend Load operator+(const Load& left, const Load& right) {
+        return combined(left, right, [](auto first, auto second) { return first + second; });
+    }
+    friend Load operator-(const Load& left, const Load& right) {
+        return combined(left, right, [](auto first, auto second) { return first - second; });
+    }
+    Load& operator+=(const Load& other) { return *this = *this + other; }
+    Load& operator-=(const Load& other) { return *this = *this - other; }
+    bool operator==(const Load&) const = default;
+
+    Load at_least(const Load& other) const {
+        return combined(*this, other, [](auto first, auto second) { return std::max(first, second); });
+    }
+
+    // How much of this is not covered by `room`. A room that is overdrawn in something not asked for is no lack.
+    Load beyond(const Load& room) const {
+        return combined(*this, room, [](auto wanted, auto there) -> decltype(wanted) {
+            return wanted > 0 && wanted > there ? wanted - there : 0;
+        });
+    }
+
+    bool fits(const Load& room) const { return beyond(room) == Load{}; }
+
+    int gpu_total() const {
+        int total = 0;
+        for (const int count : gpus)
+            total += count;
+        return total;
+    }
+};
+
+} // namespace gpuresv

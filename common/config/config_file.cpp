@@ -1,0 +1,189 @@
+#include "common/config/config_file.h"
+
+#include "common/base/files.h"
+#include "common/base/refusal.h"
+#include "common/base/typed_input.h"
+#include "common/config/toml_section.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+unsigned day_bits(const Names& words) {
+    const Names days{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
+    unsigned bits = 0;
+    for (const auto& word : words) {
+        const auto day = std::find_if(days.begin(), days.end(), [&](const std::string& name) {
+            return word.size() >= 3 && name.starts_with(lower(word));
+        });
+        if (day == days.end())
+            throw malformed(quote(word) + " is not a day. Write mon, tue, wed, thu, fri, sat or sun.");
+        bits |= 1U << (day - days.begin());
+    }
+    return bits;
+}
+
+// "22-6" is from 22:00 up to 06:00.
+unsigned hour_bits(const std::string& text) {
+    const auto hour = [](std::string_view part) {
+        part = trim(part);
+        return parse_number<unsigned>(part.ends_with(":00") ? part.substr(0, part.size() - 3) : part);
+    };
+    const auto first = hour(cut(text, '-').first);
+    const auto last = hour(cut(text, '-').second);
+    if (!first || !last || *first > 23 || *last > 24 || *first == *last)
+        throw malformed(quote(text) + R"( is not a span of whole hours, as in "22-6".)");
+    unsigned bits = 0;
+    for (auto at = *first; at != *last + (*last < *first ? 24 : 0); ++at)
+        bits |= 1U << at % 24;
+    return bits;
+}
+
+OffPeak read_off_peak(const toml::node& node) {
+    OffPeak rule;
+    TomlSection section(TomlSection::table(node));
+    section.with("days", [&](const auto& days) { rule.days = day_bits(TomlSection::texts(days)); });
+    section.with("hours", [&](const auto& hours) { rule.hours = hour_bits(TomlSection::text(hours)); });
+    section.read_milli("multiplier", rule.multiplier);
+    section.finish();
+    return rule;
+}
+
+GpuClass read_class(const std::string& name, TomlSection& section) {
+    auto gpu_class = GpuClass::unconfigured(name);
+    section.read_milli("rate", gpu_class.rate);
+    section.read("max_gpus", gpu_class.max_gpus);
+    section.read("explicit_only", gpu_class.explicit_only);
+    section.with("off_peak", [&](const toml::node& rules) {
+        if (!rules.is_array())
+            throw malformed(R"(expected a list, as in [{ hours = "22-6", multiplier = 0.5 }].)");
+        for (const auto& rule : *rules.as_array())
+            gpu_class.off_peak.push_back(read_off_peak(rule));
+    });
+    return gpu_class;
+}
+
+cctz::civil_day read_day(const toml::node& node) {
+    if (const auto date = node.value<toml::date>())
+        return cctz::civil_day(date->year, date->month, date->day);
+    if (!node.is_string() || !parse_number<int>(TomlSection::text(node).substr(0, 4)))
+        throw malformed("expected a date, as in 2027-01-05.");
+    return parse_day(TomlSection::text(node), Zone(), current_time());
+}
+
+void read_membership(TomlSection& section, Workspace& workspace) {
+    for (const auto& [key, list] : {std::pair{"members", &workspace.members}, std::pair{"groups", &workspace.groups},
+                                    std::pair{"accounts", &workspace.accounts}}) {
+        section.with(key, [&, list = list](const auto& node) {
+            *list = TomlSection::texts(node);
+            workspace.open_to_all = false;
+        });
+    }
+    section.read("managers", workspace.managers);
+}
+
+Workspace read_workspace(const std::string& name, TomlSection& section, const Config& config) {
+    if (name.empty() || name.size() > 64 || name != printable(name) || name.find('/') != std::string::npos)
+        throw malformed("a workspace's name has 1 to 64 characters, and no '/'.");
+    if (!config.workspaces.empty() && config.workspace(name))
+        throw malformed("differs only in case from another workspace, and Slurm's accounts ignore case.");
+    Workspace workspace{.name = name};
+    read_membership(section, workspace);
+    section.with("classes", [&](const auto& node) { workspace.classes = TomlSection::texts(node); });
+    section.with("valid_from", [&](const auto& node) { workspace.valid.start = config.zone.at(read_day(node)); });
+    section.with("valid_until", [&](const auto& node) {
+        workspace.valid.end = config.zone.at(read_day(node) + 1);
+        if (workspace.valid.empty())
+            throw malformed("lies before valid_from.");
+    });
+    section.read("horizon", workspace.horizon, 1s);
+    section.read("manager_horizon", workspace.manager_horizon, 1s);
+    section.read("max_booking", workspace.max_booking, 1s);
+    section.read("manager_max_booking", workspace.manager_max_booking, 1s);
+    section.read("max_lease", workspace.max_lease, 1s);
+    section.read("max_booked_percent", workspace.max_booked_percent, 0, 100);
+    section.read("max_gpus_per_user", workspace.max_gpus_per_user);
+    section.read("max_gpus", workspace.max_gpus);
+    section.with("guaranteed_gpus", [&](const auto& node) {
+        for (const auto& entry : TomlSection::table(node))
+            if (const int count = TomlSection::whole_number(entry.second, 0, 1'000'000); count > 0)
+                workspace.guaranteed_gpus.push_back({std::string(entry.first.str()), count});
+    });
+    section.read("member_budget", workspace.member_budget);
+    section.read("pool_budget", workspace.pool_budget);
+    if (const auto period = section.choice("budget_period", {"weekly", "monthly", "quarterly", "open", "never"}))
+        workspace.period = static_cast<BudgetPeriod>(*period);
+    section.read("team_mode", workspace.team_mode);
+    section.read("leases_only", workspace.leases_only);
+    return workspace;
+}
+
+void read_times(TomlSection& section, Config& config) {
+    section.with("timezone", [&](const auto& node) {
+        config.timezone = TomlSection::text(node);
+        config.zone = Zone(config.timezone);
+    });
+    section.read("default_runtime", config.default_runtime, 1s);
+    section.read("lease_buffer", config.lease_buffer, 0s);
+    section.read("wait_horizon", config.wait_horizon, 0s);
+    section.read("warning_lead", config.warning_lead, 0s);
+    section.read("notice", config.notice, 0s);
+    section.read("grace", config.grace, 0s);
+    section.read("no_show", config.no_show, 0s);
+    section.read("idle_release", config.idle_release, 0s);
+    section.read("undo_window", config.undo_window, 0s);
+    section.read("event_retention", config.event_retention, 1s);
+}
+
+void read_workspaces(TomlSection& section, Config& config) {
+    section.each("workspace", [&](const auto& name, auto& workspace) {
+        config.workspaces.push_back(read_workspace(name, workspace, config));
+    });
+    section.with("default_workspace", [&](const auto& node) {
+        const auto name = TomlSection::text(node);
+        if (!config.workspace(name))
+            throw malformed(fmt::format("there is no [workspace.{}].{}", printable(name),
+                                        suggestion(name, config.workspace_names())));
+        config.default_workspace = config.workspace(name)->name;
+    });
+}
+
+Config read_config(const toml::table& table) {
+    Config config;
+    TomlSection section(table);
+    read_times(section, config);
+    section.read("partitions", config.partitions);
+    section.read("best_effort_partitions", config.best_effort_partitions);
+    section.read("leases", config.leases);
+    section.read("best_effort", config.best_effort);
+    if (const auto order = section.choice("queue_order", {"fifo", "fairshare"}))
+        config.queue_order = static_cast<QueueOrder>(*order);
+    section.choice("mode", {"enforce"});
+    section.read("headroom_percent", config.headroom_percent, 0, 100);
+    section.read_milli("overstay_rate", config.overstay_rate);
+    section.read("support_contact", config.support_contact);
+    section.with("notify_command", [&](const toml::node& node) {
+        config.notify_command =
+            node.is_array() ? TomlSection::texts(node) : Names{"/bin/sh", "-c", TomlSection::text(node)};
+    });
+    section.read("port", config.port, 1, 65535);
+    section.each("class", [&](const auto& name, auto& table) { config.classes.push_back(read_class(name, table)); });
+    read_workspaces(section, config);
+    section.finish();
+    return config;
+}
+
+} // namespace
+
+Config parse_config(std::string_view text, const std::string& path) {
+    try {
+        return read_config(toml::parse(text, std::string_view(path)));
+    } catch (const toml::parse_error& error) {
+        throw ConfigError(error.source(), printable(error.description()));
+    }
+}
+
+Config load_config(const std::string& path) { return parse_config(read_file(path).value_or(""), path); }
+
+} // namespace gpuresv

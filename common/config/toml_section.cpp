@@ -1,0 +1,144 @@
+#include "common/config/toml_section.h"
+
+#include "common/base/refusal.h"
+#include "common/base/typed_input.h"
+
+#include <cmath>
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+double number(const toml::node& node, double most) {
+    const auto value = node.value<double>();
+    if (!value || !(*value >= 0 && *value <= most))
+        throw malformed(fmt::format("expected a number from 0 to {:.0f}, without quotes.", most));
+    return *value;
+}
+
+} // namespace
+
+ConfigError::ConfigError(const toml::source_region& where, std::string_view problem)
+    : std::runtime_error(fmt::format("{}:{}: {}", where.path ? *where.path : "", where.begin.line, problem)) {}
+
+std::string TomlSection::text(const toml::node& node) {
+    if (!node.is_string())
+        throw malformed("expected text in quotes.");
+    return node.as_string()->get();
+}
+
+Names TomlSection::texts(const toml::node& node) {
+    if (!node.is_array())
+        throw malformed(R"(expected a list, as in ["one", "two"].)");
+    Names names;
+    for (const auto& item : *node.as_array())
+        names.push_back(text(item));
+    return names;
+}
+
+int TomlSection::whole_number(const toml::node& node, int least, int most) {
+    const auto value = node.is_number() ? node.value<int>() : std::nullopt;
+    if (!value || *value < least || *value > most)
+        throw malformed(fmt::format("expected a whole number from {} to {}, without quotes.", least, most));
+    return *value;
+}
+
+const toml::table& TomlSection::table(const toml::node& node) {
+    if (!node.is_table())
+        throw malformed("expected a table.");
+    return *node.as_table();
+}
+
+void TomlSection::with(const std::string& key, const std::function<void(const toml::node&)>& use) {
+    known_.push_back(key);
+    const auto* node = table_.get(key);
+    if (!node)
+        return;
+    try {
+        use(*node);
+    } catch (const Refusal& refusal) {
+        throw ConfigError(node->source(), printable(key) + ": " + refusal.what());
+    }
+}
+
+void TomlSection::read(const std::string& key, std::string& target) {
+    with(key, [&](const auto& node) { target = text(node); });
+}
+
+void TomlSection::read(const std::string& key, bool& target) {
+    with(key, [&](const toml::node& node) {
+        if (!node.is_boolean())
+            throw malformed("expected true or false, without quotes.");
+        target = node.as_boolean()->get();
+    });
+}
+
+void TomlSection::read(const std::string& key, Names& target) {
+    with(key, [&](const auto& node) { target = texts(node); });
+}
+
+void TomlSection::read(const std::string& key, Duration& target, Duration least) {
+    with(key, [&](const toml::node& node) {
+        if (!node.is_string())
+            throw malformed(R"(expected a duration in quotes, with its unit, as in "15m".)");
+        target = parse_duration(text(node));
+        if (target < least)
+            throw malformed("must be at least " + duration_text(least) + '.');
+    });
+}
+
+void TomlSection::read(const std::string& key, int& target, int least, int most) {
+    with(key, [&](const auto& node) { target = whole_number(node, least, most); });
+}
+
+void TomlSection::read(const std::string& key, std::optional<int>& target) {
+    with(key, [&](const auto& node) { target = whole_number(node, 0, 1'000'000); });
+}
+
+void TomlSection::read(const std::string& key, std::optional<Su>& target) {
+    with(key, [&](const auto& node) { target = to_su(number(node, 1e11)); });
+}
+
+void TomlSection::read_milli(const std::string& key, Milli& target) {
+    with(key, [&](const auto& node) {
+        const double thousandths = number(node, 10'000) * milli_one;
+        target = std::llround(thousandths);
+        if (std::abs(thousandths - static_cast<double>(target)) > 1e-6)
+            throw malformed("has more than three decimal places.");
+    });
+}
+
+std::optional<std::size_t> TomlSection::choice(const std::string& key, const Names& choices) {
+    std::optional<std::size_t> index;
+    with(key, [&](const auto& node) {
+        const auto found = std::find(choices.begin(), choices.end(), text(node));
+        if (found == choices.end())
+            throw malformed(quote(text(node)) + " is not one of " + join(choices) + '.');
+        index = found - choices.begin();
+    });
+    return index;
+}
+
+void TomlSection::each(const std::string& key, const std::function<void(const std::string&, TomlSection&)>& use) {
+    with(key, [&](const auto& node) {
+        TomlSection parent(table(node));
+        for (const auto& entry : table(node)) {
+            const std::string name(entry.first.str());
+            parent.with(name, [&](const auto& child) {
+                TomlSection section(table(child));
+                use(name, section);
+                section.finish();
+            });
+        }
+    });
+}
+
+void TomlSection::finish() const {
+    for (const auto& entry : table_) {
+        const auto key = entry.first.str();
+        if (!contains(known_, key))
+            throw ConfigError(entry.first.source(), "unknown key " + quote(key) + '.' + suggestion(key, known_));
+    }
+}
+
+} // namespace gpuresv

@@ -1,0 +1,62 @@
+#include "common/calendar/chain.h"
+#include "common/decide/leases.h"
+#include "common/decide/stages.h"
+#include "common/decide/wait_messages.h"
+#include "common/request/matching.h"
+
+namespace gpuresv {
+namespace {
+
+std::optional<Slots> idle_nodes(const Pass& pass, const Option& option) {
+    if (pass.config.headroom_percent > 0 && beyond_headroom(pass, option.shape.gpu_class) < gpus_asked(option))
+        return std::nullopt;
+    // It must not be in the way of anything before it could be gone again.
+    const Interval shortest{pass.now, pass.now + pass.config.grace + shortest_stay};
+    return option.need.choose([&](const Slot& slot) -> std::optional<int> {
+        if (!pass.floor.can_start(slot) || next_window(pass, {slot}) < shortest.end ||
+            !pass.calendar.fits(slot, {pass.now, pass.now + pass.config.grace + 1s},
+                                {Claim::guarantee | Claim::ungated | Claim::plan}))
+            return std::nullopt;
+        // Where the least is promised, it will be left alone longest.
+        return -pass.calendar.room(slot.node, {pass.now, pass.now + pass.lead()}, {prior_claims}).gpu_total();
+    });
+}
+
+bool start(Pass& pass, Waiting& job) {
+    const auto permitted = permitted_options(pass, job);
+    for (const auto* option : permitted.options) {
+        if (const auto slots = idle_nodes(pass, *option)) {
+            const auto& run = admit(pass, job, *option, *slots, [&](Run& added) {
+                added.last = pass.books
+                                 .add(Reservation{.kind = Reservation::Kind::best_effort,
+                                                  .payer = added.payer,
+                                                  .gpus = added.gpus,
+                                                  .span = {pass.now, added.limit_end},
+                                                  .created = pass.now,
+                                                  .job = added.job})
+                                 .id;
+            });
+            stop_if_bound_to(pass, run);
+            return true;
+        }
+    }
+    pass.explain(*job.job,
+                 permitted.options.empty() ? lease_denied(pass, permitted.refusal.value()) : best_effort_waits());
+    return false;
+}
+
+} // namespace
+
+void admit_best_effort(Pass& pass, std::vector<Waiting>& waiting) {
+    // One task at a time from each, so that an array does not shut out the jobs behind it.
+    for (bool started = true; std::exchange(started, false);) {
+        for (auto& job : waiting) {
+            if (job.demand->best_effort && has_next(pass, job)) {
+                job.settled = !start(pass, job);
+                started = started || !job.settled;
+            }
+        }
+    }
+}
+
+} // namespace gpuresv

@@ -1,0 +1,195 @@
+#include "common/calendar/bringing.h"
+#include "common/calendar/chain.h"
+#include "common/decide/reclaim.h"
+#include "common/decide/stages.h"
+#include "common/decide/victims.h"
+#include "common/decide/wait_messages.h"
+#include "common/request/matching.h"
+
+namespace gpuresv {
+namespace {
+
+// One job, and one booking that is open or opens within the warning lead.
+class BookedStart {
+public:
+    BookedStart(Pass& pass, Waiting& job, const Reservation& booking)
+        : pass_(pass), job_(job),
+          booking_(booking), cause_{Cause::Kind::booking, std::max(pass.now, booking.span.start)} {}
+
+    // Nothing if the booking has no room for the job.
+    std::optional<Outcome> attempt() {
+        for (const auto& option : job_.demand->options) {
+            if (!suits(option, booking_) || !has_spare_gpus(option))
+                continue;
+            auto slots = nodes_within(option);
+            if (!slots || !is_free(*slots))
+                if (const auto free = bring_to_free_nodes(option, slots.has_value()))
+                    slots = free;
+            if (slots && payable(option, *slots))
+                return is_open() && is_free(*slots) ? start(option, *slots) : await(option, *slots);
+        }
+        return std::nullopt;
+    }
+
+private:
+    bool is_open() const { return cause_.needed == pass_.now; }
+
+    bool is_free(const Slots& slots) const {
+        return std::all_of(slots.begin(), slots.end(), [&](const Slot& slot) { return pass_.floor.can_start(slot); });
+    }
+
+    int spare_on(NodeIndex node) const {
+        const auto awaited = pass_.awaited_on_node.find({booking_.id, node});
+        return gpus_on(booking_.placement, pass_.cluster().nodes[node].name) -
+               pass_.used(booking_, node, {cause_.needed, never}).gpu_total() -
+               (awaited == pass_.awaited_on_node.end() ? 0 : awaited->second);
+    }
+
+    bool has_spare_gpus(const Option& option) const {
+        int spare = 0;
+        for (const auto& slot : pass_.slots(booking_.placement))
+            spare += spare_on(slot.node);
+        const int gpus = gpus_asked(option);
+        return gpus <= spare && within_per_user_limit(pass_, booking_, job_.job->user, gpus, cause_.needed);
+    }
+
+    // Cores and memory beyond the booking's are allowed where nothing else is promised them.
+    bool calendar_allows(const Option& option, const Slot& slot) const {
+        const Time window = next_window(pass_, {slot});
+        const auto stay =
+            Interval{cause_.needed, after(cause_.needed, option.limit)}.until(booking_.span.end).until(window);
+        return window >= cause_.needed + shortest_stay &&
+               pass_.calendar.fits(slot, stay,
+                                   View{firm_claims | Claim::plan}.skipping(Claim::booking, format_as(booking_.id)));
+    }
+
+    std::optional<Slots> nodes_within(const Option& option) const {
+        return option.need.choose([&](const Slot& slot) -> std::optional<std::tuple<bool, Harm, int>> {
+            // Where Slurm may spread the GPUs unevenly, the load is the most that a node could get.
+            const int gpus = option.shape.whole_nodes ? slot.load.gpu_total() : gpus_asked(option) / option.shape.nodes;
+            if (gpus_on(booking_.placement, pass_.cluster().nodes[slot.node].name) == 0 || gpus > spare_on(slot.node) ||
+                !calendar_allows(option, slot))
+                return std::nullopt;
+            const auto victims = victims_for(pass_, slot, cause_);
+            return std::tuple{!pass_.floor.can_start(slot), victims ? victims->harm : Harm{{INT64_MAX}},
+                              spare_on(slot.node)};
+        });
+    }
+
+    // If free GPUs can serve, nobody is stopped. A booking on nodes that the job cannot use moves even to busy ones.
+    std::optional<Slots> bring_to_free_nodes(const Option& option, bool has_nodes) {
+        const auto first_awaited = pass_.awaited_on_node.lower_bound({booking_.id, 0});
+        const bool others_count_on_it =
+            first_awaited != pass_.awaited_on_node.end() && first_awaited->first.first == booking_.id;
+        if (others_count_on_it || (has_nodes && !pass_.due(cause_.needed - pass_.config.grace)))
+            return std::nullopt;
+        const auto wish = wish_of(pass_, booking_);
+        const auto slots = option.need.choose([&](const Slot& slot) -> std::optional<std::pair<bool, int>> {
+            const bool free = pass_.floor.can_start(slot);
+            if ((has_nodes && !free) || !calendar_allows(option, slot))
+                return std::nullopt;
+            return std::pair{!free, -pass_.calendar.room(slot.node, wish.span, wish.view).gpu_total()};
+        });
+        return slots && bring(pass_, booking_, *slots, cause_.needed) ? slots : std::nullopt;
+    }
+
+    // Only guaranteed GPUs are paid for by use.
+    bool payable(const Option& option, const Slots& slots) const {
+        if (!booking_.standing)
+            return true;
+        const auto run = draft_run(pass_, job_, option, slots);
+        return pool_can_pay(pass_, run, usable_span(pass_, run, booking_, cause_.needed));
+    }
+
+    Outcome start(const Option& option, const Slots& slots) {
+        const auto& run = admit(pass_, job_, option, slots, [&](Run& added) {
+            link_to(pass_, added, booking_, usable_span(pass_, added, booking_, pass_.now));
+        });
+        grow_guarantee(pass_, run);
+        const Time until = pass_.now + option.lease_length(pass_.config, job_.workspace->max_lease);
+        // Where the lease for the rest cannot be had, the job starts anyway and its event says so.
+        if (job_.request().booking.empty() && run.guarantee < run.runtime_end && run.guarantee < until &&
+            !check_follow_on(pass_, run, *job_.person, until))
+            pass_.change(run, [&](Run& edited) {
+                append_lease(pass_, edited, draft_lease(pass_, edited, {edited.guarantee, until}));
+            });
+        stop_if_bound_to(pass_, run);
+        return Outcome::started;
+    }
+
+    Outcome await(const Option& option, const Slots& slots) {
+        const auto free = job_.limited() ? std::nullopt : reclaim(pass_, slots, cause_);
+        for (const auto& slot : slots)
+            pass_.awaited_on_node[{booking_.id, slot.node}] += std::min(slot.load.gpu_total(), spare_on(slot.node));
+        pass_.awaited_by_user[{booking_.id, job_.job->user}] += gpus_asked(option);
+        pass_.explain(*job_.job, !is_open()       ? waiting_for_booking(pass_, booking_)
+                                 : job_.limited() ? job_.obstacle->reason
+                                                  : waiting_for_reclaim(pass_, free));
+        ++pass_.active_tasks[job_.job->id.number];
+        ++job_.handled;
+        return Outcome::awaits_nodes;
+    }
+
+    Pass& pass_;
+    Waiting& job_;
+    const Reservation& booking_;
+    Cause cause_;
+};
+
+Reason why_no_room(Pass& pass, const Waiting& job, const Reservation& booking) {
+    const bool named = !job.request().booking.empty();
+    const auto slots = pass.slots(booking.placement);
+    if (const Time window = next_window(pass, slots); window < pass.now + shortest_stay)
+        return waiting_for_maintenance(pass, slots, job.demand->options.front());
+    if (pass.has_runs(booking) ||
+        pass.awaited_by_user.lower_bound({booking.id, Uid{}}) !=
+            pass.awaited_by_user.lower_bound({ReservationId{format_as(booking.id) + 1}, Uid{}}))
+        return booking_full(pass, booking, job.job->user, named);
+    if (booking.degraded(pass.now))
+        return booking_degraded(booking);
+    return job.demand->selective ? booking_elsewhere(booking, job.request()) : booking_lacks_cores(booking, named);
+}
+
+} // namespace
+
+Outcome try_bookings(Pass& pass, Waiting& job) {
+    const auto& request = job.request();
+    const bool named = !request.booking.empty();
+    const auto all = pass.books.bookings_for(job.job->user, job.workspace->name);
+    const auto matches =
+        matching_bookings(all, {request, *job.demand, job.job->user, job.workspace->name}, pass.config, pass.now);
+    pass.due(matches.next_in_reach);
+    job.booking_problem = matches.problem;
+    for (const auto* booking : matches.usable) {
+        const bool open = pass.due(booking->span.start);
+        if (open)
+            pass.awaited.insert(booking->id);
+        if (pass.due(booking->span.start - pass.lead()))
+            if (const auto outcome = BookedStart(pass, job, *booking).attempt())
+                return *outcome;
+        if (!open) {
+            pass.explain(*job.job, waiting_for_booking(pass, *booking));
+            return Outcome::waits;
+        }
+        if (!booking->standing && (!job.booking_problem || job.booking_problem->code == Code::ReservationTooSmall))
+            job.booking_problem = why_no_room(pass, job, *booking);
+    }
+    if (!named && pass.config.leases)
+        return Outcome::needs_lease;
+    pass.explain(*job.job, job.booking_problem.value_or(leases_are_off(all, job.workspace->name, pass.zone())));
+    return Outcome::waits;
+}
+
+void admit_booked_jobs(Pass& pass, std::vector<Waiting>& waiting) {
+    for (auto& job : waiting) {
+        // The components of a heterogeneous job are admitted together, in the queue.
+        if (job.demand->best_effort || job.job->leader != 0)
+            continue;
+        auto outcome = Outcome::started;
+        while ((outcome == Outcome::started || outcome == Outcome::awaits_nodes) && has_next(pass, job))
+            outcome = try_bookings(pass, job);
+        job.settled = job.settled || outcome == Outcome::waits;
+    }
+}
+
+} // namespace gpuresv

@@ -1,0 +1,33 @@
+#include "common/decide/decide.h"
+
+#include "common/decide/stages.h"
+
+namespace gpuresv {
+
+Decisions decide(const World& world, Books& books, Memory& memory, Time last_seen) {
+    Pass pass(world, books, memory);
+    track_runs(pass, last_seen);
+    pass.floor = Floor(pass);
+
+    keep_standing_bookings(pass);
+    relink_runs(pass);
+    repair_bookings(pass);
+    steer_bookings(pass);
+
+    stop_unconditionally(pass);
+    auto waiting = gather_waiting(pass);
+    admit_booked_jobs(pass, waiting);
+    admit_leases(pass, waiting);
+    admit_best_effort(pass, waiting);
+
+    prepare_foreseen_stops(pass);
+    keep_headroom(pass);
+    warn_jobs_at_risk(pass);
+    release_no_shows(pass);
+
+    pass.decisions.fences = wanted_fences(pass);
+    write_orders(pass);
+    return std::move(pass.decisions);
+}
+
+} // namespace gpuresv

@@ -1,0 +1,62 @@
+// One pass of the daemon, without Slurm: from the ledger and an observation to what must be done.
+//
+// It compares what should be with what is, and relies on no earlier order having been carried out. So after a crash
+// at any point, the next pass mends whatever was left undone.
+#pragma once
+
+#include "common/calendar/board.h"
+
+namespace gpuresv {
+
+// Why Slurm did not start a job that was released.
+struct Obstacle {
+    Reason reason;
+    // One of Slurm's limits, not a passing lack of cores.
+    bool is_limit = false;
+    Uid user{};
+    std::string account;
+    Time since;
+    Duration backoff{};
+};
+
+// What one pass leaves for the next. Losing it costs a retry or a repeated event, never a promise.
+struct Memory {
+    std::vector<Plan> plans;
+    // Why each gated job waits, unless the reason is Slurm's own.
+    std::map<JobId, Reason> verdicts;
+    std::map<std::string, Obstacle> obstacles;
+    // The error with which Slurm refused to release a job, set by whoever applies the orders.
+    std::map<JobId, std::string> refusals;
+    std::set<std::pair<std::uint32_t, Code>> noted;
+    // By record: ungated jobs that the plugin has looked at, and the state of what each job depended on then.
+    std::set<std::uint32_t> inspected;
+    std::map<std::uint32_t, std::size_t> dependencies;
+    // Guaranteed jobs under a window that was added later, for the administrator.
+    Names conflicts;
+};
+
+struct JobOrder {
+    JobId job;
+    // 0 for an array task that has no record of its own yet.
+    std::uint32_t record = 0;
+    Order order;
+};
+
+struct Decisions {
+    std::vector<JobOrder> orders;
+    // Lines for the terminals of srun and salloc, by record.
+    std::vector<std::pair<std::uint32_t, std::string>> notices;
+    // All that should exist.
+    std::vector<Fence> fences;
+    std::set<Uid> guards;
+    // When to decide again, even if nothing happens.
+    Time wake_at = never;
+};
+
+std::string guard_name(Uid user);
+
+// The changes to `books` must be stored before the decisions are applied. `last_seen` is when Slurm was last
+// observed before, which ends the jobs that it has since forgotten.
+Decisions decide(const World& world, Books& books, Memory& memory, Time last_seen);
+
+} // namespace gpuresv

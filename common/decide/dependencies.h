@@ -1,0 +1,27 @@
+// Slurm looks at a held job's dependencies only once a minute. This tells when it is worth asking sooner.
+#pragma once
+
+#include "common/decide/pass.h"
+
+namespace gpuresv {
+
+// Whether what is left of a dependency can no longer be met.
+bool dependency_failed(const std::string& dependency);
+
+class DependencyWatch {
+public:
+    explicit DependencyWatch(Pass& pass);
+
+    // Whether a job that it depends on has moved on since this was last asked.
+    bool may_have_changed(const Job& job);
+
+private:
+    void take_stock();
+
+    Pass& pass_;
+    std::map<std::uint32_t, std::size_t> earlier_;
+    std::map<std::uint32_t, std::size_t> by_number_;
+    std::map<std::pair<Uid, std::string_view>, std::size_t> by_name_;
+};
+
+} // namespace gpuresv

@@ -1,0 +1,78 @@
+#include "common/decide/stages.h"
+
+namespace gpuresv {
+namespace {
+
+// A shorter gap between bookings is of little use to other jobs.
+constexpr Duration shortest_gap = 5min;
+
+Time round_down(Time time, Duration step) { return time - time.time_since_epoch() % step; }
+
+// At most two a node, because many reservations slow Slurm's backfill: the next busy stretch, and all that follows.
+std::vector<Interval> stretches(std::vector<Interval> busy) {
+    std::sort(busy.begin(), busy.end(),
+              [](const Interval& left, const Interval& right) { return left.start < right.start; });
+    std::vector<Interval> merged;
+    for (const auto& span : busy) {
+        if (merged.empty() || (merged.size() == 1 && span.start >= merged.back().end + shortest_gap))
+            merged.push_back(span);
+        merged.back().end = std::max(merged.back().end, span.end);
+    }
+    return merged;
+}
+
+// Slurm picks a fence's cores without regard to jobs, so it must be wider by those that ungated jobs sit on.
+int width_for(const Pass& pass, const Node& node, Interval span, int needed, const std::vector<const Job*>& ungated) {
+    std::set<int> taken;
+    for (const auto* job : ungated)
+        if (job->ended > span.start)
+            taken.insert(job->core_ids.at(node.name).begin(), job->core_ids.at(node.name).end());
+    std::vector<int> order;
+    for (const auto& fence : pass.seen.fences)
+        if (!taken.empty() && fence.node == node.name && fence.span.overlaps(span))
+            order = fence.core_ids;
+    for (int core = 0; std::ssize(order) < node.cores; ++core)
+        if (!contains(order, core))
+            order.push_back(core);
+    int width = 0;
+    for (; needed > 0 && width < node.cores; ++width)
+        needed -= taken.contains(order[static_cast<std::size_t>(width)]) ? 0 : 1;
+    return width;
+}
+
+} // namespace
+
+std::vector<Fence> wanted_fences(const Pass& pass) {
+    const auto& nodes = pass.cluster().nodes;
+    // Ends are rounded, so that a fence is not made anew in every pass while a time slides.
+    const Time latest = round_down(pass.now, 24h * 30) + 24h * 450;
+    std::vector<std::vector<Interval>> busy(nodes.size());
+    for (const auto* booking : pass.all_bookings())
+        for (const auto& slot : pass.slots(booking->placement))
+            busy[slot.node].push_back(booking->span.from(pass.now).until(latest));
+    for (const auto& plan : pass.memory.plans)
+        for (const auto& slot : pass.slots(plan.placement))
+            busy[slot.node].push_back(
+                Interval{round_down(plan.span.start, 1min), round_down(plan.span.end, 10min) + 10min}
+                    .from(pass.now)
+                    .until(latest));
+    std::map<std::string, std::vector<const Job*>> ungated;
+    for (const auto& job : pass.seen.jobs)
+        for (const auto& entry : job.core_ids)
+            ungated[entry.first].push_back(&job);
+
+    std::vector<Fence> fences;
+    for (NodeIndex index = 0; index < nodes.size(); ++index) {
+        const auto& node = nodes[index];
+        std::erase_if(busy[index], [&](const Interval& span) { return span.empty() || !node.up; });
+        for (const auto span : stretches(std::move(busy[index]))) {
+            const auto promised =
+                node.capacity() - pass.calendar.room(index, span, {Claim::booking | Claim::guarantee | Claim::plan});
+            if (const int needed = node.cores_covering(promised); needed > 0)
+                fences.push_back({node.name, span, width_for(pass, node, span, needed, ungated[node.name])});
+        }
+    }
+    return fences;
+}
+
+} // namespace gpuresv

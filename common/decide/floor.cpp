@@ -1,0 +1,61 @@
+#include "common/decide/floor.h"
+
+namespace gpuresv {
+
+Floor::Floor(const Board& board) {
+    for (const auto& node : board.cluster().nodes)
+        nodes_.push_back({.free = node.up ? node.capacity() : Load{}});
+    for (const auto& job : board.seen.jobs)
+        if (job.phase == Job::Phase::running && !job.state)
+            occupy(board.slots(job.allocation), RunId::none, job.ended);
+    for (const auto& [id, run] : board.books.runs())
+        occupy(board.slots(run.placement), id, run.deadline ? Time{} : run.limit_end);
+}
+
+Load Floor::available_by(NodeIndex node, Time time) const {
+    Load load = nodes_[node].free - nodes_[node].set_aside;
+    for (const auto& occupant : nodes_[node].occupants)
+        if (occupant.leaves <= time)
+            load += occupant.load;
+    return load;
+}
+
+bool Floor::is_leaving(NodeIndex node, RunId run, Time by) const {
+    const auto& there = occupants(node);
+    return std::any_of(there.begin(), there.end(),
+                       [&](const Occupant& occupant) { return occupant.run == run && occupant.leaves <= by; });
+}
+
+void Floor::occupy(const Slots& slots, RunId run, Time leaves) {
+    for (const auto& slot : slots) {
+        nodes_[slot.node].free -= slot.load;
+        nodes_[slot.node].occupants.push_back({run, slot.load, leaves});
+    }
+}
+
+void Floor::vacate(const Slots& slots, RunId run) {
+    for (const auto& slot : slots) {
+        nodes_[slot.node].free += slot.load;
+        std::erase_if(nodes_[slot.node].occupants, [&](const Occupant& occupant) { return occupant.run == run; });
+    }
+}
+
+void Floor::mark_leaving(const Slots& slots, RunId run) {
+    for (const auto& slot : slots)
+        for (auto& occupant : nodes_[slot.node].occupants)
+            if (occupant.run == run)
+                occupant.leaves = Time{};
+}
+
+void Floor::set_aside(const Slots& slots, Time needed, bool now) {
+    for (const auto& slot : slots) {
+        auto& node = nodes_[slot.node];
+        // A job that must wait for others to leave anyway takes their place first, and leaves the rest to be used.
+        const Load coming = available_by(slot.node, needed) - available(slot.node);
+        if (now)
+            node.earmarked += can_start(slot) ? slot.load : slot.load.beyond(coming);
+        node.set_aside += slot.load;
+    }
+}
+
+} // namespace gpuresv

@@ -1,0 +1,47 @@
+// What stands on each node at this moment, as against what the calendar promises.
+#pragma once
+
+#include "common/calendar/board.h"
+
+namespace gpuresv {
+
+class Floor {
+public:
+    struct Occupant {
+        // None for a job that did not pass the gate.
+        RunId run{};
+        Load load;
+        // Its time limit, or now if it has been chosen to stop.
+        Time leaves;
+    };
+
+    Floor() = default;
+    explicit Floor(const Board& board);
+
+    const std::vector<Occupant>& occupants(NodeIndex node) const { return nodes_[node].occupants; }
+    // Free now, and not set aside for a job that comes first.
+    Load available(NodeIndex node) const { return nodes_[node].free - nodes_[node].earmarked; }
+    bool can_start(const Slot& slot) const { return slot.load.fits(available(slot.node)); }
+    // Free once the jobs that leave by `time` are gone, and those that come first have had theirs.
+    Load available_by(NodeIndex node, Time time) const;
+
+    bool is_leaving(NodeIndex node, RunId run, Time by) const;
+
+    void occupy(const Slots& slots, RunId run, Time leaves);
+    void vacate(const Slots& slots, RunId run);
+    void mark_leaving(const Slots& slots, RunId run);
+    // Counts on the nodes for a job that cannot start yet. With `now`, also keeps others from starting on them.
+    void set_aside(const Slots& slots, Time needed, bool now);
+
+private:
+    struct NodeFloor {
+        Load free;
+        Load earmarked;
+        Load set_aside;
+        std::vector<Occupant> occupants;
+    };
+
+    std::vector<NodeFloor> nodes_;
+};
+
+} // namespace gpuresv

@@ -1,0 +1,136 @@
+#include "common/decide/lease_line.h"
+
+#include "common/decide/reclaim.h"
+#include "common/decide/stages.h"
+#include "common/decide/victims.h"
+#include "common/decide/wait_messages.h"
+#include "common/request/matching.h"
+
+namespace gpuresv {
+
+LeaseLine::LeaseLine(Pass& pass) : pass_(pass) {
+    pass.calendar.remove_all(Claim::plan);
+    pass.memory.plans.clear();
+    for (const auto* booking : pass.all_bookings())
+        if (is_forfeitable(pass, *booking))
+            idle_.insert(booking->id);
+}
+
+std::optional<Reason> LeaseLine::lacks_nodes(const Waiting& job, const Options& options) const {
+    for (const auto* option : options) {
+        const auto [known, is_new] = has_nodes_.try_emplace(option);
+        if (is_new)
+            known->second = option->need
+                                .choose([&](const Slot& slot) {
+                                    return pass_.cluster().nodes[slot.node].up ? std::optional(0) : std::nullopt;
+                                })
+                                .has_value();
+        if (known->second)
+            return std::nullopt;
+    }
+    return nodes_out_of_service(pass_, job.request(), *options.front(), job.demand->selective);
+}
+
+void LeaseLine::covet_idle_bookings(const Waiting& job, const Options& options) {
+    std::set<ReservationId> without;
+    for (const auto id : idle_)
+        if (pass_.books.find(id)->payer.user != job.job->user)
+            without.insert(id);
+    const auto opens = [&] {
+        return opening_now(pass_, job, options, false, Claim::notice, [&](const Claim& claim) {
+            return claim.kind == Claim::booking && without.contains(ReservationId{claim.owner});
+        });
+    };
+    const auto opening = without.empty() ? std::nullopt : opens();
+    if (!opening)
+        return;
+    // Only as many as it takes: those already warned are the last to be spared.
+    std::vector<const Reservation*> there;
+    for (const auto id : std::exchange(without, {}))
+        for (const auto& slot : opening->slots)
+            if (const auto* booking = pass_.books.find(id);
+                gpus_on(booking->placement, pass_.cluster().nodes[slot.node].name) > 0 && without.insert(id).second)
+                there.push_back(booking);
+    std::stable_partition(there.begin(), there.end(),
+                          [](const Reservation* booking) { return !booking->no_show_warned; });
+    for (const auto* booking : there)
+        if (without.erase(booking->id); !opens())
+            without.insert(booking->id);
+    pass_.coveted.insert(without.begin(), without.end());
+}
+
+// Returns when its nodes will be clear, if overstayers are being cleared for it.
+std::optional<Time> LeaseLine::plan(const Opening& opening, bool leads, bool may_reclaim) {
+    const Cause cause{Cause::Kind::lease, opening.span.start};
+    std::optional<Time> cleared;
+    bool imminent = false;
+    if (may_reclaim && pass_.due(cause.needed - pass_.lead())) {
+        const auto harm = harm_of_clearing(pass_, opening.slots, cause);
+        const auto stopping = [&](const Slot& slot) {
+            const auto& occupants = pass_.floor.occupants(slot.node);
+            return std::any_of(occupants.begin(), occupants.end(), [&](const auto& occupant) {
+                const auto* run = pass_.books.find(occupant.run);
+                return run && (run->deadline || (run->warning && run->guarantee <= pass_.now && run->yields));
+            });
+        };
+        if (harm && (*harm != Harm{} || std::any_of(opening.slots.begin(), opening.slots.end(), stopping))) {
+            cleared = reclaim(pass_, opening.slots, cause);
+            imminent = cause.needed - pass_.config.grace <= pass_.now;
+        }
+    }
+    // What was reclaimed for a job is kept for it, wherever it stands in line.
+    const bool binding = leads || imminent;
+    pass_.calendar.add(opening.slots, binding ? Claim::plan : Claim::estimate, 0, opening.span);
+    if (binding)
+        pass_.memory.plans.push_back({placement_of(opening.slots, pass_.cluster()), opening.span});
+    pass_.due(opening.span.start);
+    return cleared;
+}
+
+bool LeaseLine::others_are_free(const Option& option) const {
+    for (const auto node : option.shape.partition->nodes) {
+        const auto allowed = [&](const Slot& slot) { return slot.node == node; };
+        if (const auto& there = pass_.cluster().nodes[node];
+            option.shape.fits(there) && pass_.floor.can_start({node, option.shape.load_on(there)}) &&
+            std::none_of(option.need.candidates.begin(), option.need.candidates.end(), allowed))
+            return true;
+    }
+    return false;
+}
+
+Reason LeaseLine::join(const Waiting& job, const Options& options, bool may_reclaim) {
+    if (auto reason = lacks_nodes(job, options))
+        return *reason;
+    const auto& first_class = options.front()->shape.gpu_class;
+    if (length_[first_class] >= planned_jobs)
+        return waiting_in_queue(pass_, first_class, length_[first_class]++, {});
+
+    covet_idle_bookings(job, options);
+    const auto but_for_windows = pass_.seen.windows.empty()
+                                     ? std::nullopt
+                                     : opening_now(pass_, job, options, true, Claim::window | Claim::floating);
+    const auto opening = first_opening(pass_, job, options);
+    const auto& option = opening ? *opening->option : *options.front();
+    const auto& gpu_class = option.shape.gpu_class;
+    // A job that waits out a window keeps nobody from using the time before it.
+    const bool leads = opening && !but_for_windows && led_.insert(gpu_class).second;
+    const auto cleared = opening ? plan(*opening, leads, may_reclaim) : std::nullopt;
+    const auto start = opening ? std::optional(opening->span.start) : std::nullopt;
+    const int ahead = length_[gpu_class]++;
+
+    if (cleared)
+        return waiting_for_reclaim(pass_, cleared);
+    if (but_for_windows)
+        return waiting_for_maintenance(pass_, but_for_windows->slots, option, start);
+    if (job.demand->selective && others_are_free(option))
+        return waiting_for_node(pass_, job.request(), start);
+    if (ahead > 0 && !leads)
+        return waiting_in_queue(pass_, gpu_class, ahead, start);
+    for (const auto& [key, gpus] : pass_.awaited_on_node)
+        if (const auto* booking = pass_.books.find(key.first);
+            booking->gpu_class() == gpu_class && booking->span.start <= pass_.now)
+            return booked_jobs_first(pass_, gpu_class, start);
+    return no_capacity(pass_, option, start);
+}
+
+} // namespace gpuresv

@@ -1,0 +1,120 @@
+#include "common/decide/leases.h"
+
+#include "common/calendar/chain.h"
+#include "common/decide/stages.h"
+#include "common/decide/victims.h"
+#include "common/rules/rules.h"
+
+namespace gpuresv {
+namespace {
+
+// Slurm starts a heterogeneous job only in its next backfill pass, and the lease must not be short by that.
+constexpr Duration backfill_allowance = 30s;
+
+Duration length_of(const Pass& pass, const Waiting& job, const Option& option) {
+    return option.lease_length(pass.config, job.workspace->max_lease);
+}
+
+View view_for(const Pass& pass, const Waiting& job, const Option& option) {
+    return lease_view(pass, job.workspace->name, option.shape.gpu_class);
+}
+
+std::optional<Refusal> check(const Pass& pass, const Waiting& job, const Option& option, const Slots& slots,
+                             Interval span) {
+    auto lease = draft_lease(pass, draft_run(pass, job, option, slots), span);
+    if (job.demand->best_effort) {
+        lease.kind = Reservation::Kind::best_effort;
+        lease.cost = Su::zero;
+    }
+    return check_rules(pass, pass.books, *job.person, lease, lease.cost);
+}
+
+std::optional<Opening> opening_at(const Pass& pass, const Option& option, Interval span, const View& view) {
+    const bool soon = span.start <= pass.now + pass.lead();
+    const auto slots = option.need.choose([&](const Slot& slot) -> std::optional<std::pair<Harm, int>> {
+        const auto room = pass.calendar.room(slot.node, span, view);
+        if (!slot.load.fits(room))
+            return std::nullopt;
+        const auto victims = soon ? victims_for(pass, slot, {Cause::Kind::lease, span.start}) : Victims{};
+        return std::pair{victims ? victims->harm : Harm{{INT64_MAX}}, room.gpu_total()};
+    });
+    return slots ? std::optional(Opening{&option, *slots, span}) : std::nullopt;
+}
+
+} // namespace
+
+Permitted permitted_options(const Pass& pass, const Waiting& job) {
+    Permitted permitted;
+    for (const auto& option : job.demand->options) {
+        if (option.only_in_booking)
+            continue;
+        const auto any_nodes = option.need.take(option.need.candidates).value_or(Slots{});
+        auto refusal = check(pass, job, option, any_nodes, {pass.now, pass.now + length_of(pass, job, option)});
+        if (!refusal)
+            permitted.options.push_back(&option);
+        else if (!permitted.refusal || (refusal->retryable && !permitted.refusal->retryable))
+            permitted.refusal = std::move(refusal);
+    }
+    return permitted;
+}
+
+std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const Options& options, bool must_be_free,
+                                   unsigned ignored, const std::function<bool(const Claim&)>& skip) {
+    const bool heeds_windows = (ignored & Claim::window) == 0;
+    const auto allowance = job.job->leader != 0 ? backfill_allowance : 0s;
+    for (const auto* option : options) {
+        auto view = view_for(pass, job, *option).without(ignored);
+        if (skip)
+            view = view.skipping(skip);
+        const auto length = length_of(pass, job, *option);
+        // Only the buffer gives way to a window.
+        const Time least_end = pass.now + std::max(std::min(length, option->runtime), shortest_stay);
+        const auto slots = option->need.choose([&](const Slot& slot) -> std::optional<std::tuple<bool, int, int>> {
+            if (must_be_free && !pass.floor.can_start(slot))
+                return std::nullopt;
+            const Time window = heeds_windows ? next_window(pass, {slot}) : never;
+            const auto room =
+                pass.calendar.room(slot.node, Interval{pass.now, pass.now + length + allowance}.until(window), view);
+            if (window < least_end || !slot.load.fits(room))
+                return std::nullopt;
+            // The tightest fit keeps whole nodes free for large jobs.
+            return std::tuple{pass.seen.completing.contains(pass.cluster().nodes[slot.node].name), room.gpu_total(),
+                              pass.floor.available(slot.node).gpu_total()};
+        });
+        if (slots)
+            return Opening{option, *slots, Interval{pass.now, pass.now + length}.until(next_window(pass, *slots))};
+    }
+    return std::nullopt;
+}
+
+std::optional<Opening> first_opening(const Pass& pass, const Waiting& job, const Options& options) {
+    // Where overstayers that need not yield have no time limit, hope that they end soon.
+    for (const unsigned ignored : {0U, unsigned{Claim::overstay}}) {
+        std::optional<Opening> first;
+        for (const auto* option : options) {
+            const auto view = view_for(pass, job, *option).with(Claim::estimate | Claim::grace).without(ignored);
+            const auto length = length_of(pass, job, *option);
+            const Time start = pass.calendar.earliest(option->need, pass.now, length, view);
+            if (start < pass.now + unlimited_time && (!first || start < first->span.start))
+                first = opening_at(pass, *option, {start, start + length}, view);
+        }
+        if (first)
+            return first;
+    }
+    return std::nullopt;
+}
+
+bool start_lease(Pass& pass, Waiting& job, const Opening& opening) {
+    // Whole nodes differ in size, so the price is known only now.
+    if (opening.option->shape.whole_nodes && check(pass, job, *opening.option, opening.slots, opening.span))
+        return false;
+    if (job.booking_problem)
+        pass.note(*job.job, *job.booking_problem);
+    const auto& run = admit(pass, job, *opening.option, opening.slots,
+                            [&](Run& added) { append_lease(pass, added, draft_lease(pass, added, opening.span)); });
+    grow_guarantee(pass, run);
+    stop_if_bound_to(pass, run);
+    return true;
+}
+
+} // namespace gpuresv

@@ -1,0 +1,33 @@
+// Gives one job a lease now, or finds when it could have one.
+#pragma once
+
+#include "common/base/refusal.h"
+#include "common/decide/waiting.h"
+
+namespace gpuresv {
+
+using Options = std::vector<const Option*>;
+
+// The ways to run that its workspace's rules and budget allow, or why there is none.
+struct Permitted {
+    Options options;
+    std::optional<Refusal> refusal;
+};
+Permitted permitted_options(const Pass& pass, const Waiting& job);
+
+struct Opening {
+    const Option* option;
+    Slots slots;
+    Interval span;
+};
+
+// Where the calendar, without the claims in `ignored`, would let the job start now.
+std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const Options& options, bool must_be_free,
+                                   unsigned ignored = 0, const std::function<bool(const Claim&)>& skip = {});
+
+// The first opening that leaves room for the starts already planned and foreseen.
+std::optional<Opening> first_opening(const Pass& pass, const Waiting& job, const Options& options);
+
+bool start_lease(Pass& pass, Waiting& job, const Opening& opening);
+
+} // namespace gpuresv

@@ -1,0 +1,63 @@
+#include "common/bookings/changes.h"
+#include "common/decide/stages.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+Time forfeits_at(const Pass& pass, const Reservation& booking) {
+    if (booking.keep || !booking.idle_since)
+        return never;
+    return *booking.idle_since + (booking.was_used ? pass.config.idle_release : pass.config.no_show);
+}
+
+void track_idleness(Pass& pass, const Reservation& booking) {
+    const bool in_use = pass.has_runs(booking) || pass.awaited.contains(booking.id);
+    if (in_use == !booking.idle_since)
+        return;
+    auto& edited = pass.books.edit(booking.id);
+    edited.idle_since = in_use ? std::nullopt : std::optional(pass.now);
+    edited.was_used = true;
+    edited.no_show_warned.reset();
+}
+
+void release_when_due(Pass& pass, const Reservation& booking) {
+    const Time release =
+        std::max(forfeits_at(pass, booking), booking.no_show_warned.value_or(pass.now) + pass.config.notice);
+    if (release >= booking.span.end)
+        return;
+    if (!booking.no_show_warned) {
+        pass.books.edit(booking.id).no_show_warned = pass.now;
+        pass.tell(booking, Code::NoShow,
+                  fmt::format("No job is using your {}, and someone else waits for its GPUs. Unless a job is submitted "
+                              "for it by {}, it is released and charged as if you had cancelled it then.",
+                              booking.summary(pass.zone()), pass.zone().text(release)));
+    }
+    if (!pass.due(release))
+        return;
+    const auto released = end_booking(pass, booking, Reservation::State::no_show, by_gpuresv, true);
+    pass.tell(released, Code::NoShow,
+              fmt::format("Your {} was released, because no job used it and someone else waited. It cost {}.",
+                          released.summary(pass.zone()), su_text(released.total_cost())));
+    pass.decisions.wake_at = pass.now;
+}
+
+} // namespace
+
+bool is_forfeitable(Pass& pass, const Reservation& booking) {
+    return booking.span.start <= pass.now && !pass.has_runs(booking) && !pass.awaited.contains(booking.id) &&
+           forfeits_at(pass, booking) < never && pass.due(forfeits_at(pass, booking) - pass.config.notice);
+}
+
+void release_no_shows(Pass& pass) {
+    for (const auto* booking : pass.all_bookings()) {
+        if (!pass.due(booking->span.start) || booking->standing)
+            continue;
+        track_idleness(pass, *booking);
+        if (booking->idle_since && pass.coveted.contains(booking->id))
+            release_when_due(pass, *booking);
+    }
+}
+
+} // namespace gpuresv

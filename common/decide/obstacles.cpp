@@ -1,0 +1,62 @@
+#include "common/decide/obstacles.h"
+
+#include "common/reasons/slurm_reasons.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+constexpr Duration longest_backoff = 2min;
+// After this a job is planned for again, in case its limit was raised while the cluster was too full to try it.
+constexpr Duration obstacle_lifetime = 1h;
+
+// Jobs that are alike meet the same limits, so that a thousand of them are not all tried in turn.
+std::string key_of(const Job& job) {
+    const auto& request = job.state->request;
+    return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", job.user, job.limits, request.partition,
+                       request.gres.per_job, request.gres.per_node, request.gres.per_task, request.min_nodes,
+                       request.cpus, request.memory_per_node.value_or(request.memory_per_cpu),
+                       request.time_limit.value_or(0s).count(), request.nodelist.text, job.state->revision);
+}
+
+} // namespace
+
+void note_obstacle(Pass& pass, const Job& job, const std::string& column) {
+    const auto word = slurm_reason_word(column);
+    const auto slurm = explain_slurm_reason(word);
+    auto& obstacle = pass.memory.obstacles[key_of(job)];
+    if (obstacle.since == pass.now)
+        return;
+    obstacle = {.reason = {Code::BlockedBySlurm, fmt::format("{} ({})", slurm.cause, word),
+                           fmt::format("GPUs were found for this job, but Slurm did not start it ({}): {}. {} It holds "
+                                       "no GPUs and pays nothing meanwhile.",
+                                       word, slurm.cause, slurm.advice),
+                           slurm.waiting_helps},
+                .is_limit = slurm.is_limit,
+                .user = job.user,
+                .account = job.account,
+                .since = pass.now,
+                .backoff = std::clamp<Duration>(obstacle.backoff * 2, slurm.is_limit ? 5s : 1s, longest_backoff)};
+}
+
+const Obstacle* obstacle_of(const Pass& pass, const Job& job) {
+    if (pass.memory.obstacles.empty())
+        return nullptr;
+    const auto found = pass.memory.obstacles.find(key_of(job));
+    return found == pass.memory.obstacles.end() ? nullptr : &found->second;
+}
+
+void lift_obstacles(Pass& pass, const Job& ended) {
+    std::erase_if(pass.memory.obstacles, [&](const auto& entry) {
+        const auto& obstacle = entry.second;
+        return obstacle.user == ended.user || (!ended.account.empty() && obstacle.account == ended.account);
+    });
+}
+
+void forget_old_obstacles(Pass& pass) {
+    std::erase_if(pass.memory.obstacles,
+                  [&](const auto& entry) { return pass.due(entry.second.since + obstacle_lifetime); });
+}
+
+} // namespace gpuresv

@@ -1,0 +1,107 @@
+#include "common/calendar/chain.h"
+#include "common/decide/stages.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+// The job's node ends it at the deadline. This is how much later the daemon steps in, as it must for an idle salloc.
+constexpr Duration backstop = 2s;
+
+Grant grant_of(const Pass& pass, const Run& run) {
+    Grant grant{.run = run.id,
+                .attempt = run.attempt,
+                .reservation = run.reservation(),
+                .grace = pass.config.grace,
+                .bell_port = pass.config.port,
+                .warning = run.warning,
+                .signal_due = run.cause && run.signal_lead,
+                .deadline = run.deadline};
+    if (!run.best_effort)
+        grant.guarantee = stated_guarantee(pass.books, run);
+    return grant;
+}
+
+void write_releases(Pass& pass) {
+    std::set<std::string> fenced;
+    for (const auto* fences : {&pass.seen.fences, &std::as_const(pass.decisions.fences)})
+        for (const auto& fence : *fences)
+            fenced.insert(fence.node);
+    // Slurm's scheduler stops at the first job of a partition that it cannot start.
+    const bool others_queue = std::any_of(pass.seen.jobs.begin(), pass.seen.jobs.end(),
+                                          [](const Job& job) { return job.phase == Job::Phase::pending && !job.held; });
+
+    std::vector<JobOrder> orders;
+    for (const auto& [id, release] : pass.releases) {
+        const auto& run = *pass.books.find(id);
+        const auto behind_fence = [&](const Share& share) { return fenced.contains(share.node); };
+        const bool guarded = others_queue || std::any_of(run.placement.begin(), run.placement.end(), behind_fence);
+        if (guarded)
+            pass.decisions.guards.insert(run.payer.user);
+        orders.push_back({run.job,
+                          run.job == release.job->id ? release.job->record : 0,
+                          {.kind = Order::Kind::release,
+                           .attempt = run.attempt,
+                           .revision = release.job->state->revision,
+                           .grant = grant_of(pass, run),
+                           .pinned = release.pinned,
+                           .guard = guarded ? guard_name(run.payer.user) : ""}});
+    }
+    pass.decisions.orders.insert(pass.decisions.orders.begin(), orders.begin(), orders.end());
+}
+
+void write_update(Pass& pass, const Run& run, const Job& job) {
+    auto grant = grant_of(pass, run);
+    const auto* written = job.grant();
+    grant.serial = written ? written->serial : 0;
+    const bool changed = !written || *written != grant;
+    grant.serial += changed ? 1 : 0;
+    // The first update also takes it out of its guard, and holds it against a requeue.
+    if (changed || !job.held || job.slurm_reservation.starts_with(own_prefix))
+        pass.order(job, {.kind = Order::Kind::update, .grant = grant});
+    if (run.deadline && pass.due(*run.deadline + backstop))
+        pass.order(job, {.kind = Order::Kind::end});
+}
+
+// Jobs that were there before gpuresv was. The plugin decides whether each is one to gate.
+void inspect_ungated(Pass& pass) {
+    std::set<std::uint32_t> inspected;
+    for (const auto& job : pass.seen.jobs) {
+        const bool running = job.phase == Job::Phase::running;
+        if (job.state || job.phase == Job::Phase::finished ||
+            !(running ? total_of(gpus_of(job.allocation)) > 0 : job.may_want_gpus))
+            continue;
+        inspected.insert(job.record);
+        if (pass.memory.inspected.contains(job.record))
+            continue;
+        if (running)
+            pass.order(job,
+                       {.kind = Order::Kind::update,
+                        .grant = Grant{.attempt = job.attempt, .guarantee = job.ended, .bell_port = pass.config.port}});
+        else
+            pass.order(job, {.kind = Order::Kind::gate});
+    }
+    pass.memory.inspected = std::move(inspected);
+}
+
+} // namespace
+
+std::string guard_name(Uid user) { return fmt::format("{}guard_{}", own_prefix, user); }
+
+void write_orders(Pass& pass) {
+    write_releases(pass);
+    for (const auto& [id, run] : pass.books.runs())
+        if (const auto* job = pass.job(run.job); job && run.running())
+            write_update(pass, run, *job);
+    inspect_ungated(pass);
+    for (const auto& job : pass.seen.jobs) {
+        if (job.phase != Job::Phase::finished && job.slurm_reservation == guard_name(job.user))
+            pass.decisions.guards.insert(job.user);
+        // It got past the gate, so its nodes launch nothing. Requeued, it can wait its turn.
+        if (job.phase == Job::Phase::running && job.state && !job.grant() && !pass.run_of(job.id))
+            pass.order(job, {.kind = Order::Kind::end});
+    }
+}
+
+} // namespace gpuresv

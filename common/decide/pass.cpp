@@ -1,0 +1,110 @@
+#include "common/decide/pass.h"
+
+namespace gpuresv {
+
+Pass::Pass(const World& world, Books& ledger, Memory& remembered)
+    : Board(world, ledger, remembered.plans), memory(remembered),
+      earlier_verdicts_(std::exchange(remembered.verdicts, {})) {
+    for (const auto& observed : seen.jobs)
+        jobs_.emplace_hint(jobs_.end(), observed.id, &observed);
+    for (const auto& [id, run] : books.runs())
+        runs_[run.job] = id;
+    std::erase_if(memory.noted, [&](const auto& noted) {
+        const auto next = jobs_.lower_bound({noted.first, {}});
+        return next == jobs_.end() || next->first.number != noted.first;
+    });
+}
+
+bool Pass::due(Time time) {
+    if (time > now)
+        decisions.wake_at = std::min(decisions.wake_at, time);
+    return time <= now;
+}
+
+const Job* Pass::job(const JobId& id) const {
+    const auto found = jobs_.find(id);
+    return found == jobs_.end() ? nullptr : found->second;
+}
+
+const Run* Pass::run_of(const JobId& id) const {
+    const auto found = runs_.find(id);
+    return found == runs_.end() ? nullptr : books.find(found->second);
+}
+
+std::vector<const Run*> Pass::all_runs() const {
+    std::vector<const Run*> runs;
+    for (const auto& [id, run] : books.runs())
+        runs.push_back(&run);
+    return runs;
+}
+
+std::vector<const Reservation*> Pass::all_bookings() const {
+    std::vector<const Reservation*> bookings;
+    for (const auto& [id, reservation] : books.reservations())
+        if (reservation.is_booking())
+            bookings.push_back(&reservation);
+    return bookings;
+}
+
+const std::variant<Demand, Reason>& Pass::resolved(const JobRequest& request) {
+    auto hash = static_cast<std::size_t>(request.time_limit.value_or(0s).count() * 31 + request.cpus * 1'000'003L +
+                                         request.memory_per_node.value_or(0) * 65'599);
+    for (const auto* text :
+         {&request.gres.per_node, &request.gres.per_job, &request.partition, &request.account, &request.nodelist.text})
+        hash = hash * 31 + std::hash<std::string>{}(*text);
+    for (auto [entry, end] = resolved_.equal_range(hash); entry != end; ++entry)
+        if (*entry->second.first == request)
+            return entry->second.second;
+    return resolved_.emplace(hash, std::pair{&request, resolve(request, cluster(), config)})->second.second;
+}
+
+void Pass::record(const Job& job, const Reason& reason) {
+    books.append(Event{.time = now,
+                       .user = job.user,
+                       .workspace = config.workspace_of(job.state->request.account),
+                       .job = job.id,
+                       .code = reason.code,
+                       .message = reason.detail});
+    if (job.interactive)
+        decisions.notices.emplace_back(job.record, reason.line());
+}
+
+void Pass::write_reason(const Job& job, const std::string& column) {
+    if (job.reason != column)
+        order(job, {.kind = Order::Kind::explain, .reason = column});
+}
+
+void Pass::explain(const Job& job, const Reason& reason) {
+    if (!memory.verdicts.try_emplace(job.id, reason).second)
+        return;
+    const auto column = reason.column();
+    const auto earlier = earlier_verdicts_.find(job.id);
+    if (earlier == earlier_verdicts_.end() ? job.state->reason != column : earlier->second.detail != reason.detail)
+        record(job, reason);
+    write_reason(job, column);
+}
+
+void Pass::explain_as_slurm(const Job& job, const std::string& word) {
+    if (!memory.verdicts.contains(job.id))
+        write_reason(job, word);
+}
+
+void Pass::note(const Job& job, const Reason& reason) {
+    if (memory.noted.emplace(job.id.number, reason.code).second)
+        record(job, reason);
+}
+
+void Pass::announce(const Run& run, Code code, const std::string& message) {
+    tell(run, code, message);
+    // A batch job's own node writes the line into its output.
+    const auto* observed = job(run.job);
+    if (observed && observed->interactive)
+        decisions.notices.emplace_back(observed->record, Reason{code, "", message}.line());
+}
+
+void Pass::order(const Job& job, Order order) {
+    order.attempt = job.attempt;
+    decisions.orders.push_back({job.id, job.record, std::move(order)});
+}
+
+} // namespace gpuresv

@@ -1,0 +1,70 @@
+// What the stages of one pass share.
+#pragma once
+
+#include "common/decide/decide.h"
+#include "common/decide/floor.h"
+#include "common/request/demand.h"
+
+#include <unordered_map>
+
+namespace gpuresv {
+
+class Pass : public Board {
+public:
+    // A run that this pass admitted, and the request that Slurm is to start it with.
+    struct Release {
+        const Job* job;
+        JobRequest pinned;
+    };
+
+    Pass(const World& world, Books& ledger, Memory& remembered);
+
+    // Whether `time` has come. If not, the daemon wakes for it.
+    bool due(Time time);
+
+    const Job* job(const JobId& id) const;
+    const Run* run_of(const JobId& id) const;
+    // A copy, so that the stage may add and forget runs.
+    std::vector<const Run*> all_runs() const;
+    std::vector<const Reservation*> all_bookings() const;
+
+    // The same answer serves all jobs with the same request.
+    const std::variant<Demand, Reason>& resolved(const JobRequest& request);
+
+    // Says why a job waits. Only the first reason of a pass counts.
+    void explain(const Job& job, const Reason& reason);
+    // For a job that waits for something of Slurm's own, such as "Dependency".
+    void explain_as_slurm(const Job& job, const std::string& word);
+    // An event that a job gets once, beside its reason.
+    void note(const Job& job, const Reason& reason);
+    // An event of a running job, shown at its terminal too if it has one.
+    void announce(const Run& run, Code code, const std::string& message);
+    void order(const Job& job, Order order);
+
+    Memory& memory;
+    Floor floor;
+    Decisions decisions;
+    std::map<RunId, Release> releases;
+    std::set<RunId> at_risk;
+    // Nodes that jobs will need, but not within the grace.
+    std::vector<std::pair<Slots, Cause>> foreseen;
+    // Bookings that a job waits to use, and idle ones whose GPUs someone else waits for.
+    std::set<ReservationId> awaited;
+    std::set<ReservationId> coveted;
+    // By booking, the GPUs that waiting jobs will take once their nodes are cleared.
+    std::map<std::pair<ReservationId, NodeIndex>, int> awaited_on_node;
+    std::map<std::pair<ReservationId, Uid>, int> awaited_by_user;
+    // By array, how many of its tasks run or are starting.
+    std::map<std::uint32_t, int> active_tasks;
+
+private:
+    void record(const Job& job, const Reason& reason);
+    void write_reason(const Job& job, const std::string& column);
+
+    std::map<JobId, const Job*> jobs_;
+    std::map<JobId, RunId> runs_;
+    std::map<JobId, Reason> earlier_verdicts_;
+    std::unordered_multimap<std::size_t, std::pair<const JobRequest*, std::variant<Demand, Reason>>> resolved_;
+};
+
+} // namespace gpuresv

@@ -1,0 +1,113 @@
+#include "common/calendar/bringing.h"
+#include "common/calendar/chain.h"
+#include "common/decide/run_messages.h"
+#include "common/decide/stages.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+bool try_link(Pass& pass, const Run& run, const Reservation& booking, Time from) {
+    const auto span = usable_span(pass, run, booking, from);
+    const auto slots = pass.slots(run.placement);
+    if (span.empty() || slots.size() != run.placement.size() || total_of(run.gpus) > booking.gpu_total() ||
+        !within_per_user_limit(pass, booking, run.payer.user, total_of(run.gpus), from) ||
+        (booking.standing && !pool_can_pay(pass, run, span)))
+        return false;
+    const auto others = View{firm_claims | Claim::plan}
+                            .skipping(Claim::booking, format_as(booking.id))
+                            .skipping(run_claims, format_as(run.id));
+    const auto fits = [&] { return pass.calendar.fits(slots, span.until(run.limit_end), others); };
+    if (!has_room(pass, booking, slots, from)) {
+        // Other bookings may make way for it, but nothing else will.
+        if (!pass.calendar.fits(slots, span.until(run.limit_end), others.without(Claim::booking)) ||
+            !bring(pass, booking, slots, from, run.id))
+            return false;
+    }
+    if (!fits())
+        return false;
+    pass.change(run, [&](Run& edited) {
+        link_to(pass, edited, booking, span);
+        edited.cause.reset();
+    });
+    return true;
+}
+
+// The user's own bookings go first, then the team's, and guaranteed GPUs, which are paid by use, last.
+const Reservation* link_at(Pass& pass, const Run& run, Time from, bool also_standing) {
+    if (run.limit_end <= from || run.gpus.size() != 1)
+        return nullptr;
+    auto bookings = pass.books.bookings_for(run.payer.user, run.payer.workspace);
+    std::stable_partition(bookings.begin(), bookings.end(),
+                          [](const Reservation* booking) { return !booking->standing; });
+    for (const auto* booking : bookings) {
+        if (!booking->serves(run.payer.user, run.payer.workspace) ||
+            booking->gpu_class() != run.gpus.front().gpu_class || (booking->standing && !also_standing))
+            continue;
+        pass.due(booking->span.start);
+        if (booking->span.contains(from) &&
+            role_of(pass.people(run.payer.user), run.payer.workspace, pass.config) != Role::outsider &&
+            try_link(pass, run, *booking, from))
+            return booking;
+    }
+    return nullptr;
+}
+
+void move_into_open_booking(Pass& pass, const Run& run) {
+    const bool on_lease = !run.chain.empty() && run.chain.front().booking == ReservationId::none;
+    if (!run.chain.empty() && !on_lease)
+        return;
+    const bool overstaying = !on_lease && !run.evicted();
+    const auto from = fmt::format("{} {}", on_lease || !(run.last_was_booking || run.evicted()) ? "lease" : "booking",
+                                  run.reservation());
+    const auto why = on_lease      ? std::string("which opened over the lease; the lease is not charged for that time")
+                     : overstaying ? "after overstaying by " + duration_text(pass.now - run.guarantee)
+                                   : "because the job lost " + from;
+    if (const auto* booking = link_at(pass, run, pass.now, !on_lease)) {
+        grow_guarantee(pass, run);
+        pass.announce(run, overstaying ? Code::OverstayRelinked : Code::ReservationRelinked,
+                      fmt::format("Moved from {} to {}, {}. {}", from, booking->title(), why,
+                                  guarantee_message(pass, pass.books, run)));
+    }
+}
+
+} // namespace
+
+bool within_per_user_limit(const Pass& pass, const Reservation& booking, Uid user, int gpus, Time from) {
+    if (booking.per_user == 0)
+        return true;
+    if (const auto awaited = pass.awaited_by_user.find({booking.id, user}); awaited != pass.awaited_by_user.end())
+        gpus += awaited->second;
+    for (const auto* run : pass.runs_in(booking))
+        if (run->payer.user == user && run->guarantee > from)
+            gpus += total_of(run->gpus);
+    return gpus <= booking.per_user;
+}
+
+void grow_guarantee(Pass& pass, const Run& run) {
+    while (!run.chain.empty()) {
+        const auto& last = run.chain.back();
+        // The next piece of a stay on guaranteed GPUs is taken before the job would have to be warned.
+        const bool renews =
+            last.is_lease() && pass.books.find(last.reservation)->payer.team && pass.due(run.guarantee - pass.lead());
+        if (!link_at(pass, run, run.guarantee, renews))
+            return;
+    }
+}
+
+void relink_runs(Pass& pass) {
+    for (const auto* run : pass.all_runs()) {
+        if (!run->running() || run->best_effort || run->deadline)
+            continue;
+        move_into_open_booking(pass, *run);
+        const Time before = run->guarantee;
+        grow_guarantee(pass, *run);
+        if (run->guarantee > before)
+            pass.tell(*run, Code::RuntimeGuaranteed,
+                      fmt::format("Its guarantee grew by {}. {}", duration_text(run->guarantee - before),
+                                  guarantee_message(pass, pass.books, *run)));
+    }
+}
+
+} // namespace gpuresv

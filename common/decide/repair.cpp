@@ -1,0 +1,164 @@
+#include "common/calendar/bringing.h"
+#include "common/calendar/repacking.h"
+#include "common/charges/billing.h"
+#include "common/decide/stages.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+int held_gpus(const Reservation& booking) { return total_of(gpus_of(booking.placement)); }
+
+std::vector<bool> overdrawn_nodes(const Pass& pass) {
+    std::vector<bool> overdrawn;
+    for (NodeIndex node = 0; node < pass.cluster().nodes.size(); ++node) {
+        const auto room = pass.calendar.room(node, {pass.now, never}, {firm_claims});
+        overdrawn.push_back(room != room.at_least({}));
+    }
+    return overdrawn;
+}
+
+// Gives up what the booking's nodes no longer have. What its running jobs use, it keeps.
+void shed(Pass& pass, const Reservation& booking, const std::vector<bool>& overdrawn) {
+    const auto span = booking.span.from(pass.now);
+    Slots kept;
+    bool changed = false;
+    for (const auto& share : booking.placement) {
+        const auto index = pass.cluster().find(share.node);
+        changed = changed || !index;
+        if (!index)
+            continue;
+        const auto& node = pass.cluster().nodes[*index];
+        Slot slot{*index, node.load_of(share)};
+        changed = changed || slot.load.gpu_total() != total_of(share.gpus);
+        if (overdrawn[*index]) {
+            auto others = View{firm_claims}.skipping(Claim::booking, format_as(booking.id));
+            for (const auto* run : pass.runs_in(booking))
+                others = others.skipping(run_claims, format_as(run->id));
+            const int used = pass.used(booking, *index, span).gpu_total();
+            for (int gpus = slot.load.gpu_total(); gpus > used && !pass.calendar.fits(slot, span, others);
+                 changed = true)
+                slot.load = booking_load(node, booking.gpu_class(), --gpus, booking.shape);
+        }
+        if (slot.load.gpu_total() > 0)
+            kept.push_back(slot);
+    }
+    if (changed)
+        pass.move(booking, placement_of(kept, pass.cluster()));
+}
+
+// From now on: the GPUs that it does not hold, and those that it holds under a window.
+std::vector<Loss> losses_ahead(const Pass& pass, const Reservation& booking) {
+    const auto span = booking.span.from(pass.now);
+    std::vector<Loss> losses;
+    if (const int missing = booking.gpu_total() - held_gpus(booking); missing > 0 && !span.empty())
+        losses.push_back({span, missing});
+    if (pass.seen.windows.empty() || booking.standing)
+        return losses;
+    for (const auto& slot : pass.slots(booking.placement)) {
+        const auto steps = pass.calendar.steps(slot.node, span, {Claim::window});
+        for (std::size_t step = 0; step + 1 < steps.size(); ++step)
+            if (steps[step].second != Load{})
+                losses.push_back({{steps[step].first, steps[step + 1].first}, slot.load.gpu_total()});
+    }
+    return losses;
+}
+
+bool replace_whole(Pass& pass, const Reservation& booking, const Wish& wish, ReservationId seniority) {
+    const auto before = booking.placement;
+    pass.move(booking, {});
+    const auto placement = place_repacking(pass, wish, seniority);
+    pass.move(booking, placement.value_or(before));
+    return placement.has_value();
+}
+
+void add_single_gpus(Pass& pass, const Reservation& booking, const Wish& wish) {
+    auto single = wish;
+    single.shape.nodes = 1;
+    const auto needs = needs_of(pass.cluster(), single, 1);
+    for (const auto& slot : needs.front().candidates) {
+        for (bool added = pass.cluster().nodes[slot.node].up; added && held_gpus(booking) < booking.gpu_total();) {
+            auto gpus = gpus_by_node(pass, booking);
+            added = ++gpus[slot.node] <= count_of(pass.cluster().nodes[slot.node].gpus, booking.gpu_class()) &&
+                    respread(pass, booking, gpus, wish);
+        }
+    }
+}
+
+void mend(Pass& pass, const Reservation& booking) {
+    auto wish = wish_of(pass, booking);
+    // A promise that was made goes before a start that is only planned, and being late beats being dropped.
+    const auto on_time = wish.view.without(Claim::plan | Claim::floating);
+    const auto even_if_late = on_time.without(Claim::notice | Claim::grace);
+    const auto under_windows = even_if_late.without(Claim::window);
+    if (!pass.has_runs(booking)) {
+        for (const auto& [view, seniority] :
+             {std::pair{on_time, ReservationId::none}, std::pair{even_if_late, ReservationId::none},
+              std::pair{even_if_late, booking.id}}) {
+            wish.view = view;
+            if (replace_whole(pass, booking, wish, seniority))
+                return;
+        }
+    }
+    wish.view = under_windows;
+    if (pass.has_runs(booking) || booking.standing)
+        return add_single_gpus(pass, booking, wish);
+    for (; wish.gpus > held_gpus(booking); --wish.gpus) {
+        wish.shape.nodes =
+            std::min(booking.shape.nodes, divide_up(wish.gpus, divide_up(booking.gpu_total(), booking.shape.nodes)));
+        if (replace_whole(pass, booking, wish, booking.id))
+            return;
+    }
+}
+
+void account_for_losses(Pass& pass, const Reservation& booking) {
+    const auto ahead = losses_ahead(pass, booking);
+    std::vector<Loss> past;
+    std::vector<Loss> expected;
+    for (const auto& [span, gpus] : booking.losses) {
+        if (!span.until(pass.now).empty())
+            past.push_back({span.until(pass.now), gpus});
+        if (!span.from(pass.now).empty())
+            expected.push_back({span.from(pass.now), gpus});
+    }
+    if (ahead == expected)
+        return;
+    auto& edited = pass.books.edit(booking.id);
+    edited.losses = past;
+    edited.losses.insert(edited.losses.end(), ahead.begin(), ahead.end());
+    const Su cost = edited.price_of(edited.span, pass.zone());
+    const Su refund = edited.cost - cost;
+    reprice(pass.books, booking.id, cost, {pass.now, refund < Su::zero ? "restored" : "degraded"});
+
+    const auto money = refund < Su::zero ? fmt::format("The {} that were refunded are charged again.", su_text(-refund))
+                                         : fmt::format("You are refunded {}.", su_text(refund));
+    if (ahead.empty())
+        return pass.tell(booking, Code::ReservationRestored,
+                         fmt::format("Your {} is whole again. {}", booking.summary(pass.zone()), money));
+    Names lost;
+    for (const auto& loss : ahead)
+        lost.push_back(fmt::format("{} from {}", counted(loss.gpus, "GPU"), pass.zone().text(loss.span)));
+    pass.tell(booking, Code::ReservationDegraded,
+              fmt::format("Your {} loses {}, because nodes are out of service or under maintenance. {} It recovers by "
+                          "itself if they return, and cancelling it carries no penalty.",
+                          booking.summary(pass.zone()), join(lost, " and "), money));
+}
+
+} // namespace
+
+void repair_bookings(Pass& pass) {
+    auto bookings = pass.all_bookings();
+    std::erase_if(bookings, [&](const Reservation* booking) { return booking->span.end <= pass.now; });
+    const auto overdrawn = overdrawn_nodes(pass);
+    // The newest give way first, and the oldest are mended first.
+    for (auto booking = bookings.rbegin(); booking != bookings.rend(); ++booking)
+        shed(pass, **booking, overdrawn);
+    for (const auto* booking : bookings)
+        if (!losses_ahead(pass, *booking).empty())
+            mend(pass, *booking);
+    for (const auto* booking : bookings)
+        account_for_losses(pass, *booking);
+}
+
+} // namespace gpuresv

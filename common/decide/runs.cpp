@@ -1,0 +1,202 @@
+#include "common/calendar/chain.h"
+#include "common/charges/billing.h"
+#include "common/decide/obstacles.h"
+#include "common/decide/run_messages.h"
+#include "common/decide/stages.h"
+#include "common/reasons/slurm_reasons.h"
+
+namespace gpuresv {
+namespace {
+
+// How long Slurm gets to start a released job: once it has given a reason, if it gives none, and where only its
+// backfill pass can start the job or a node is still being cleaned.
+constexpr Duration patience_with_reason = 3s;
+constexpr Duration patience = 15s;
+constexpr Duration long_patience = 2min;
+constexpr Duration overstay_billing_step = 1h;
+
+void take_allocation(Pass& pass, Run& run, const Job& job) {
+    run.placement = job.allocation;
+    const auto gpus = gpus_of(job.allocation);
+    if (std::is_permutation(gpus.begin(), gpus.end(), run.gpus.begin(), run.gpus.end()) || gpus.empty())
+        return;
+    run.gpus = gpus;
+    for (const auto& link : run.chain) {
+        if (auto& lease = pass.books.edit(link.reservation); link.is_lease() && !lease.billed) {
+            lease.gpus = gpus;
+            lease.pricing = pricing_of(gpus, pass.config);
+        }
+    }
+}
+
+// A lease begins when its job does, and keeps its length where the calendar allows.
+void shift_first_lease(Pass& pass, Run& run, Duration delay) {
+    if (run.chain.empty() || !run.chain.front().is_lease())
+        return;
+    auto& span = run.chain.front().span;
+    span.start = std::min(span.start + delay, span.end);
+    const Interval added{span.end, span.end + delay};
+    if (delay > 1s && run.chain.size() == 1 && pass.calendar.fits(pass.slots(run.placement), added, {prior_claims}))
+        run.guarantee = span.end = added.end;
+    pass.books.edit(run.chain.front().reservation).span = span;
+}
+
+void begin(Pass& pass, const Run& starting, const Job& job) {
+    pass.change(starting, [&](Run& run) {
+        // Slurm keeps no start time of an attempt that it has already requeued.
+        const bool shown = job.attempt == run.attempt;
+        const auto delay = std::max(0s, (shown ? job.started.value_or(run.since) : run.since) - run.since);
+        run.phase = Run::Phase::running;
+        run.since += delay;
+        run.limit_end = after(run.limit_end, delay);
+        if (shown && !job.allocation.empty())
+            take_allocation(pass, run, job);
+        shift_first_lease(pass, run, delay);
+        if (run.best_effort)
+            pass.books.edit(run.last).span.start = run.since;
+        for (const auto& link : run.chain) {
+            if (!link.is_lease())
+                continue;
+            auto& lease = pass.books.edit(link.reservation);
+            lease.cost = lease.price_of(lease.span, pass.zone());
+            bill(pass.books, lease.id, {pass.now, "leased"});
+        }
+    });
+    pass.tell(starting, starting.best_effort ? Code::BestEffortAdmitted : Code::RuntimeGuaranteed,
+              admission_message(pass, starting));
+    if (starting.warning)
+        pass.announce(starting, Code::TerminationWarning,
+                      std::string(trim(cut(starting.warning->message, ':').second)));
+}
+
+void finish(Pass& pass, const Run& ending, Time time, const Job* job) {
+    time = std::clamp(time, std::min(ending.since, pass.now), pass.now);
+    // Its own node ends a job under --gpuresv-no-overstay, also while the daemon is down.
+    if (!ending.deadline && job && job->state && job->state->ended_attempt == ending.attempt)
+        pass.tell(ending, stop_code(ending.cause),
+                  stop_message(pass, ending, ending.cause.value_or(Cause{Cause::Kind::own_request}), time));
+    pass.change(ending, [&](Run& run) {
+        advance_chain(pass, run, time);
+        bill_overstay(pass, run, time);
+        cut_chain(pass, run, time);
+        if (run.best_effort) {
+            pass.books.append(Use{Use::Kind::best_effort, run.payer, {run.since, time}, total_of(run.gpus)});
+            end_reservation(pass.books, run.last, Reservation::State::ended, {time, "refund"}, pass.zone());
+        }
+        pass.books.forget(run.id);
+    });
+    if (job)
+        lift_obstacles(pass, *job);
+}
+
+void await_start(Pass& pass, const Run& run, const Job& job) {
+    const auto word = slurm_reason_word(job.reason);
+    const auto cleaning = [&](const Share& share) { return pass.seen.completing.contains(share.node); };
+    const bool slow = run.leader != 0 || std::any_of(run.placement.begin(), run.placement.end(), cleaning);
+    const bool refused = job.held || explain_slurm_reason(word).is_limit;
+    const auto allowed = slow ? long_patience : word == "None" ? patience : patience_with_reason;
+    if (run.phase == Run::Phase::starting && (refused || run.evicted() || pass.due(run.since + allowed))) {
+        if (!run.evicted())
+            note_obstacle(pass, job, job.reason);
+        pass.books.edit(run.id).phase = Run::Phase::recalled;
+    }
+    // The run stays until Slurm shows the job held again, because it may yet start first.
+    if (run.phase == Run::Phase::recalled) {
+        const auto* obstacle = obstacle_of(pass, job);
+        pass.order(job, {.kind = Order::Kind::gate, .reason = obstacle ? obstacle->reason.column() : ""});
+    }
+}
+
+void track_start(Pass& pass, const Run& run, const Job* job) {
+    const bool granted = job && job->state && job->state->grant && job->state->grant->run == run.id;
+    if (granted && (job->attempt != run.attempt || job->started))
+        return begin(pass, run, *job);
+    if (granted && job->phase == Job::Phase::pending)
+        return await_start(pass, run, *job);
+    const auto* record = job ? job : pass.job({run.job.number, {}});
+    if (const auto refusal = pass.memory.refusals.extract(run.job);
+        refusal && record && record->state && !record->state->stale)
+        note_obstacle(pass, *record, refusal.mapped());
+    abandon(pass, run);
+}
+
+void track_running(Pass& pass, const Run& run, const Job* job, Time last_seen) {
+    if (!job || job->user != run.payer.user)
+        return finish(pass, run, last_seen, nullptr);
+    if (job->attempt != run.attempt)
+        return finish(pass, run, job->completing ? job->ended : job->submitted, job);
+    if (job->phase != Job::Phase::running)
+        return finish(pass, run, job->ended, job);
+
+    // Until the first update, the limit may be one that was cut to get the job started before a window.
+    const Time limit_end = job->held ? job->ended : run.limit_end;
+    const bool link_over = !run.chain.empty() && pass.due(run.chain.front().span.end);
+    const bool bill_due = run.chain.empty() && !run.best_effort &&
+                          pass.due(std::max(run.guarantee, run.overstay_billed) + overstay_billing_step) &&
+                          pass.now < run.limit_end && !run.cause;
+    if (link_over || bill_due || limit_end != run.limit_end || job->allocation != run.placement) {
+        pass.change(run, [&](Run& edited) {
+            edited.limit_end = limit_end;
+            edited.placement = job->allocation;
+            advance_chain(pass, edited, pass.now);
+            if (bill_due)
+                bill_overstay(pass, edited, pass.now);
+        });
+    }
+}
+
+// A GPU job that gpuresv did not start: it ran before the installation, or the ledger was restored from a backup.
+void take_over(Pass& pass, const Job& job) {
+    const auto& person = pass.people(job.user);
+    Run run{.job = job.id,
+            .attempt = job.attempt,
+            .leader = job.leader,
+            .phase = Run::Phase::running,
+            .since = job.started.value_or(pass.now),
+            .limit_end = job.ended,
+            .placement = job.allocation,
+            .gpus = gpus_of(job.allocation),
+            .payer = {pass.config.workspace_of(job.state->request.account), job.user, person.name},
+            .yields = chose_to_overstay(job.state->request),
+            .no_overstay = job.state->request.no_overstay};
+    const Time until = job.grant()->guarantee.value_or(pass.now);
+    run.guarantee = run.overstay_billed = pass.now;
+    pass.change(pass.add(std::move(run)), [&](Run& added) {
+        auto lease = draft_lease(pass, added, {pass.now, std::max(pass.now, until)});
+        lease.pricing.clear();
+        lease.cost = Su::zero;
+        append_lease(pass, added, std::move(lease));
+    });
+}
+
+void end_expired_bookings(Pass& pass) {
+    for (const auto* booking : pass.all_bookings()) {
+        // A job that is still starting keeps its booking on the books.
+        if (pass.due(booking->span.end) && !pass.has_runs(*booking))
+            pass.change(*booking, [&](Reservation& over) {
+                end_reservation(pass.books, over.id, Reservation::State::ended, {pass.now, "refund"}, pass.zone());
+            });
+    }
+}
+
+} // namespace
+
+void track_runs(Pass& pass, Time last_seen) {
+    forget_old_obstacles(pass);
+    for (const auto* run : pass.all_runs()) {
+        const auto id = run->id;
+        const auto* job = pass.job(run->job);
+        if (!run->running())
+            track_start(pass, *run, job);
+        if (pass.books.find(id) && run->running())
+            track_running(pass, *run, job, last_seen);
+    }
+    pass.memory.refusals.clear();
+    for (const auto& job : pass.seen.jobs)
+        if (job.phase == Job::Phase::running && job.grant() && total_of(gpus_of(job.allocation)) > 0 &&
+            !pass.run_of(job.id))
+            take_over(pass, job);
+    end_expired_bookings(pass);
+}
+
+} // namespace gpuresv

@@ -1,0 +1,65 @@
+#include "common/bookings/booking_shape.h"
+#include "common/bookings/changes.h"
+#include "common/calendar/chain.h"
+#include "common/calendar/repacking.h"
+#include "common/decide/stages.h"
+
+namespace gpuresv {
+namespace {
+
+int wanted_gpus(const Pass& pass, const Workspace* workspace, const std::string& gpu_class) {
+    if (!workspace || pass.now >= workspace->valid.end)
+        return 0;
+    return std::min(count_of(workspace->guaranteed_gpus, gpu_class), count_of(pass.cluster().all_gpus(), gpu_class));
+}
+
+void add_standing_booking(Pass& pass, const Workspace& workspace, const std::string& gpu_class, int gpus) {
+    Reservation booking{.gpus = {{gpu_class, gpus}}};
+    try {
+        booking = shaped_booking(pass.cluster(), {.gpu_class = gpu_class, .gpus = gpus});
+    } catch (const Refusal&) {
+        // Nodes of unlike sizes cannot be filled evenly. Repair then gathers the GPUs one by one.
+    }
+    booking.payer = {.workspace = workspace.name, .user_name = by_gpuresv, .team = true};
+    booking.span = {std::max(pass.now, workspace.valid.start), never};
+    booking.created = pass.now;
+    booking.standing = booking.keep = booking.billed = true;
+    // Promises that were made before it stand, so it begins once they leave it room.
+    auto placement = place_repacking(pass, wish_of(pass, booking));
+    if (const Time start = placement ? never : earliest_start(pass, wish_of(pass, booking)); start < never) {
+        booking.span.start = start;
+        placement = place(pass, wish_of(pass, booking));
+    }
+    booking.placement = placement.value_or(Placement{});
+    pass.add(std::move(booking));
+}
+
+} // namespace
+
+void keep_standing_bookings(Pass& pass) {
+    for (const auto* booking : pass.all_bookings())
+        if (booking->standing && wanted_gpus(pass, pass.config.workspace(booking->payer.workspace),
+                                             booking->gpu_class()) != booking->gpu_total())
+            end_booking(pass, *booking, Reservation::State::ended, by_gpuresv, false);
+    for (const auto& workspace : pass.config.workspaces) {
+        for (const auto& guaranteed : workspace.guaranteed_gpus) {
+            const int gpus = wanted_gpus(pass, &workspace, guaranteed.gpu_class);
+            const auto* standing = standing_booking(pass.books, workspace.name, guaranteed.gpu_class);
+            if (gpus > 0 && !standing)
+                add_standing_booking(pass, workspace, guaranteed.gpu_class, gpus);
+            else if (standing && standing->span.start > pass.now && workspace.valid.start <= pass.now)
+                // What it waited for may have ended early.
+                if (const auto sooner = place(pass, wish_of(pass, {.id = standing->id,
+                                                                   .gpus = standing->gpus,
+                                                                   .span = {pass.now, never},
+                                                                   .shape = standing->shape,
+                                                                   .standing = true})))
+                    pass.change(*standing, [&](Reservation& moved) {
+                        moved.span.start = pass.now;
+                        moved.placement = *sooner;
+                    });
+        }
+    }
+}
+
+} // namespace gpuresv

@@ -1,0 +1,53 @@
+#include "common/calendar/placing.h"
+#include "common/decide/stages.h"
+#include "common/decide/victims.h"
+
+namespace gpuresv {
+namespace {
+
+void steer(Pass& pass, const Reservation& booking) {
+    const auto wish = wish_of(pass, booking);
+    const Cause cause{Cause::Kind::booking, wish.span.start};
+    const auto other_bookings = View{Claim::booking}.skipping(Claim::booking, format_as(booking.id));
+    bool warned = false;
+    const auto harm_on = [&](const Slot& slot) -> std::optional<Harm> {
+        const auto beside =
+            pass.calendar.steps(slot.node, {cause.needed, cause.needed + 1s}, other_bookings).front().second;
+        const auto victims = victims_for(pass, {slot.node, slot.load + beside}, cause);
+        if (!victims)
+            return std::nullopt;
+        warned = warned || std::any_of(victims->runs.begin(), victims->runs.end(),
+                                       [](const Run* run) { return run->warning.has_value(); });
+        return victims->harm;
+    };
+    const auto total = [&](const Slots& slots) {
+        Harm harm;
+        for (const auto& slot : slots)
+            harm = harm + harm_on(slot).value_or(Harm{});
+        return harm;
+    };
+
+    const Harm here = total(pass.slots(booking.placement));
+    if (here == Harm{})
+        return;
+    // Once its jobs have been warned, it moves only to spare them all, so that warnings do not wander.
+    const bool only_harmless = warned;
+    for (const auto& need : needs_of(pass.cluster(), wish, wish.gpus / wish.shape.nodes)) {
+        const auto slots = need.choose([&](const Slot& slot) {
+            return pass.calendar.fits(slot, wish.span, wish.view) ? harm_on(slot) : std::nullopt;
+        });
+        if (slots && (only_harmless ? total(*slots) == Harm{} : total(*slots) < here))
+            return pass.move(booking, placement_of(*slots, pass.cluster()));
+    }
+}
+
+} // namespace
+
+void steer_bookings(Pass& pass) {
+    for (const auto* booking : pass.all_bookings())
+        if (pass.due(booking->span.start - pass.lead()) && booking->span.end > pass.now && !pass.has_runs(*booking) &&
+            !booking->degraded(pass.now) && booking->gpu_total() % booking->shape.nodes == 0)
+            steer(pass, *booking);
+}
+
+} // namespace gpuresv

@@ -1,0 +1,34 @@
+// What a waiting job is told. Each message says what happened, whether waiting helps and what to do.
+#pragma once
+
+#include "common/base/refusal.h"
+#include "common/calendar/board.h"
+#include "common/request/demand.h"
+
+namespace gpuresv {
+
+// So many jobs of a class get a place in line and an estimated start. Beyond them, every start would rewrite the
+// reasons of the whole queue.
+inline constexpr int planned_jobs = 20;
+
+Reason waiting_for_booking(const World& world, const Reservation& booking);
+Reason booking_full(const Board& board, const Reservation& booking, Uid user, bool named);
+Reason booking_degraded(const Reservation& booking);
+Reason booking_elsewhere(const Reservation& booking, const JobRequest& request);
+Reason booking_lacks_cores(const Reservation& booking, bool named);
+
+// `free` is when the nodes will be clear, if that is known.
+Reason waiting_for_reclaim(const World& world, std::optional<Time> free);
+Reason waiting_for_maintenance(const Board& board, const Slots& slots, const Option& option,
+                               std::optional<Time> start = {});
+Reason waiting_for_node(const World& world, const JobRequest& request, std::optional<Time> start);
+Reason waiting_in_queue(const World& world, const std::string& gpu_class, int ahead, std::optional<Time> start);
+Reason waits_for_components();
+Reason best_effort_waits();
+
+Reason no_capacity(const World& world, const Option& option, std::optional<Time> start);
+Reason lease_denied(const World& world, const Refusal& refusal);
+Reason nodes_out_of_service(const World& world, const JobRequest& request, const Option& option, bool selective);
+Reason booked_jobs_first(const World& world, const std::string& gpu_class, std::optional<Time> start);
+
+} // namespace gpuresv

@@ -1,0 +1,173 @@
+#include "common/decide/waiting.h"
+
+#include "common/calendar/chain.h"
+#include "common/decide/dependencies.h"
+#include "common/decide/obstacles.h"
+#include "common/decide/stages.h"
+#include "common/decide/wait_messages.h"
+#include "common/request/matching.h"
+#include "common/rules/rules.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+// Slurm's own word for what the job waits for, or "" if it is nothing of Slurm's.
+std::string slurm_wait(Pass& pass, const Job& job) {
+    if (job.state->hold != Hold::none)
+        return job.state->hold == Hold::owner ? "JobHeldUser" : "JobHeldAdmin";
+    if (!job.dependency.empty())
+        return dependency_failed(job.dependency) ? "DependencyNeverSatisfied" : "Dependency";
+    return pass.due(job.not_before) ? "" : "BeginTime";
+}
+
+bool needs_gating(const Job& job) {
+    const auto& state = *job.state;
+    // The plugin keeps a requeued job's old grant until Slurm has cleaned up, to shorten Slurm's delay then.
+    if (job.completing)
+        return !job.held;
+    return state.stale || !job.held || state.grant || state.pinned != 0;
+}
+
+Reason rejection(const Pass& pass, const Job& job, const Refusal& refusal) {
+    auto detail = fmt::format("{} Waiting will not help: choose the workspace with --account.", refusal.what());
+    if (const auto own = pass.books.bookings_for(job.user, ""); !own.empty())
+        detail += fmt::format(" You hold {} under --account={}.", own.front()->title(), own.front()->payer.workspace);
+    return {Code::OnDemandLeaseRejected, "its owner or workspace is not known; waiting will not help, see gpuresv why",
+            detail, false};
+}
+
+std::optional<Waiting> as_waiting(Pass& pass, const Job& job) {
+    const auto& request = job.state->request;
+    const auto& resolved = pass.resolved(request);
+    if (const auto* reason = std::get_if<Reason>(&resolved)) {
+        pass.explain(job, *reason);
+        return std::nullopt;
+    }
+    const auto& person = pass.people(job.user);
+    const auto workspace = pass.config.workspace_of(request.account);
+    if (const auto refusal = check_membership(person, workspace, pass.config)) {
+        pass.explain(job, rejection(pass, job, *refusal));
+        return std::nullopt;
+    }
+    Waiting waiting{&job, &std::get<Demand>(resolved), &person, pass.config.workspace(workspace),
+                    obstacle_of(pass, job)};
+    if (waiting.demand->best_effort_ignored)
+        pass.note(job, best_effort_is_off());
+    if (waiting.obstacle && !pass.due(waiting.obstacle->since + waiting.obstacle->backoff)) {
+        pass.explain(job, waiting.obstacle->reason);
+        return std::nullopt;
+    }
+    return waiting;
+}
+
+// Slurm starts the components of a heterogeneous job only together.
+void drop_incomplete_gangs(Pass& pass, std::vector<Waiting>& waiting) {
+    std::map<std::uint32_t, int> missing;
+    for (const auto& job : pass.seen.jobs)
+        if (job.leader != 0 && job.state && job.phase == Job::Phase::pending && !pass.run_of(job.id))
+            ++missing[job.leader];
+    for (const auto& job : waiting)
+        --missing[job.job->leader];
+    std::erase_if(waiting, [&](const Waiting& job) {
+        if (job.job->leader == 0 || missing[job.job->leader] == 0)
+            return false;
+        pass.explain(*job.job, waits_for_components());
+        return true;
+    });
+}
+
+} // namespace
+
+JobId Waiting::next_id() const {
+    return job->next_tasks.empty() ? job->id : JobId{job->id.number, job->next_tasks[handled]};
+}
+
+bool has_next(Pass& pass, Waiting& job) {
+    if (job.settled || job.handled >= std::max<std::size_t>(1, job.job->next_tasks.size()))
+        return false;
+    if (job.job->task_throttle == 0 || pass.active_tasks[job.job->id.number] < job.job->task_throttle)
+        return true;
+    pass.explain_as_slurm(*job.job, "JobArrayTaskLimit");
+    job.settled = true;
+    return false;
+}
+
+std::vector<Waiting> gather_waiting(Pass& pass) {
+    for (const auto& [id, run] : pass.books.runs())
+        ++pass.active_tasks[run.job.number];
+    DependencyWatch dependencies(pass);
+    std::vector<Waiting> waiting;
+    for (const auto& job : pass.seen.jobs) {
+        if (job.phase != Job::Phase::pending || !job.state || pass.run_of(job.id))
+            continue;
+        if (needs_gating(job) || dependencies.may_have_changed(job))
+            pass.order(job, {.kind = Order::Kind::gate});
+        else if (job.completing)
+            continue;
+        else if (const auto word = slurm_wait(pass, job); !word.empty())
+            pass.explain_as_slurm(job, word);
+        else if (auto found = as_waiting(pass, job))
+            waiting.push_back(std::move(*found));
+    }
+    drop_incomplete_gangs(pass, waiting);
+    std::stable_sort(waiting.begin(), waiting.end(), [](const Waiting& left, const Waiting& right) {
+        return left.job->state->since < right.job->state->since;
+    });
+    return waiting;
+}
+
+Time next_window(const Pass& pass, const Slots& slots) {
+    return pass.calendar.next(slots, Claim::window | Claim::floating, pass.now);
+}
+
+Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const Slots& slots) {
+    const auto& request = job.request();
+    const bool best_effort = job.demand->best_effort;
+    Run run{.job = job.next_id(),
+            .attempt = job.job->attempt,
+            .leader = job.job->leader,
+            .since = pass.now,
+            .limit_end = after(pass.now, option.limit),
+            .runtime_end = pass.now + option.runtime,
+            .placement = placement_of(slots, pass.cluster()),
+            .payer = {job.workspace->name, job.job->user, job.person->name},
+            .best_effort = best_effort,
+            .yields = best_effort || chose_to_overstay(request),
+            .no_overstay = request.no_overstay && !best_effort,
+            .guarantee = pass.now};
+    run.gpus = option.shape.whole_nodes ? gpus_of(run.placement) : option.shape.total;
+    if (request.signal != 0)
+        run.signal_lead = request.signal_lead;
+    return run;
+}
+
+const Run& admit(Pass& pass, Waiting& job, const Option& option, const Slots& slots,
+                 const std::function<void(Run&)>& cover) {
+    const auto& run = pass.add(draft_run(pass, job, option, slots));
+    pass.change(run, cover);
+    pass.floor.occupy(slots, run.id, run.limit_end);
+    auto pinned = pinned_to(job.request(), option.shape, run.placement, pass.cluster());
+    // Slurm starts no job whose limit crosses a window. The limit is put back as soon as the job runs.
+    if (const Time window = next_window(pass, slots);
+        window < never && after(run.limit_end, shortest_stay - 1min) > window)
+        pinned.time_limit = std::chrono::floor<std::chrono::minutes>(window - pass.now - (shortest_stay - 1min));
+    pass.releases[run.id] = {job.job, std::move(pinned)};
+    ++pass.active_tasks[run.job.number];
+    ++job.handled;
+    return run;
+}
+
+void abandon(Pass& pass, const Run& run) {
+    if (pass.releases.erase(run.id) > 0)
+        pass.floor.vacate(pass.slots(run.placement), run.id);
+    pass.change(run, [&](Run& edited) {
+        cut_chain(pass, edited, Time{});
+        if (edited.best_effort)
+            pass.books.forget(edited.last);
+        pass.books.forget(edited.id);
+    });
+}
+
+} // namespace gpuresv

@@ -1,0 +1,69 @@
+#include "common/decide/reclaim.h"
+#include "common/decide/stages.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+// Warns the jobs that will be past their guarantee at `time`, if the node cannot hold them beside what is promised.
+void warn_at(Pass& pass, NodeIndex node, Time time, Cause::Kind kind) {
+    const View promised{kind == Cause::Kind::booking ? firm_claims : firm_claims | Claim::plan | Claim::estimate};
+    Load lingering;
+    std::vector<std::pair<const Run*, Load>> overstayers;
+    for (const auto& occupant : pass.floor.occupants(node)) {
+        const auto* run = pass.books.find(occupant.run);
+        if (run && !run->deadline && run->guarantee <= time &&
+            run->limit_end > std::max(time, run->guarantee + pass.config.grace)) {
+            lingering += occupant.load;
+            overstayers.emplace_back(run, occupant.load);
+        }
+    }
+    const auto lack = lingering.beyond(pass.calendar.room(node, {time, time + 1s}, promised));
+    for (const auto& [run, load] : overstayers)
+        if (lack.beyond(load) != lack && (kind == Cause::Kind::booking || run->yields) && !run->no_overstay)
+            warn(pass, *run, {kind, time});
+}
+
+void warn_on(Pass& pass, NodeIndex node) {
+    const auto& occupants = pass.floor.occupants(node);
+    std::set<Time> times;
+    Time first = never;
+    for (const auto& occupant : occupants) {
+        if (const auto* run = pass.books.find(occupant.run)) {
+            first = std::min(first, std::max(pass.now, run->guarantee));
+            times.insert(std::max(pass.now, run->guarantee));
+        }
+    }
+    for (const auto& claim : pass.calendar.claims(node))
+        if ((claim.kind & (firm_claims | Claim::plan | Claim::estimate)) != 0 && claim.span.start > first)
+            times.insert(claim.span.start);
+    for (const Time time : times) {
+        if (!pass.due(time - pass.lead()))
+            return;
+        warn_at(pass, node, time, Cause::Kind::booking);
+        warn_at(pass, node, time, Cause::Kind::lease);
+    }
+}
+
+} // namespace
+
+void warn_jobs_at_risk(Pass& pass) {
+    for (NodeIndex node = 0; node < pass.cluster().nodes.size(); ++node)
+        if (pass.cluster().nodes[node].up)
+            warn_on(pass, node);
+    for (const auto* run : pass.all_runs()) {
+        if (!run->warning || run->deadline || run->evicted() || pass.at_risk.contains(run->id))
+            continue;
+        pass.change(*run, [](Run& edited) {
+            edited.warning.reset();
+            edited.cause.reset();
+        });
+        if (run->running())
+            pass.announce(
+                *run, Code::WarningWithdrawn,
+                fmt::format("Job {} is no longer at risk. You will be warned again before it is.", run->job.text()));
+    }
+}
+
+} // namespace gpuresv

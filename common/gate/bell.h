@@ -1,0 +1,31 @@
+// The datagrams between a job's nodes and the daemon. They carry nothing to trust, only the hint to ask slurmctld
+// again, so that a node need not poll it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpuresv {
+
+struct Ring {
+    enum class Kind : char {
+        // From a node: which grant it knows. It is answered now, and at every change for a while.
+        watching = 'w',
+        // From a node: a step has ended, and perhaps its job.
+        ended = 'e',
+        // From the daemon: which grant is current.
+        current = 'c',
+    };
+
+    Kind kind;
+    std::uint32_t record = 0;
+    int serial = 0;
+
+    // Always of the same length, so that an answer is never larger than its question.
+    std::string text() const;
+    static std::optional<Ring> parse(std::string_view text);
+};
+
+} // namespace gpuresv

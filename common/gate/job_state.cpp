@@ -1,0 +1,70 @@
+#include "common/gate/job_state.h"
+
+#include "common/base/codec.h"
+
+namespace gpuresv {
+namespace {
+
+// The digit is the format's version.
+constexpr std::string_view state_mark = "gpuresv:1:";
+constexpr std::string_view order_mark = "gpuresv-order:1:";
+
+// sacct prints the comment between '|'s.
+std::string marked(std::string_view mark, const Json& json) {
+    std::string text(mark);
+    for (const char letter : json.dump())
+        text += letter == '|' ? std::string_view("\\u007c") : std::string_view(&letter, 1);
+    return text;
+}
+
+// Parses what follows the mark, and drops it from `rest`. Null, with all dropped, if it is not JSON.
+Json take_value(std::string_view& rest) {
+    try {
+        return Json::parse_front(rest);
+    } catch (const Refusal&) {
+        rest = {};
+        return {};
+    }
+}
+
+} // namespace
+
+std::optional<JobState> read_state(std::string_view comment) {
+    const auto at = comment.find(state_mark);
+    if (at == std::string_view::npos)
+        return std::nullopt;
+    comment.remove_prefix(at + state_mark.size());
+    try {
+        return decode<JobState>(Json::parse_front(comment));
+    } catch (const Refusal&) {
+        return JobState{.stale = true};
+    }
+}
+
+std::string without_state(std::string_view comment) {
+    std::string others;
+    for (auto at = comment.find(state_mark); at != std::string_view::npos; at = comment.find(state_mark)) {
+        // The blank keeps what is left from joining up into a new mark.
+        others.append(trim(comment.substr(0, at))).append(" ");
+        comment.remove_prefix(at + state_mark.size());
+        take_value(comment);
+    }
+    return others.empty() ? std::string(comment) : std::string(trim(others.append(trim(comment))));
+}
+
+std::string with_state(std::string_view comment, const JobState& state) {
+    const auto others = without_state(comment);
+    return others + (others.empty() ? "" : " ") + marked(state_mark, encode(state));
+}
+
+std::string order_text(const Order& order) { return marked(order_mark, encode(order)); }
+
+std::optional<Order> read_order(std::string_view comment) {
+    // Only at the very start: further in, it could be a user's text that another tool passed on.
+    if (!comment.starts_with(order_mark))
+        return std::nullopt;
+    comment.remove_prefix(order_mark.size());
+    return decode<Order>(Json::parse_front(comment));
+}
+
+} // namespace gpuresv

@@ -1,0 +1,138 @@
+// What a gated job carries in its AdminComment, and the orders by which the daemon changes it.
+//
+// Only the job_submit plugin writes the state, under slurmctld's lock. That makes each order atomic, and leaves
+// other tools' text in the comment alone.
+#pragma once
+
+#include "common/base/ids.h"
+#include "common/request/job_request.h"
+
+namespace gpuresv {
+
+// All of gpuresv's Slurm reservations are named with it.
+inline constexpr std::string_view own_prefix = "gpuresv_";
+
+struct TerminationWarning {
+    Time earliest_stop;
+    std::string message;
+
+    bool operator==(const TerminationWarning&) const = default;
+    static void fields(auto& self, auto&& field) {
+        field("earliest_stop", self.earliest_stop);
+        field("message", self.message);
+    }
+};
+
+// The permission for one attempt of a job to use GPUs, and what its nodes must know.
+struct Grant {
+    RunId run{};
+    int attempt = 0;
+    // Grows with every change, so that a node can ask the daemon whether it has missed one.
+    int serial = 0;
+    ReservationId reservation{};
+    // Nothing for a best-effort job.
+    std::optional<Time> guarantee;
+    Duration grace{};
+    // The UDP port on the controller where nodes ask.
+    int bell_port = 0;
+    std::optional<TerminationWarning> warning;
+    // The time has come for the job's own --signal.
+    bool signal_due = false;
+    // When the grace of a stop ends.
+    std::optional<Time> deadline;
+
+    bool operator==(const Grant&) const = default;
+    static void fields(auto& self, auto&& field) {
+        field("run", self.run);
+        field("attempt", self.attempt);
+        field("serial", self.serial);
+        field("reservation", self.reservation);
+        field("guarantee", self.guarantee);
+        field("grace", self.grace);
+        field("bell_port", self.bell_port);
+        field("warning", self.warning);
+        field("signal_due", self.signal_due);
+        field("deadline", self.deadline);
+    }
+};
+
+// A hold that is not gpuresv's. Slurm has only one, so the others are remembered here.
+enum class Hold { none, owner, administrator };
+
+struct JobState {
+    JobRequest request;
+    // When it was first submitted; Slurm forgets that on a requeue.
+    Time since;
+    // Grows with every change to the request. A release names the revision that it was decided on.
+    int revision = 0;
+    // Someone updated the job, so `request` must be read from Slurm's record again.
+    bool stale = false;
+    // The fields that a release overwrote, as bits of the plugin's `Pin`. `request` has the user's values.
+    unsigned pinned = 0;
+    Hold hold = Hold::none;
+    std::optional<Grant> grant;
+    // The last attempt that gpuresv ended.
+    std::optional<int> ended_attempt;
+    std::string reason;
+
+    const Grant* grant_for(int attempt) const { return grant && grant->attempt == attempt ? &*grant : nullptr; }
+
+    bool operator==(const JobState&) const = default;
+    static void fields(auto& self, auto&& field) {
+        field("request", self.request);
+        field("since", self.since);
+        field("revision", self.revision);
+        field("stale", self.stale);
+        field("pinned", self.pinned);
+        field("hold", self.hold);
+        field("grant", self.grant);
+        field("ended_attempt", self.ended_attempt);
+        field("reason", self.reason);
+    }
+};
+
+struct Order {
+    enum class Kind {
+        // Hold a pending job, undo any release, and read its request and dependencies again.
+        gate,
+        // Write the Reason column.
+        explain,
+        // Let it start as `pinned` says.
+        release,
+        // Renew the grant of a running job.
+        update,
+        // End a running attempt as preempted.
+        end,
+    };
+
+    Kind kind = Kind::gate;
+    int attempt = 0;
+    int revision = 0;
+    std::string reason;
+    std::optional<Grant> grant;
+    std::optional<JobRequest> pinned;
+    // For `release`: the Slurm reservation that takes the job past fences and other waiting jobs.
+    std::string guard;
+
+    bool operator==(const Order&) const = default;
+    static void fields(auto& self, auto&& field) {
+        field("kind", self.kind);
+        field("attempt", self.attempt);
+        field("revision", self.revision);
+        field("reason", self.reason);
+        field("grant", self.grant);
+        field("pinned", self.pinned);
+        field("guard", self.guard);
+    }
+};
+
+// Nothing if the comment has no state. One that cannot be read comes back empty and stale, so the job stays gated.
+std::optional<JobState> read_state(std::string_view comment);
+std::string without_state(std::string_view comment);
+std::string with_state(std::string_view comment, const JobState& state);
+
+std::string order_text(const Order& order);
+// Nothing if the comment holds no order.
+std::optional<Order> read_order(std::string_view comment);
+
+} // namespace gpuresv

@@ -1,0 +1,120 @@
+#include "common/gate/routing.h"
+
+#include "common/base/refusal.h"
+#include "common/request/constraint.h"
+#include "common/request/gres.h"
+
+namespace gpuresv {
+namespace {
+
+using Partitions = std::vector<const Partition*>;
+
+// The managed nodes that Slurm could give the job.
+std::vector<const Node*> reachable(const JobRequest& request, const Cluster& cluster, const Partitions& partitions) {
+    Constraint constraint;
+    try {
+        constraint = Constraint(request.constraint);
+    } catch (const Refusal&) {
+        // Slurm may know syntax that gpuresv does not, so every node counts.
+    }
+    const auto& alternatives = constraint.alternatives();
+    const bool only_listed = !request.nodelist.names.empty() && request.max_nodes > 0 &&
+                             std::ssize(request.nodelist.names) >= request.max_nodes;
+    std::vector<const Node*> nodes;
+    for (const auto* partition : partitions) {
+        for (const auto index : partition->nodes) {
+            const auto& node = cluster.nodes[index];
+            const auto passes = [&](const auto& alternative) {
+                return Constraint::passes(alternative.each, node.features);
+            };
+            if (!request.exclude.has(node.name) && (!only_listed || request.nodelist.has(node.name)) &&
+                std::any_of(alternatives.begin(), alternatives.end(), passes))
+                nodes.push_back(&node);
+        }
+    }
+    return nodes;
+}
+
+// The request with the managed nodes excluded, if its partitions have others that it could use instead.
+std::optional<JobRequest> steered_away(JobRequest request, const Partitions& partitions,
+                                       const std::vector<const Node*>& managed) {
+    const auto has_others = [&](const Partition* partition) {
+        const auto memory =
+            request.memory_per_node.value_or(request.memory_per_cpu * std::max(1, request.cpus_per_task));
+        return partition->other_nodes >= std::max(1, request.min_nodes) && partition->other_memory >= memory;
+    };
+    const auto listed = [&](const Node* node) { return request.nodelist.has(node->name); };
+    if (!request.constraint.empty() || std::none_of(partitions.begin(), partitions.end(), has_others) ||
+        std::any_of(managed.begin(), managed.end(), listed))
+        return std::nullopt;
+    for (const auto* node : managed)
+        request.exclude.text += (request.exclude.text.empty() ? "" : ",") + node->name;
+    return request;
+}
+
+// Adds CPUs until they cover the memory, as Slurm's MaxMemPerCPU does.
+JobRequest with_cores_for_memory(JobRequest request, const Partition& partition,
+                                 const std::vector<const Node*>& managed) {
+    const bool sized = request.memory_per_node || request.memory_per_cpu > 0;
+    const auto per_node = sized || partition.memory_per_node == 0 ? request.memory_per_node : partition.memory_per_node;
+    const auto per_cpu = sized ? request.memory_per_cpu : partition.memory_per_cpu;
+    Megabytes share = 0;
+    int all_cpus = largest_count;
+    for (const auto* node : managed) {
+        if (node->memory == 0 || node->memory < per_node.value_or(0))
+            continue;
+        const int cpus = node->cores * node->cpus_per_core;
+        share = std::max<Megabytes>(1, share == 0 ? node->memory / cpus : std::min(share, node->memory / cpus));
+        all_cpus = std::min(all_cpus, cpus);
+    }
+    if (share == 0)
+        return request;
+
+    const int task_cpus = std::max(1, request.cpus_per_task);
+    if (per_node || request.shuts_others_out) {
+        const bool all = request.shuts_others_out || per_node == 0;
+        const auto needed = all ? all_cpus : std::min<Megabytes>(all_cpus, divide_up(per_node.value_or(0), share));
+        if (needed > std::max({request.cpus_per_node, task_cpus * std::max(1, request.tasks_per_node),
+                               request.max_nodes == 1 ? request.cpus : 0}))
+            request.cpus_per_node = static_cast<int>(needed);
+    } else if (per_cpu == 0) {
+        request.memory_per_cpu = share;
+    } else if (per_cpu > share && per_cpu <= share * all_cpus / task_cpus) {
+        const auto factor = static_cast<int>(std::min<Megabytes>(divide_up(per_cpu, share), all_cpus / task_cpus));
+        request.cpus_per_task = task_cpus * factor;
+        request.cpus *= factor;
+        request.cpus_per_node = std::max(request.cpus_per_node, request.cpus_per_task);
+        request.memory_per_cpu = divide_up<Megabytes>(per_cpu, factor);
+    }
+    return request;
+}
+
+} // namespace
+
+bool names_gpus(const JobRequest& request) { return !gpu_asks(request).empty() || !gpu_sharing(request).empty(); }
+
+bool knows_partitions(const Cluster& cluster, const JobRequest& request) {
+    const auto names = split(request.partition, ',');
+    return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
+        return std::any_of(cluster.partitions.begin(), cluster.partitions.end(),
+                           [&](const Partition& partition) { return partition.name == name; });
+    });
+}
+
+std::optional<JobRequest> ungated(const JobRequest& request, const Cluster* cluster) {
+    const auto partitions = cluster ? cluster->managed_partitions(request.partition) : Partitions{};
+    if (names_gpus(request))
+        return cluster && partitions.empty() && knows_partitions(*cluster, request) ? std::optional(request)
+                                                                                    : std::nullopt;
+    const auto managed = cluster ? reachable(request, *cluster, partitions) : std::vector<const Node*>{};
+    if (managed.empty())
+        return request;
+    // Slurm gives such a job every GPU of its nodes, asked for or not.
+    if (request.exclusive || std::any_of(partitions.begin(), partitions.end(),
+                                         [](const Partition* partition) { return partition->exclusive; }))
+        return steered_away(request, partitions, managed);
+    const auto confined = with_cores_for_memory(request, *partitions.front(), managed);
+    return confined == request ? request : steered_away(request, partitions, managed).value_or(confined);
+}
+
+} // namespace gpuresv

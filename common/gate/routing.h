@@ -1,0 +1,19 @@
+// Decides whether a job must pass the gate, and what a job that need not must give up on managed nodes.
+#pragma once
+
+#include "common/cluster/cluster.h"
+#include "common/request/job_request.h"
+
+namespace gpuresv {
+
+// Whether it asks for GPUs, or parts of them, by name.
+bool names_gpus(const JobRequest& request);
+
+// Nothing if the job could get a managed GPU. Otherwise its request, changed only so far that it takes no whole
+// managed node, and no more of one's memory than goes with its cores. `cluster` is null if it is not known.
+std::optional<JobRequest> ungated(const JobRequest& request, const Cluster* cluster);
+
+// False for a partition that was added after `cluster` was read.
+bool knows_partitions(const Cluster& cluster, const JobRequest& request);
+
+} // namespace gpuresv

@@ -1,0 +1,47 @@
+// The files through which the daemon tells the job_submit plugin what it knows, in StateSaveLocation/gpuresv.
+#pragma once
+
+#include "common/cluster/cluster.h"
+#include "common/ledger/reservation.h"
+
+namespace gpuresv {
+
+struct Snapshot {
+    Config config;
+    Cluster cluster;
+
+    static void fields(auto& self, auto&& field) {
+        field("config", self.config);
+        field("cluster", self.cluster);
+    }
+};
+
+// The daemon touches its lock file at least this often while it works.
+inline constexpr Duration heartbeat_timeout = 30s;
+
+class StateFolder {
+public:
+    explicit StateFolder(const std::string& state_save_location) : path_(state_save_location + "/gpuresv") {}
+
+    const std::string& path() const { return path_; }
+    std::string ledger() const { return path_ + "/ledger.db"; }
+    std::string lock() const { return path_ + "/lock"; }
+    std::string wake_socket() const { return path_ + "/wake"; }
+    std::string snapshot() const { return path_ + "/snapshot.json"; }
+    // One small file for each owner, so that a submission reads only what concerns it, however many bookings there are.
+    std::string bookings() const { return path_ + "/bookings"; }
+    std::string bookings_of(Uid user) const { return bookings() + "/user-" + std::to_string(format_as(user)); }
+    std::string bookings_of(const std::string& workspace) const { return bookings() + "/team-" + workspace; }
+
+private:
+    std::string path_;
+};
+
+std::string snapshot_text(const Snapshot& snapshot);
+std::string bookings_text(const std::vector<const Reservation*>& bookings);
+
+// Both throw if the text cannot be read.
+Snapshot parse_snapshot(std::string_view text);
+std::vector<Reservation> parse_bookings(std::string_view text);
+
+} // namespace gpuresv

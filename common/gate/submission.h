@@ -1,0 +1,34 @@
+// Checks a gated job as it is submitted, and says what it can expect.
+#pragma once
+
+#include "common/gate/snapshot.h"
+#include "common/request/matching.h"
+
+#include <functional>
+
+namespace gpuresv {
+
+struct Submission {
+    JobRequest request;
+    Uid user{};
+    bool scrontab = false;
+    bool immediate = false;
+    bool at_terminal = false;
+};
+
+struct Answer {
+    bool accepted = true;
+    // For the user; may be empty.
+    std::string text;
+};
+
+// The user's own bookings, and those of a workspace's team. Called only if needed.
+using BookingSource = std::function<std::vector<Reservation>(Uid user, const std::string& workspace)>;
+
+// `snapshot` is null while the daemon is down. Then only what is wrong on any cluster is refused.
+Answer check_submission(const Submission& job, const Snapshot* snapshot, const BookingSource& bookings, Time now);
+
+// For a job that asks for no GPU but has gpuresv's options, or names a reservation that is not Slurm's.
+std::optional<Answer> check_gpuless(const Submission& job, const Snapshot* snapshot, const BookingSource& bookings);
+
+} // namespace gpuresv

@@ -1,0 +1,126 @@
+// One attempt of one job on managed GPUs, from its release to its end.
+#pragma once
+
+#include "common/gate/job_state.h"
+#include "common/ledger/reservation.h"
+
+namespace gpuresv {
+
+// A stretch of a job's guarantee, and the reservation that covers it.
+struct Link {
+    ReservationId reservation{};
+    // The booking whose room it takes: the reservation itself, the standing booking under a lease, or none.
+    ReservationId booking{};
+    Interval span;
+
+    bool is_lease() const { return reservation != booking; }
+    static void fields(auto& self, auto&& field) {
+        field("reservation", self.reservation);
+        field("booking", self.booking);
+        field("span", self.span);
+    }
+};
+
+// Why a job may be stopped, or is.
+struct Cause {
+    enum class Kind { booking, lease, maintenance, headroom, own_request, cancelled, reassigned };
+
+    Kind kind = Kind::booking;
+    // When the GPUs are needed.
+    Time needed;
+    // The lost booking, for `cancelled` and `reassigned`, and who has it now.
+    ReservationId booking{};
+    std::string new_owner;
+
+    static void fields(auto& self, auto&& field) {
+        field("kind", self.kind);
+        field("needed", self.needed);
+        field("booking", self.booking);
+        field("new_owner", self.new_owner);
+    }
+};
+
+struct Run {
+    enum class Phase { starting, recalled, running };
+
+    RunId id{};
+    JobId job;
+    int attempt = 0;
+    // The same for all components of a heterogeneous job, else 0.
+    std::uint32_t leader = 0;
+    Phase phase = Phase::starting;
+    // When it was released, and once it runs, when it started.
+    Time since;
+    Time limit_end;
+    // Up to when it asked to be guaranteed.
+    Time runtime_end;
+    Placement placement;
+    // What it pays for. Before it starts, `placement` may hold more.
+    GpuCounts gpus;
+    Payer payer;
+
+    bool best_effort = false;
+    // It chose to overstay, so waiting leases may reclaim from it.
+    bool yields = false;
+    bool no_overstay = false;
+    // Of its own --signal.
+    std::optional<Duration> signal_lead;
+
+    // The present and future links, without gaps. Empty while it overstays.
+    std::vector<Link> chain;
+    Time guarantee;
+    // What an overstay is charged to: the reservation that it last ran in, with that one's start and payer.
+    ReservationId last{};
+    Time last_start;
+    bool last_was_booking = false;
+    bool last_was_team = false;
+    Time overstay_billed;
+
+    std::optional<TerminationWarning> warning;
+    // Set once its own --signal is due, its booking is taken away or its stop has begun.
+    std::optional<Cause> cause;
+    // When the grace of its stop ends.
+    std::optional<Time> deadline;
+
+    bool running() const { return phase == Phase::running; }
+    bool evicted() const { return cause && cause->booking != ReservationId::none; }
+    // The reservation that it is in, or was in last.
+    ReservationId reservation() const { return chain.empty() ? last : chain.front().reservation; }
+    // The earliest that a stop may begin, given a warning now where that would make it sooner.
+    Time stoppable_from(const Config& config, Time now) const;
+
+    static void fields(auto& self, auto&& field) {
+        field("id", self.id);
+        field("job", self.job);
+        field("attempt", self.attempt);
+        field("leader", self.leader);
+        field("phase", self.phase);
+        field("since", self.since);
+        field("limit_end", self.limit_end);
+        field("runtime_end", self.runtime_end);
+        field("placement", self.placement);
+        field("gpus", self.gpus);
+        field("payer", self.payer);
+        field("best_effort", self.best_effort);
+        field("yields", self.yields);
+        field("no_overstay", self.no_overstay);
+        field("signal_lead", self.signal_lead);
+        field("chain", self.chain);
+        field("guarantee", self.guarantee);
+        field("last", self.last);
+        field("last_start", self.last_start);
+        field("last_was_booking", self.last_was_booking);
+        field("last_was_team", self.last_was_team);
+        field("overstay_billed", self.overstay_billed);
+        field("warning", self.warning);
+        field("cause", self.cause);
+        field("deadline", self.deadline);
+    }
+};
+
+inline Time Run::stoppable_from(const Config& config, Time now) const {
+    const Time noticed = best_effort || evicted() ? now : now + config.notice;
+    return std::max(guarantee, warning ? std::min(warning->earliest_stop, noticed) : noticed);
+}
+
+} // namespace gpuresv

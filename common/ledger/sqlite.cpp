@@ -1,0 +1,110 @@
+#include "common/ledger/sqlite.h"
+
+#include <cstring>
+#include <sqlite3.h>
+#include <stdexcept>
+
+namespace gpuresv {
+
+std::int64_t Database::Row::integer(int column) const { return sqlite3_column_int64(statement_, column); }
+
+std::string Database::Row::text(int column) const {
+    const auto* text = sqlite3_column_text(statement_, column);
+    return text ? reinterpret_cast<const char*>(text) : "";
+}
+
+Database::Database(const std::string& path) : Database(path, path) {}
+
+Database::Database(const std::string& path, std::string name)
+    : name_(std::move(name)), handle_(nullptr, sqlite3_close_v2) {
+    sqlite3* raw = nullptr;
+    const int result = sqlite3_open(path.c_str(), &raw);
+    handle_.reset(raw);
+    check(result);
+    sqlite3_busy_timeout(raw, 2000);
+}
+
+Database Database::from_image(const std::string& image, const std::string& name) {
+    Database database(":memory:", name);
+    auto* copy = static_cast<unsigned char*>(sqlite3_malloc64(image.size() + 1));
+    if (!copy)
+        throw std::bad_alloc();
+    std::memcpy(copy, image.data(), image.size());
+    // Bytes 18 and 19 mark a file that keeps a write-ahead log, which one in memory cannot.
+    if (image.size() > 19)
+        copy[18] = copy[19] = 1;
+    const auto size = static_cast<sqlite3_int64>(image.size());
+    database.check(sqlite3_deserialize(database.handle_.get(), "main", copy, size, size,
+                                       SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE));
+    return database;
+}
+
+void Database::check(int result) const {
+    if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
+        throw std::runtime_error(name_ + ": " + sqlite3_errmsg(handle_.get()));
+}
+
+void Database::script(const std::string& sql) {
+    check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::run(const std::string& sql, const Values& values, const std::function<void(const Row&)>& each) {
+    auto found = statements_.find(sql);
+    if (found == statements_.end()) {
+        sqlite3_stmt* raw = nullptr;
+        check(sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &raw, nullptr));
+        found = statements_.try_emplace(sql, raw, sqlite3_finalize).first;
+    }
+    const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(found->second.get(), sqlite3_reset);
+    int index = 0;
+    for (const auto& value : values) {
+        if (const auto* number = std::get_if<std::int64_t>(&value))
+            check(sqlite3_bind_int64(statement.get(), ++index, *number));
+        else if (const auto* text = std::get_if<std::string>(&value))
+            check(sqlite3_bind_text64(statement.get(), ++index, text->data(), text->size(), nullptr, SQLITE_UTF8));
+        else
+            check(sqlite3_bind_null(statement.get(), ++index));
+    }
+    int result = SQLITE_ROW;
+    while ((result = sqlite3_step(statement.get())) == SQLITE_ROW)
+        if (each)
+            each(Row(statement.get()));
+    check(result);
+}
+
+std::int64_t Database::integer(const std::string& sql, const Values& values) {
+    std::int64_t value = 0;
+    run(sql, values, [&](const Row& row) { value = row.integer(0); });
+    return value;
+}
+
+void Database::transaction(const std::function<void()>& body) {
+    run("BEGIN IMMEDIATE");
+    try {
+        body();
+        run("COMMIT");
+    } catch (...) {
+        // Fails if SQLite has rolled back by itself, as it does on a full disk.
+        sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+        throw;
+    }
+}
+
+std::string Database::image() {
+    sqlite3_int64 size = 0;
+    const std::unique_ptr<unsigned char, void (*)(void*)> bytes(sqlite3_serialize(handle_.get(), "main", &size, 0),
+                                                                sqlite3_free);
+    if (!bytes)
+        throw std::runtime_error(name_ + ": cannot be copied: " + sqlite3_errmsg(handle_.get()));
+    return {reinterpret_cast<const char*>(bytes.get()), static_cast<std::size_t>(size)};
+}
+
+void Database::replace_with(Database& source) {
+    auto* copying = sqlite3_backup_init(handle_.get(), "main", source.handle_.get(), "main");
+    const int result = copying ? sqlite3_backup_step(copying, -1) : SQLITE_ERROR;
+    check(sqlite3_backup_finish(copying));
+    if (result != SQLITE_DONE)
+        throw std::runtime_error(name_ + ": " + sqlite3_errstr(result));
+}
+
+} // namespace gpuresv

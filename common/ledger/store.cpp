@@ -1,0 +1,150 @@
+#include "common/ledger/store.h"
+
+#include "common/base/codec.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+constexpr std::int64_t format_version = 1;
+// "gprv", so that no other database is taken for a ledger.
+constexpr std::int64_t application_id = 0x67707276;
+
+// A `body` is the record as JSON; the columns beside it are only for searching.
+constexpr auto schema = R"(
+CREATE TABLE state (reservation INTEGER NOT NULL, run INTEGER NOT NULL, last_seen INTEGER NOT NULL);
+INSERT INTO state VALUES (0, 0, 0);
+CREATE TABLE reservations (id INTEGER PRIMARY KEY, live INTEGER NOT NULL, uid INTEGER NOT NULL, workspace TEXT NOT NULL,
+                           start INTEGER NOT NULL, end INTEGER NOT NULL, body TEXT NOT NULL);
+CREATE INDEX live_reservations ON reservations (id) WHERE live;
+CREATE INDEX reservations_by_user ON reservations (uid);
+CREATE INDEX reservations_by_end ON reservations (end);
+CREATE TABLE runs (id INTEGER PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE entries (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, reservation INTEGER NOT NULL, workspace TEXT NOT NULL,
+                      uid INTEGER NOT NULL, user TEXT NOT NULL, period INTEGER NOT NULL, member INTEGER NOT NULL,
+                      pool INTEGER NOT NULL, what TEXT NOT NULL, actor TEXT NOT NULL);
+CREATE INDEX entries_by_reservation ON entries (reservation);
+CREATE INDEX entries_by_period ON entries (period);
+CREATE TRIGGER entries_are_not_changed BEFORE UPDATE ON entries BEGIN SELECT RAISE(ABORT, 'entries are only appended'); END;
+CREATE TRIGGER entries_are_not_deleted BEFORE DELETE ON entries BEGIN SELECT RAISE(ABORT, 'entries are only appended'); END;
+CREATE TABLE uses (kind INTEGER NOT NULL, workspace TEXT NOT NULL, uid INTEGER NOT NULL, user TEXT NOT NULL,
+                   start INTEGER NOT NULL, end INTEGER NOT NULL, gpus INTEGER NOT NULL);
+CREATE INDEX uses_by_end ON uses (end);
+CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL, uid INTEGER NOT NULL, workspace TEXT NOT NULL,
+                     job INTEGER, task INTEGER, reservation INTEGER NOT NULL, code TEXT NOT NULL, message TEXT NOT NULL);
+CREATE INDEX events_by_job ON events (job);
+CREATE INDEX events_by_user ON events (uid);
+CREATE INDEX events_by_time ON events (time);
+)";
+
+Database::Value number_or_null(std::optional<std::uint32_t> number) {
+    return number ? Database::Value(std::int64_t{*number}) : std::monostate{};
+}
+
+} // namespace
+
+Store::Store(Database database) : database_(std::move(database)) {
+    if (database_.integer("SELECT count(*) FROM sqlite_schema") == 0)
+        database_.transaction([&] {
+            database_.script(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {};", schema,
+                                         application_id, format_version));
+        });
+    if (database_.integer("PRAGMA application_id") != application_id)
+        throw std::runtime_error("it is a database, but not a gpuresv ledger");
+    if (const auto version = database_.integer("PRAGMA user_version"); version != format_version)
+        throw std::runtime_error(
+            fmt::format("the ledger has format {}, and this gpuresv reads up to format {}", version, format_version));
+    database_.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;");
+}
+
+Books Store::load() {
+    Books books({database_.integer("SELECT reservation FROM state"), database_.integer("SELECT run FROM state")});
+    database_.run("SELECT body FROM reservations WHERE live", {},
+                  [&](const auto& row) { books.add(decode<Reservation>(Json::parse(row.text(0)))); });
+    database_.run("SELECT body FROM runs", {},
+                  [&](const auto& row) { books.add(decode<Run>(Json::parse(row.text(0)))); });
+    database_.run(
+        "SELECT workspace, uid, min(period), sum(member), sum(pool) FROM entries GROUP BY workspace, uid, period / ?",
+        {spending_slice.count()}, [&](const Database::Row& row) {
+            books.count_spending({row.text(0), Uid{static_cast<std::uint32_t>(row.integer(1))}}, row.time(2),
+                                 Su{row.integer(3)});
+            books.count_spending({row.text(0), {}}, row.time(2), Su{row.integer(4)});
+        });
+    return books;
+}
+
+Time Store::last_seen() { return from_unix(database_.integer("SELECT last_seen FROM state")); }
+
+void Store::save_reservation(const Reservation& reservation) {
+    database_.run("REPLACE INTO reservations VALUES (?, ?, ?, ?, ?, ?, ?)",
+                  {format_as(reservation.id), std::int64_t{reservation.state == Reservation::State::live ? 1 : 0},
+                   format_as(reservation.payer.user), reservation.payer.workspace, to_unix(reservation.span.start),
+                   to_unix(reservation.span.end), encode(reservation).dump()});
+}
+
+void Store::save(const Books& books, Time last_seen) {
+    const auto& changes = books.changes();
+    database_.transaction([&] {
+        for (const auto& [id, before] : changes.reservations) {
+            if (const auto* live = books.find(id))
+                save_reservation(*live);
+            else if (!changes.closed.contains(id))
+                database_.run("DELETE FROM reservations WHERE id = ?", {format_as(id)});
+        }
+        for (const auto& [id, closed] : changes.closed)
+            save_reservation(closed);
+        for (const auto& [id, before] : changes.runs) {
+            if (const auto* run = books.find(id))
+                database_.run("REPLACE INTO runs VALUES (?, ?)", {format_as(id), encode(*run).dump()});
+            else
+                database_.run("DELETE FROM runs WHERE id = ?", {format_as(id)});
+        }
+        for (const auto& entry : changes.entries)
+            database_.run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                          {to_unix(entry.time), format_as(entry.reservation), entry.payer.workspace,
+                           format_as(entry.payer.user), entry.payer.user_name, to_unix(entry.period),
+                           parts(entry.member), parts(entry.pool), entry.what, entry.actor});
+        for (const auto& use : changes.uses)
+            database_.run("INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?, ?)",
+                          {static_cast<std::int64_t>(use.kind), use.payer.workspace, format_as(use.payer.user),
+                           use.payer.user_name, to_unix(use.span.start), to_unix(use.span.end), use.gpus});
+        for (const auto& event : changes.events)
+            database_.run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+                          {to_unix(event.time), format_as(event.user), event.workspace,
+                           number_or_null(event.job ? std::optional(event.job->number) : std::nullopt),
+                           number_or_null(event.job ? event.job->task : std::nullopt), format_as(event.reservation),
+                           std::string(name_of(event.code)), event.message});
+        database_.run("UPDATE state SET reservation = ?, run = ?, last_seen = ?",
+                      {books.counters().reservation, books.counters().run, to_unix(last_seen)});
+    });
+}
+
+void Store::prune_events(Time before) {
+    // A job's events all stay as long as its last one does.
+    database_.run("DELETE FROM events AS old WHERE time < ?1 AND NOT EXISTS (SELECT 1 FROM events WHERE job = old.job "
+                  "AND time >= ?1)",
+                  {to_unix(before)});
+}
+
+Store Store::from_backup(const std::string& image) {
+    auto database = Database::from_image(image, "the backup");
+    if (database.integer("SELECT count(*) FROM sqlite_schema") == 0)
+        throw std::runtime_error("the backup is empty");
+    Store backup(std::move(database));
+    backup.database_.run("PRAGMA integrity_check(1)", {}, [](const Database::Row& row) {
+        if (row.text(0) != "ok")
+            throw std::runtime_error("the backup is damaged: " + row.text(0));
+    });
+    backup.load();
+    return backup;
+}
+
+void Store::restore(Store& backup) {
+    backup.database_.run(
+        "UPDATE state SET reservation = max(reservation, ?), run = max(run, ?)",
+        {database_.integer("SELECT reservation FROM state"), database_.integer("SELECT run FROM state")});
+    database_.replace_with(backup.database_);
+}
+
+} // namespace gpuresv

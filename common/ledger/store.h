@@ -1,0 +1,33 @@
+// The ledger on disk. What `save` has returned from survives a crash.
+#pragma once
+
+#include "common/ledger/books.h"
+#include "common/ledger/sqlite.h"
+
+namespace gpuresv {
+
+class Store {
+public:
+    // Creates the ledger if the file is new. Throws if it is not one, or is of a later format.
+    explicit Store(Database database);
+
+    Books load();
+    // When Slurm was last observed, to within a minute.
+    Time last_seen();
+    void save(const Books& books, Time last_seen);
+    void prune_events(Time before);
+
+    // Opens a backup in memory. Throws unless it is a ledger and is whole.
+    static Store from_backup(const std::string& image);
+    // Takes over its content. Numbers that were given out since are not used again.
+    void restore(Store& backup);
+
+    Database& database() { return database_; }
+
+private:
+    void save_reservation(const Reservation& reservation);
+
+    Database database_;
+};
+
+} // namespace gpuresv

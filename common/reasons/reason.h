@@ -1,0 +1,69 @@
+// The catalogue of reasons and events, and the form in which users see them.
+#pragma once
+
+#include "common/base/time.h"
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpuresv {
+
+// The enumerators are the public names.
+enum class Code {
+    WaitingForReservation,
+    ReservationFull,
+    ReservationTooSmall,
+    OnDemandLeaseDenied,
+    OnDemandLeaseRejected,
+    OnDemandAdmissionPaused,
+    UnknownGpuClass,
+    NoReservation,
+    NoGpuRequest,
+    OptionIgnored,
+    NoMatchingNode,
+    WaitingForNode,
+    RequestInfeasible,
+    WaitingInQueue,
+    WaitingForReclaim,
+    WaitingForMaintenance,
+    BlockedBySlurm,
+    ServiceUnavailable,
+    RuntimeGuaranteed,
+    BestEffortAdmitted,
+    ReservationRelinked,
+    OverstayRelinked,
+    TerminationWarning,
+    WarningWithdrawn,
+    Preempted,
+    ReservationCancelled,
+    ReservationReassigned,
+    ReservationDegraded,
+    ReservationRestored,
+    NoShow,
+};
+
+std::string_view name_of(Code code);
+// Throws std::out_of_range for a name that is not in the catalogue.
+Code code_named(std::string_view name);
+// "Normal" or "Warning".
+std::string_view type_of(Code code);
+// Whether notify_command hears of it.
+bool is_notified(Code code);
+
+struct Reason {
+    Code code;
+    // For squeue, which everyone reads: no balances, and nobody's name.
+    std::string summary;
+    // For the owner: what happened, whether waiting helps and what to do.
+    std::string detail;
+    bool waiting_helps = true;
+    std::optional<Time> estimated_start;
+
+    // "Code: summary", fit for the Reason column.
+    std::string column() const;
+    // "Code: detail".
+    std::string line() const;
+};
+
+} // namespace gpuresv

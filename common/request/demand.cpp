@@ -1,0 +1,172 @@
+#include "common/request/demand.h"
+
+#include "common/base/refusal.h"
+#include "common/request/infeasible.h"
+
+namespace gpuresv {
+namespace {
+
+// Bounds the work for a range such as -N1-1000, or --gpus=1000.
+constexpr std::size_t most_node_counts = 6;
+
+class Resolver {
+public:
+    Resolver(const JobRequest& request, const Cluster& cluster, const Config& config, Search search)
+        : request_(request), cluster_(cluster), config_(config), search_(search), asks_(gpu_asks(request)),
+          constraint_(request.constraint) {}
+
+    Demand resolve() {
+        const auto partitions = cluster_.managed_partitions(request_.partition);
+        const bool forced =
+            !partitions.empty() && std::all_of(partitions.begin(), partitions.end(), [&](auto* partition) {
+                return contains(config_.best_effort_partitions, partition->name);
+            });
+        demand_.best_effort = forced || (request_.best_effort && config_.best_effort);
+        demand_.best_effort_ignored = request_.best_effort && !demand_.best_effort;
+        for (const auto& gpu_class : candidate_classes(asks_, cluster_, config_, !request_.booking.empty()))
+            for (const auto* partition : partitions)
+                if (demand_.best_effort || !contains(config_.best_effort_partitions, partition->name))
+                    add_options(*partition, gpu_class);
+        return std::move(demand_);
+    }
+
+private:
+    bool satisfied() const { return search_ == Search::first_option && !demand_.options.empty(); }
+
+    void add_options(const Partition& partition, const std::string& gpu_class) {
+        const int available = static_cast<int>(partition.nodes.size());
+        const int fewest = std::max({1, request_.min_nodes, static_cast<int>(request_.nodelist.names.size())});
+        const int most = request_.max_nodes > 0 ? std::min(request_.max_nodes, available) : available;
+        int found = fewest;
+        std::vector<Option> options;
+        for (; found <= most && options.empty() && !satisfied(); ++found)
+            options = options_for(partition, gpu_class, found);
+        if (options.empty())
+            return;
+
+        if (search_ == Search::all_options && request_.max_nodes > 0) {
+            // Like Slurm, take as much of a range as can be had.
+            const int step = divide_up(std::max(1, most - found + 1), static_cast<int>(most_node_counts));
+            for (int nodes = most; nodes >= found; nodes -= step)
+                append(options_for(partition, gpu_class, nodes));
+        }
+        append(std::move(options));
+        if (search_ == Search::all_options && request_.max_nodes == 0)
+            add_spread_options(partition, gpu_class, found, most);
+    }
+
+    void add_spread_options(const Partition& partition, const std::string& gpu_class, int fewest, int most) {
+        const int total = total_of(demand_.options.back().shape.total);
+        for (int nodes = fewest; nodes <= std::min({most, total, fewest + static_cast<int>(most_node_counts)});
+             ++nodes) {
+            if (total % nodes != 0)
+                continue;
+            for (auto& option : options_for(partition, gpu_class, nodes)) {
+                option.only_in_booking = true;
+                if (total_of(option.shape.total) == total)
+                    demand_.options.push_back(std::move(option));
+            }
+        }
+    }
+
+    void append(std::vector<Option> options) {
+        std::move(options.begin(), options.end(), std::back_inserter(demand_.options));
+    }
+
+    std::vector<Option> options_for(const Partition& partition, const std::string& gpu_class, int nodes) {
+        std::vector<Option> options;
+        const auto shape = shape_of(request_, asks_, partition, gpu_class, nodes);
+        if (!shape || !within_largest_node(*shape))
+            return options;
+        for (const auto& alternative : constraint_.alternatives())
+            if (auto need = need_of(*shape, alternative); need.take(need.candidates))
+                options.push_back(timed({.shape = *shape, .need = std::move(need)}));
+        return options;
+    }
+
+    // Keeps the search over node counts from visiting every node for each of them.
+    bool within_largest_node(const Shape& shape) {
+        if (largest_.cores == 0) {
+            for (const auto& node : cluster_.nodes) {
+                largest_.gpus[0] = std::max(largest_.gpus[0], total_of(node.gpus));
+                largest_.cores = std::max(largest_.cores, node.cores * node.cpus_per_core);
+            }
+        }
+        return total_of(shape.least) <= largest_.gpus[0] && shape.cpus_per_node <= largest_.cores &&
+               ++visits_ * shape.partition->nodes.size() < most_visits;
+    }
+
+    Need need_of(const Shape& shape, const Constraint::Alternative& alternative) {
+        Need need{.nodes = shape.nodes};
+        need.quotas.push_back({.count = static_cast<int>(request_.nodelist.names.size())});
+        const bool any_will_do =
+            search_ == Search::first_option && request_.nodelist.names.empty() && alternative.quotas.empty();
+        for (const auto index : shape.partition->nodes) {
+            const auto& node = cluster_.nodes[index];
+            if (!shape.fits(node))
+                continue;
+            const bool listed = request_.nodelist.has(node.name);
+            if (request_.exclude.has(node.name) || !Constraint::passes(alternative.each, node.features) ||
+                (!listed && std::ssize(request_.nodelist.names) >= shape.nodes)) {
+                demand_.selective = true;
+                continue;
+            }
+            need.candidates.push_back({index, shape.load_on(node)});
+            if (listed)
+                need.quotas[0].nodes.push_back(index);
+            if (any_will_do && std::ssize(need.candidates) == shape.nodes)
+                break;
+        }
+        need.add_quotas(alternative, cluster_);
+        return need;
+    }
+
+    Option timed(Option option) const {
+        const auto& partition = *option.shape.partition;
+        option.limit = request_.time_limit.value_or(partition.default_time.value_or(partition.max_time));
+        option.runtime_from_partition = !request_.time_min && request_.time_limit.value_or(forever) == forever;
+        option.runtime = request_.time_min.value_or(option.limit < forever ? option.limit : config_.default_runtime);
+        return option;
+    }
+
+    // The search runs under slurmctld's locks, so no request may make it look at more nodes than this.
+    static constexpr std::size_t most_visits = 200'000;
+
+    const JobRequest& request_;
+    const Cluster& cluster_;
+    const Config& config_;
+    Search search_;
+    std::vector<GpuAsk> asks_;
+    Constraint constraint_;
+    Load largest_;
+    std::size_t visits_ = 0;
+    Demand demand_;
+};
+
+} // namespace
+
+Duration Option::lease_length(const Config& config, Duration longest_lease) const {
+    const auto allowed = runtime_from_partition ? longest_lease : std::max(longest_lease, runtime);
+    return std::min({runtime + config.lease_buffer, limit, allowed});
+}
+
+std::variant<Demand, Reason> resolve(const JobRequest& request, const Cluster& cluster, const Config& config,
+                                     Search search) {
+    if (auto reason = unsupported(request, cluster))
+        return *reason;
+    try {
+        if (auto demand = Resolver(request, cluster, config, search).resolve(); !demand.options.empty())
+            return demand;
+    } catch (const Refusal& bad_constraint) {
+        return Reason{Code::NoMatchingNode, "its --constraint cannot be read", bad_constraint.what(), false};
+    }
+    auto unselective = request;
+    unselective.nodelist = unselective.exclude = {};
+    unselective.constraint.clear();
+    if (unselective != request &&
+        !Resolver(unselective, cluster, config, Search::first_option).resolve().options.empty())
+        return no_matching_node(request, cluster);
+    return infeasible(request, cluster, config);
+}
+
+} // namespace gpuresv

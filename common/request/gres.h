@@ -1,0 +1,51 @@
+// Reads Slurm's lists of generic resources, in the spelling of every supported release.
+#pragma once
+
+#include "common/request/job_request.h"
+
+namespace gpuresv {
+
+// Larger counts are read as this, which no cluster can meet and no product of two overflows.
+inline constexpr int largest_count = 1 << 24;
+
+struct GresItem {
+    std::string name;
+    // Empty if none was given.
+    std::string type;
+    int count = 1;
+
+    bool operator==(const GresItem&) const = default;
+};
+
+// Takes "gres:gpu:medium:2", "gres/gpu:medium=2" and a node's "gpu:medium:4(S:0-1)". Skips what is not a generic
+// resource, such as "cpu=2". Text that Slurm will refuse is read somehow, and never as fewer GPUs.
+std::vector<GresItem> parse_gres(std::string_view list);
+
+// The GPUs of one type that a job asks for; 0 where it does not say.
+struct GpuAsk {
+    // Empty for any type.
+    std::string gpu_class;
+    int per_job = 0;
+    int per_node = 0;
+    int per_socket = 0;
+    int per_task = 0;
+
+    bool operator==(const GpuAsk&) const = default;
+};
+
+// Empty if the job names no GPU, or 0 of them.
+std::vector<GpuAsk> gpu_asks(const JobRequest& request);
+
+// "shard" or "mps" if the job asks for a part of a GPU, else "".
+std::string gpu_sharing(const JobRequest& request);
+
+// The count that a list such as --cpus-per-gpu's gives for GPUs.
+int per_gpu(std::string_view list);
+
+// `list` with its untyped GPUs given a type.
+std::string with_gpu_type(std::string_view list, const std::string& gpu_class);
+
+// `list` with one more entry for GPUs, spelled like the entries of `model`.
+std::string with_gpus(std::string_view list, std::string_view model, const std::string& type, int count);
+
+} // namespace gpuresv

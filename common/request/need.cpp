@@ -1,0 +1,60 @@
+#include "common/request/need.h"
+
+namespace gpuresv {
+
+void Need::add_quotas(const Constraint::Alternative& alternative, const Cluster& cluster) {
+    for (const auto& [test, count] : alternative.quotas) {
+        auto& quota = quotas.emplace_back(Quota{.count = count});
+        for (const auto& slot : candidates)
+            if (Constraint::passes(test, cluster.nodes[slot.node].features))
+                quota.nodes.push_back(slot.node);
+    }
+}
+
+std::optional<Slots> Need::take(const Slots& ranked) const {
+    std::vector<bool> taken(ranked.size());
+    for (const auto& quota : quotas) {
+        const auto counts = [&](std::size_t rank) {
+            return std::binary_search(quota.nodes.begin(), quota.nodes.end(), ranked[rank].node);
+        };
+        int missing = quota.count;
+        for (std::size_t rank = 0; rank < ranked.size(); ++rank)
+            missing -= taken[rank] && counts(rank) ? 1 : 0;
+        for (std::size_t rank = 0; rank < ranked.size() && missing > 0; ++rank) {
+            if (!taken[rank] && counts(rank)) {
+                taken[rank] = true;
+                --missing;
+            }
+        }
+        if (missing > 0)
+            return std::nullopt;
+    }
+
+    auto spare = nodes - std::count(taken.begin(), taken.end(), true);
+    Slots chosen;
+    for (std::size_t rank = 0; rank < ranked.size(); ++rank)
+        if (taken[rank] || spare-- > 0)
+            chosen.push_back(ranked[rank]);
+    if (std::ssize(chosen) != nodes)
+        return std::nullopt;
+    return chosen;
+}
+
+Placement placement_of(const Slots& slots, const Cluster& cluster) {
+    Placement placement;
+    for (const auto& slot : slots)
+        placement.push_back(cluster.nodes[slot.node].share_of(slot.load));
+    std::sort(placement.begin(), placement.end(),
+              [](const auto& left, const auto& right) { return left.node < right.node; });
+    return placement;
+}
+
+Slots slots_of(const Placement& placement, const Cluster& cluster) {
+    Slots slots;
+    for (const auto& share : placement)
+        if (const auto node = cluster.find(share.node))
+            slots.push_back({*node, cluster.nodes[*node].load_of(share)});
+    return slots;
+}
+
+} // namespace gpuresv

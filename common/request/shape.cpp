@@ -1,0 +1,182 @@
+#include "common/request/shape.h"
+
+namespace gpuresv {
+namespace {
+
+int capped(std::int64_t count) { return static_cast<int>(std::min<std::int64_t>(count, largest_count)); }
+int times(int left, int right) { return capped(std::int64_t{left} * right); }
+
+// Slurm merges an untyped count into the typed one, as in --gpus=medium:4 --gpus-per-node=2.
+std::vector<GpuAsk> typed(std::vector<GpuAsk> asks, const std::string& gpu_class) {
+    const auto untyped = std::find_if(asks.begin(), asks.end(), [](const auto& ask) { return ask.gpu_class.empty(); });
+    if (untyped == asks.end())
+        return asks;
+    auto loose = *untyped;
+    asks.erase(untyped);
+    if (asks.empty()) {
+        loose.gpu_class = gpu_class;
+        return {loose};
+    }
+    for (const auto member : {&GpuAsk::per_job, &GpuAsk::per_node, &GpuAsk::per_socket, &GpuAsk::per_task})
+        asks.front().*member = std::max(asks.front().*member, loose.*member);
+    return asks;
+}
+
+int fixed_per_node(const JobRequest& request, const GpuAsk& ask) {
+    return ask.per_node > 0 ? ask.per_node : times(ask.per_socket, std::max(1, request.sockets_per_node));
+}
+
+int task_count(const JobRequest& request, const std::vector<GpuAsk>& asks, int nodes) {
+    const auto ask = asks.empty() ? GpuAsk{} : asks.front();
+    const int gpus = ask.per_job > 0 ? ask.per_job : times(fixed_per_node(request, ask), nodes);
+    if (request.tasks_per_gpu > 0 && gpus > 0)
+        return times(gpus, request.tasks_per_gpu);
+    if (request.tasks > 0)
+        return request.tasks;
+    if (ask.per_task > 0 && gpus > 0)
+        return divide_up(gpus, ask.per_task);
+    return times(nodes, std::max(1, request.tasks_per_node));
+}
+
+bool add_gpus(Shape& shape, const JobRequest& request, const GpuAsk& ask, int tasks) {
+    int each = fixed_per_node(request, ask);
+    int total = times(each, shape.nodes);
+    int most = each;
+    if (each > 0) {
+        if (ask.per_job > 0 && ask.per_job != total)
+            return false;
+    } else if (ask.per_task > 0) {
+        most = each = times(ask.per_task, shape.tasks_per_node);
+        total = times(ask.per_task, tasks);
+    } else {
+        if (ask.per_job < shape.nodes)
+            return false;
+        total = ask.per_job;
+        each = divide_up(total, shape.nodes);
+        most = total % shape.nodes == 0 ? each : total - (shape.nodes - 1);
+    }
+    shape.least.push_back({ask.gpu_class, each});
+    shape.most.push_back({ask.gpu_class, most});
+    shape.total.push_back({ask.gpu_class, total});
+    return true;
+}
+
+void set_cpus(Shape& shape, const JobRequest& request) {
+    const int named = per_gpu(request.cpus_per_gres);
+    const int cpus_per_gpu = named > 0 || request.cpus_per_task > 0 ? named : shape.partition->cpus_per_gpu;
+    const int tasks = request.overcommit ? 1 : shape.tasks_per_node;
+    shape.cpus_per_node = std::max({times(tasks, std::max(1, request.cpus_per_task)), request.cpus_per_node,
+                                    divide_up(request.cpus, shape.nodes), times(cpus_per_gpu, total_of(shape.most))});
+    shape.cpus_per_core = request.cpus_per_core;
+}
+
+void set_memory(Shape& shape, const JobRequest& request) {
+    const auto& partition = *shape.partition;
+    const Megabytes gpus = total_of(shape.most);
+    if (const int named = per_gpu(request.memory_per_gres); named > 0) {
+        shape.memory_per_node = named * gpus;
+    } else if (request.memory_per_node || request.memory_per_cpu > 0) {
+        shape.memory_per_node = request.memory_per_node;
+        shape.memory_per_cpu = request.memory_per_cpu;
+    } else if (partition.memory_per_gpu > 0 && gpus > 0) {
+        shape.memory_per_node = partition.memory_per_gpu * gpus;
+    } else if (partition.memory_per_node > 0) {
+        shape.memory_per_node = partition.memory_per_node;
+    } else {
+        shape.memory_per_cpu = partition.memory_per_cpu;
+    }
+
+    // Slurm meets MaxMemPerCPU by adding CPUs.
+    const auto limit = partition.max_memory_per_cpu;
+    if (limit > 0 && request.memory_per_node)
+        shape.cpus_per_node = std::max(shape.cpus_per_node, divide_up(*request.memory_per_node, limit));
+    if (limit > 0 && shape.memory_per_cpu > limit) {
+        const auto factor = divide_up(shape.memory_per_cpu, limit);
+        shape.cpus_per_node = capped(shape.cpus_per_node * factor);
+        shape.memory_per_cpu = divide_up(shape.memory_per_cpu, factor);
+    }
+}
+
+} // namespace
+
+bool Shape::has_gpus(const Node& node) const {
+    return count_of(node.gpus, gpu_class) > 0 && std::all_of(least.begin(), least.end(), [&](const GpuCount& wanted) {
+               return count_of(node.gpus, wanted.gpu_class) >= wanted.count;
+           });
+}
+
+Load Shape::load_on(const Node& node) const {
+    const int threads = cpus_per_core > 0 ? std::min(cpus_per_core, node.cpus_per_core) : node.cpus_per_core;
+    const int cores = capped(divide_up<std::int64_t>(cpus_per_node, threads));
+    Load load{.cores = whole_nodes || all_cores ? std::max(cores, node.cores) : cores};
+    for (std::size_t slot = 0; slot < node.gpus.size(); ++slot) {
+        const auto& there = node.gpus[slot];
+        load.gpus.at(slot) = whole_nodes ? there.count : std::min(there.count, count_of(most, there.gpu_class));
+    }
+    if (node.memory == 0)
+        return load;
+    if (memory_per_node)
+        load.memory = *memory_per_node > 0 ? *memory_per_node : node.memory;
+    else if (memory_per_cpu > 0)
+        load.memory = memory_per_cpu * (whole_nodes ? load.cores : cores) * threads;
+    else
+        load.memory = node.memory * load.gpu_total() / total_of(node.gpus);
+    return load;
+}
+
+std::optional<Shape> shape_of(const JobRequest& request, const std::vector<GpuAsk>& asks, const Partition& partition,
+                              const std::string& gpu_class, int nodes) {
+    const auto typed_asks = typed(asks, gpu_class);
+    const int tasks = task_count(request, typed_asks, nodes);
+    if (tasks < nodes || (request.tasks_per_node > 0 && times(request.tasks_per_node, nodes) < tasks))
+        return std::nullopt;
+    Shape shape{.partition = &partition,
+                .nodes = nodes,
+                .gpu_class = gpu_class,
+                .whole_nodes = request.exclusive || partition.exclusive,
+                .all_cores = request.shuts_others_out,
+                .tasks_per_node = request.tasks_per_node > 0 ? std::min(request.tasks_per_node, tasks - nodes + 1)
+                                                             : divide_up(tasks, nodes)};
+    if (asks.empty() && !shape.whole_nodes)
+        return std::nullopt;
+    for (const auto& ask : typed_asks)
+        if (!add_gpus(shape, request, ask, tasks))
+            return std::nullopt;
+    set_cpus(shape, request);
+    set_memory(shape, request);
+    return shape;
+}
+
+JobRequest pinned_to(JobRequest request, const Shape& shape, const Placement& placement, const Cluster& cluster) {
+    const auto asks = gpu_asks(request);
+    request.nodelist.text = join(nodes_of(placement), ",");
+    request.min_nodes = request.max_nodes = shape.nodes;
+    if (request.partition.find(',') != std::string::npos)
+        request.partition = shape.partition->name;
+    // Backfill would cut the limit down towards it.
+    request.time_min.reset();
+
+    auto& gres = request.gres;
+    if (shape.nodes > 1 && request.tasks_per_node == 0 && shape.tasks_per_node > 1)
+        request.tasks_per_node = shape.tasks_per_node;
+    for (const auto& ask : asks) {
+        const bool only_a_total = ask == GpuAsk{.gpu_class = ask.gpu_class, .per_job = ask.per_job};
+        if (shape.nodes > 1 && only_a_total && !gres.per_job.empty() && ask.per_job % shape.nodes == 0)
+            gres.per_node = with_gpus(gres.per_node, gres.per_job, ask.gpu_class, ask.per_job / shape.nodes);
+    }
+
+    Megabytes memory = 0;
+    bool mixed = false;
+    for (const auto& share : placement) {
+        memory = memory == 0 ? share.memory : std::min(memory, share.memory);
+        mixed = mixed || cluster.nodes[cluster.find(share.node).value()].gpus.size() > 1;
+    }
+    if (shape.lacks_memory_size() && memory > 0)
+        request.memory_per_node = memory;
+    if (mixed && !shape.whole_nodes && asks.size() == 1)
+        for (auto* list : {&gres.per_job, &gres.per_node, &gres.per_socket, &gres.per_task})
+            *list = with_gpu_type(*list, shape.gpu_class);
+    return request;
+}
+
+} // namespace gpuresv

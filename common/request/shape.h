@@ -1,0 +1,42 @@
+// One way to run a job: a partition, a class and a node count, and from those what it takes of each node.
+#pragma once
+
+#include "common/cluster/cluster.h"
+#include "common/request/gres.h"
+
+namespace gpuresv {
+
+struct Shape {
+    const Partition* partition = nullptr;
+    int nodes = 1;
+    // The class that an untyped request, or a whole-node job, is given; else the first that it names.
+    std::string gpu_class;
+    // On each node. `most` is higher where Slurm may spread the GPUs unevenly.
+    GpuCounts least;
+    GpuCounts most;
+    GpuCounts total;
+    bool whole_nodes = false;
+    bool all_cores = false;
+    int tasks_per_node = 1;
+    std::int64_t cpus_per_node = 1;
+    // 0 if it uses every thread of a core.
+    int cpus_per_core = 0;
+    std::optional<Megabytes> memory_per_node;
+    Megabytes memory_per_cpu = 0;
+
+    // The most that Slurm may allocate on `node`, which can be more than the node has.
+    Load load_on(const Node& node) const;
+    bool has_gpus(const Node& node) const;
+    bool fits(const Node& node) const { return has_gpus(node) && load_on(node).fits(node.capacity()); }
+    // Neither the job nor Slurm's defaults name an amount, so that Slurm would hand out all of the node's memory.
+    bool lacks_memory_size() const { return !memory_per_node && memory_per_cpu == 0; }
+};
+
+// Nothing if the request cannot be laid out on that many nodes.
+std::optional<Shape> shape_of(const JobRequest& request, const std::vector<GpuAsk>& asks, const Partition& partition,
+                              const std::string& gpu_class, int nodes);
+
+// The request, narrowed so that Slurm can allocate nothing but `placement`.
+JobRequest pinned_to(JobRequest request, const Shape& shape, const Placement& placement, const Cluster& cluster);
+
+} // namespace gpuresv

@@ -1,0 +1,20 @@
+// What Slurm's accounting knows of its users.
+#pragma once
+
+#include "common/base/ids.h"
+
+#include <map>
+
+namespace gpuresv::slurm {
+
+struct Standing {
+    bool is_operator = false;
+    // Each with the user's fair-share factor there.
+    std::map<std::string, double> accounts;
+};
+using Standings = std::map<Uid, Standing>;
+
+// Empty where Slurm has no accounting. Throws slurm::Error.
+Standings load_standings();
+
+} // namespace gpuresv::slurm

@@ -1,0 +1,100 @@
+#include "common/slurm/description.h"
+
+#include "common/request/gres.h"
+
+#include <span>
+
+namespace gpuresv::slurm {
+namespace {
+
+void take(std::string& target, const char* value) {
+    if (value)
+        target = value;
+}
+
+void take(int& target, std::uint16_t value) {
+    if (value < NO_VAL16)
+        target = value;
+}
+
+void take(int& target, std::uint32_t value) {
+    if (value < NO_VAL)
+        target = static_cast<int>(std::min<std::uint32_t>(value, largest_count));
+}
+
+void take_memory(JobRequest& request, std::uint64_t memory) {
+    if (memory == NO_VAL64)
+        return;
+    constexpr std::uint64_t exabyte = 1ULL << 36;
+    const auto amount = static_cast<Megabytes>(std::min<std::uint64_t>(memory & ~MEM_PER_CPU, exabyte));
+    const bool per_cpu = (memory & MEM_PER_CPU) != 0 && amount > 0;
+    request.memory_per_cpu = per_cpu ? amount : 0;
+    request.memory_per_node = per_cpu ? std::nullopt : std::optional(amount);
+}
+
+} // namespace
+
+std::uint32_t to_minutes(std::optional<Duration> limit) {
+    return !limit ? NO_VAL : *limit >= forever ? INFINITE : static_cast<std::uint32_t>(*limit / 1min);
+}
+
+std::optional<Duration> from_minutes(std::uint32_t minutes) {
+    if (minutes == NO_VAL)
+        return std::nullopt;
+    return minutes == 0 || minutes == INFINITE ? forever : std::min<Duration>(1min * minutes, forever);
+}
+
+void overlay(JobRequest& request, const job_desc_msg_t& description) {
+    take(request.partition, description.partition);
+    take(request.account, description.account);
+    take(request.gres.per_job, description.tres_per_job);
+    take(request.gres.per_node, description.tres_per_node);
+    take(request.gres.per_socket, description.tres_per_socket);
+    take(request.gres.per_task, description.tres_per_task);
+    take(request.cpus_per_gres, description.cpus_per_tres);
+    take(request.memory_per_gres, description.mem_per_tres);
+    take(request.min_nodes, description.min_nodes);
+    take(request.max_nodes, description.max_nodes);
+    take(request.tasks, description.num_tasks);
+    take(request.tasks_per_node, description.ntasks_per_node);
+    take(request.tasks_per_gpu, description.ntasks_per_tres);
+    take(request.sockets_per_node, description.sockets_per_node);
+    take(request.cpus, description.min_cpus);
+    take(request.cpus_per_task, description.cpus_per_task);
+    take(request.cpus_per_node, description.pn_min_cpus);
+    take(request.cpus_per_core, description.threads_per_core);
+    if (description.ntasks_per_core == 1 && request.cpus_per_task <= 1)
+        request.cpus_per_core = 1;
+    if (description.overcommit != NO_VAL8)
+        request.overcommit = description.overcommit != 0;
+    take_memory(request, description.pn_min_memory);
+    if (description.shared != NO_VAL16) {
+        request.exclusive = description.shared == JOB_SHARED_NONE;
+        request.shuts_others_out = description.shared == JOB_SHARED_USER || description.shared == JOB_SHARED_MCS;
+    }
+    // Where the site allows --core-spec, it takes whole nodes.
+    if (description.core_spec != NO_VAL16 && (configuration().conf_flags & CTL_CONF_ASRU) != 0)
+        request.exclusive = true;
+    if (description.time_limit != NO_VAL)
+        request.time_limit = from_minutes(description.time_limit);
+    if (description.time_min != NO_VAL)
+        request.time_min = description.time_min == 0 ? std::nullopt : from_minutes(description.time_min);
+    take(request.nodelist.text, description.req_nodes);
+    take(request.exclude.text, description.exc_nodes);
+    take(request.constraint, description.features);
+    if (description.warn_signal != 0) {
+        request.signal = description.warn_signal;
+        request.signal_lead = Duration{description.warn_time};
+        request.signal_shell = (description.warn_flags & KILL_JOB_BATCH) != 0;
+    }
+    expand_node_lists(request);
+}
+
+bool has_spank_variable(const job_desc_msg_t& description, std::string_view name) {
+    const std::span variables(description.spank_job_env,
+                              description.spank_job_env ? description.spank_job_env_size : 0);
+    return std::any_of(variables.begin(), variables.end(),
+                       [&](const char* variable) { return variable && cut(variable, '=').first.ends_with(name); });
+}
+
+} // namespace gpuresv::slurm

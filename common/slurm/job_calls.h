@@ -1,0 +1,33 @@
+// The calls to slurmctld about one job. They throw slurm::Error.
+#pragma once
+
+#include "common/gate/job_state.h"
+
+namespace gpuresv::slurm {
+
+// With `record` 0, Slurm first gives the array task `job` a record of its own.
+void send_order(const JobId& job, std::uint32_t record, const Order& order);
+
+// Shows a line at the terminal of an srun or salloc, waiting or running.
+void notify(std::uint32_t record, const std::string& line);
+
+struct GatedJob {
+    JobId id;
+    int attempt = 0;
+    bool batch = false;
+    int nodes = 0;
+    JobState state;
+
+    static void fields(auto& self, auto&& field) {
+        field("id", self.id);
+        field("attempt", self.attempt);
+        field("batch", self.batch);
+        field("nodes", self.nodes);
+        field("state", self.state);
+    }
+};
+
+// Nothing if the job is not gated, or not known.
+std::optional<GatedJob> load_gated_job(std::uint32_t record);
+
+} // namespace gpuresv::slurm

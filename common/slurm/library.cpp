@@ -1,0 +1,87 @@
+#include "common/slurm/library.h"
+
+#include <slurm/slurm_errno.h>
+
+// libslurm exports it, and its type is public, but no public header declares it.
+extern "C" slurm_conf_t slurm_conf;
+
+namespace gpuresv::slurm {
+namespace {
+
+// More than any cluster has. It bounds the work for an expression such as n[1-60000]x[1-60000].
+constexpr std::size_t most_hosts = 100'000;
+
+auto host_list(const std::string& expression) {
+    auto* list = slurm_hostlist_create(expression.c_str());
+    return Owned<std::remove_pointer_t<decltype(list)>, slurm_hostlist_destroy>(list);
+}
+
+// Slurm multiplies out all brackets of a name but the last as it parses.
+bool multiplies_out_too_far(std::string_view expression) {
+    double total = 0;
+    double product = 1;
+    for (std::size_t at = 0; at < expression.size(); ++at) {
+        if (expression[at] == ',')
+            total += std::exchange(product, 1);
+        if (expression[at] != '[')
+            continue;
+        const auto inside = cut(expression.substr(at + 1), ']').first;
+        double count = 0;
+        for (const auto& range : split(inside, ','))
+            count += 1 + std::max(0.0, parse_number<double>(cut(range, '-').second).value_or(0) -
+                                           parse_number<double>(cut(range, '-').first).value_or(0));
+        product *= count;
+        at += inside.size();
+    }
+    return !(total + product <= most_hosts);
+}
+
+} // namespace
+
+Error::Error(const std::string& action, int code)
+    : std::runtime_error("cannot " + action + ": " + slurm_strerror(code)), code(code) {}
+
+std::string Error::cause() const { return slurm_strerror(code); }
+
+void check(int result, const std::string& action) {
+    if (result != SLURM_SUCCESS)
+        throw Error(action, result > 0 ? result : errno);
+}
+
+void initialise() { slurm_init(nullptr); }
+
+const slurm_conf_t& configuration() { return slurm_conf; }
+
+Names controllers() {
+    Names addresses;
+    for (std::uint32_t index = 0; index < slurm_conf.control_cnt; ++index)
+        addresses.push_back(text_of(slurm_conf.control_addr[index]));
+    return addresses;
+}
+
+Names expand_hosts(const std::string& expression) {
+    Names names;
+    const auto list = expression.empty() || multiplies_out_too_far(expression) ? nullptr : host_list(expression);
+    while (const Owned<char, free> name{list ? slurm_hostlist_shift(list.get()) : nullptr})
+        names.emplace_back(name.get());
+    std::sort(names.begin(), names.end());
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    return names;
+}
+
+std::string compress_hosts(const std::string& expression) {
+    const auto list = host_list(expression);
+    if (!list)
+        return expression;
+    slurm_hostlist_uniq(list.get());
+    std::string ranged(expression.size() * 2 + 16, '\0');
+    const auto length = slurm_hostlist_ranged_string(list.get(), ranged.size(), ranged.data());
+    return length < 0 ? expression : ranged.substr(0, static_cast<std::size_t>(length));
+}
+
+void expand_node_lists(JobRequest& request) {
+    for (auto* list : {&request.nodelist, &request.exclude})
+        list->names = expand_hosts(list->text);
+}
+
+} // namespace gpuresv::slurm

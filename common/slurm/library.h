@@ -1,0 +1,49 @@
+// libslurm's handles, errors and configuration, in C++ terms.
+#pragma once
+
+#include "common/request/job_request.h"
+
+#include <memory>
+#include <slurm/slurm.h>
+#include <stdexcept>
+
+namespace gpuresv::slurm {
+
+template <auto Free> struct Freer {
+    void operator()(auto* pointer) const { Free(pointer); }
+};
+template <class Type, auto Free> using Owned = std::unique_ptr<Type, Freer<Free>>;
+
+template <class Item> void for_each(auto list, auto use) {
+    if (!list)
+        return;
+    auto* raw = slurm_list_iterator_create(list);
+    const Owned<std::remove_pointer_t<decltype(raw)>, slurm_list_iterator_destroy> iterator(raw);
+    while (const auto* item = static_cast<const Item*>(slurm_list_next(iterator.get())))
+        use(*item);
+}
+
+struct Error : std::runtime_error {
+    Error(const std::string& action, int code);
+
+    int code;
+    // Slurm's words alone.
+    std::string cause() const;
+};
+
+// Throws an Error from errno unless `result` is SLURM_SUCCESS.
+void check(int result, const std::string& action);
+
+// slurm.conf as this process has read it. Programs call `initialise` first; Slurm does that for plugins.
+void initialise();
+const slurm_conf_t& configuration();
+// The addresses of the primary controller and its backups.
+Names controllers();
+
+// Sorted. Empty if the expression is not valid, which Slurm itself reports.
+Names expand_hosts(const std::string& expression);
+// "g[1-3]".
+std::string compress_hosts(const std::string& expression);
+void expand_node_lists(JobRequest& request);
+
+} // namespace gpuresv::slurm

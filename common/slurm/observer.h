@@ -1,0 +1,28 @@
+// Reads the whole cluster from slurmctld, fetching only what has changed since the last time.
+#pragma once
+
+#include "common/config/config.h"
+#include "common/slurm/read_jobs.h"
+
+namespace gpuresv::slurm {
+
+class Observer {
+public:
+    // Throws slurm::Error unless every part could be read.
+    std::shared_ptr<const Observation> observe(const Config& config);
+
+    // Makes the next observation start from nothing.
+    void forget();
+
+private:
+    Owned<job_info_msg_t, slurm_free_job_info_msg> jobs_;
+    Owned<node_info_msg_t, slurm_free_node_info_msg> nodes_;
+    Owned<partition_info_msg_t, slurm_free_partition_info_msg> partitions_;
+    Owned<reserve_info_msg_t, slurm_free_reservation_info_msg> reservations_;
+    Owned<slurm_conf_t, slurm_free_ctl_conf> settings_;
+    JobReader job_reader_;
+    std::shared_ptr<const Observation> last_;
+    std::chrono::steady_clock::time_point last_in_full_;
+};
+
+} // namespace gpuresv::slurm

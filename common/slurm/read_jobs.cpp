@@ -1,0 +1,137 @@
+#include "common/slurm/read_jobs.h"
+
+#include "common/request/gres.h"
+#include "common/slurm/read_cluster.h"
+
+#include <cstring>
+#include <span>
+
+// libslurm exports it, but no public header of Slurm 22.05 declares it.
+extern "C" const char* slurm_job_reason_string(job_state_reason reason);
+
+namespace gpuresv::slurm {
+namespace {
+
+// An array that can start more tasks than this at once does so over several passes.
+constexpr std::size_t tasks_per_pass = 256;
+
+Job::Phase phase_of(std::uint32_t state) {
+    const auto base = state & JOB_STATE_BASE;
+    return base == JOB_PENDING                            ? Job::Phase::pending
+           : base == JOB_RUNNING || base == JOB_SUSPENDED ? Job::Phase::running
+                                                          : Job::Phase::finished;
+}
+
+bool may_want_gpus(const slurm_job_info_t& info) {
+    const auto lists = {info.tres_per_job, info.tres_per_node, info.tres_per_socket, info.tres_per_task};
+    return info.shared == JOB_SHARED_NONE || (info.ntasks_per_tres != 0 && info.ntasks_per_tres < NO_VAL16) ||
+           std::any_of(lists.begin(), lists.end(), [](const char* list) { return list && std::strstr(list, "gpu"); });
+}
+
+// Slurm shows memory only as the job asked for it.
+Megabytes memory_on(const slurm_job_info_t& info, const Node& node, const Share& share, const Partition* partition) {
+    const auto amount = static_cast<Megabytes>(info.pn_min_memory & ~MEM_PER_CPU);
+    const bool named = (info.bitflags & JOB_MEM_SET) != 0;
+    Megabytes each_gpu = per_gpu(text_of(info.mem_per_tres));
+    if (each_gpu == 0 && !named && partition)
+        each_gpu = partition->memory_per_gpu;
+    const int threads =
+        info.threads_per_core > 0 ? std::min<int>(info.threads_per_core, node.cpus_per_core) : node.cpus_per_core;
+    const auto memory = each_gpu > 0 && !share.gpus.empty()       ? each_gpu * total_of(share.gpus)
+                        : amount == 0                             ? node.memory
+                        : (info.pn_min_memory & MEM_PER_CPU) != 0 ? amount * share.cores * threads
+                                                                  : amount;
+    return std::min(memory, node.memory);
+}
+
+void read_allocation(Job& job, const slurm_job_info_t& info, const node_info_msg_t& nodes, const Cluster& cluster) {
+    const auto partitions = cluster.managed_partitions(text_of(info.partition));
+    const auto indices = node_indices(info.node_inx);
+    for (std::size_t position = 0; position < indices.size() && info.job_resrcs; ++position) {
+        const auto found = indices[position] < nodes.record_count
+                               ? cluster.find(text_of(nodes.node_array[indices[position]].name))
+                               : std::nullopt;
+        if (!found)
+            continue;
+        const auto& node = cluster.nodes[*found];
+        // These are ids of cores, not of threads, in a process that has not printed a job through libslurm.
+        std::array<char, 4096> ids{};
+        slurm_job_cpus_allocated_str_on_node_id(ids.data(), ids.size(), info.job_resrcs, static_cast<int>(position));
+        auto cores = expand_ranges(ids.data());
+
+        Share share{.node = node.name, .cores = static_cast<int>(cores.size())};
+        for (const auto& item :
+             parse_gres(position < info.gres_detail_cnt ? text_of(info.gres_detail_str[position]) : ""))
+            if (item.name == "gpu" && item.count > 0)
+                add_to(share.gpus, item.type.empty() ? node.gpus.front().gpu_class : item.type, item.count);
+        share.memory = memory_on(info, node, share, partitions.empty() ? nullptr : partitions.front());
+        job.allocation.push_back(node.share_of(node.load_of(share)));
+        if (!job.state)
+            job.core_ids[node.name] = std::move(cores);
+    }
+    std::sort(job.allocation.begin(), job.allocation.end(),
+              [](const Share& left, const Share& right) { return left.node < right.node; });
+}
+
+Job job_of(const slurm_job_info_t& info) {
+    Job job{.id = info.array_task_id == NO_VAL ? JobId{info.job_id} : JobId{info.array_job_id, info.array_task_id},
+            .record = info.job_id,
+            .user = Uid{info.user_id},
+            .name = text_of(info.name),
+            .account = text_of(info.account),
+            .phase = phase_of(info.job_state),
+            .completing = (info.job_state & JOB_COMPLETING) != 0,
+            .attempt = info.restart_cnt,
+            .held = info.priority == 0,
+            .reason = info.state_desc ? info.state_desc
+                                      : slurm_job_reason_string(static_cast<job_state_reason>(info.state_reason)),
+            .interactive = info.batch_flag == 0,
+            .submitted = from_unix(info.submit_time),
+            .not_before = from_unix(info.eligible_time),
+            .ended = from_unix(info.end_time),
+            .dependency = text_of(info.dependency),
+            .task_throttle = static_cast<int>(info.array_max_tasks),
+            .leader = info.het_job_id,
+            .slurm_reservation = text_of(info.resv_name),
+            .may_want_gpus = may_want_gpus(info)};
+    job.limits = job.account + ' ' + text_of(info.qos) + ' ' + text_of(info.licenses);
+    // A job that is cancelled while it waits has a start time too, but no nodes.
+    if (job.phase != Job::Phase::pending && !node_indices(info.node_inx).empty())
+        job.started = from_unix(info.start_time);
+    for (const int task : expand_ranges(cut(text_of(info.array_task_str), '%').first, tasks_per_pass))
+        job.next_tasks.push_back(static_cast<std::uint32_t>(task));
+    return job;
+}
+
+} // namespace
+
+std::shared_ptr<const JobState> JobReader::state_of(const slurm_job_info_t& info, Cache& earlier) {
+    if (!info.admin_comment)
+        return nullptr;
+    if (auto known = earlier.extract(info.job_id); known && known.mapped().comment == info.admin_comment)
+        return states_.insert(std::move(known)).position->second.state;
+    auto state = read_state(info.admin_comment);
+    if (state)
+        expand_node_lists(state->request);
+    return (states_[info.job_id] = {info.admin_comment,
+                                    state ? std::make_shared<const JobState>(std::move(*state)) : nullptr})
+        .state;
+}
+
+std::vector<Job> JobReader::read(const job_info_msg_t& jobs, const node_info_msg_t& nodes, const Cluster& cluster) {
+    auto earlier = std::exchange(states_, {});
+    std::vector<Job> all;
+    all.reserve(jobs.record_count);
+    for (const auto& info : std::span(jobs.job_array, jobs.record_count)) {
+        auto& job = all.emplace_back(job_of(info));
+        job.state = state_of(info, earlier);
+        if (job.phase == Job::Phase::running)
+            read_allocation(job, info, nodes, cluster);
+    }
+    const auto by_id = [](const Job& left, const Job& right) { return left.id < right.id; };
+    if (!std::is_sorted(all.begin(), all.end(), by_id))
+        std::sort(all.begin(), all.end(), by_id);
+    return all;
+}
+
+} // namespace gpuresv::slurm

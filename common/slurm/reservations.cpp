@@ -1,0 +1,64 @@
+#include "common/slurm/reservations.h"
+
+#include "common/slurm/library.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv::slurm {
+namespace {
+
+// Beyond the end of any job, even one without a time limit.
+constexpr Duration beyond_all_jobs = 24h * 800;
+constexpr Duration beyond_all_plans = 24h * 3000;
+constexpr std::uint64_t regardless = RESERVE_FLAG_OVERLAP | RESERVE_FLAG_IGN_JOBS;
+
+resv_desc_msg_t describe(std::string& name, Interval span) {
+    resv_desc_msg_t description;
+    slurm_init_resv_desc_msg(&description);
+    description.name = name.data();
+    description.start_time = to_unix(span.start);
+    description.end_time = to_unix(span.end);
+    return description;
+}
+
+void create(std::string name, std::string nodes, std::string users, Interval span, std::uint64_t flags, int cores = 0) {
+    auto description = describe(name, span);
+    description.node_list = nodes.data();
+    description.users = users.data();
+    description.flags = flags;
+    std::array<std::uint32_t, 2> core_counts{static_cast<std::uint32_t>(cores), 0};
+    if (cores > 0)
+        description.core_cnt = core_counts.data();
+    if (const Owned<char, free> created{slurm_create_reservation(&description)}; !created)
+        throw Error("create reservation " + name, errno);
+}
+
+} // namespace
+
+void create_fence(const Fence& fence, Time now) {
+    auto name = fmt::format("{}fence_{}_{}_{}_{}", own_prefix, fence.node, fence.cores, to_unix(fence.span.start),
+                            fence.span.length().count());
+    // Slurm picks cores as it creates a reservation, and may refuse busy ones. Far ahead none are, and a move keeps
+    // them.
+    create(name, fence.node, configuration().slurm_user_name, {now + beyond_all_jobs, now + beyond_all_jobs + 1min},
+           regardless, fence.cores);
+    auto move = describe(name, fence.span.from(current_time()));
+    check(slurm_update_reservation(&move), "move reservation " + name);
+}
+
+void create_guard(const std::string& name, Uid user, const std::string& node, Time now) {
+    create(name, node, std::to_string(format_as(user)), {now + beyond_all_plans, now + beyond_all_plans + 1min},
+           regardless | RESERVE_FLAG_FLEX);
+}
+
+void create_maintenance(const std::string& name, const std::string& nodes, Interval span) {
+    create(name, nodes, "root", span, RESERVE_FLAG_MAINT | RESERVE_FLAG_IGN_JOBS);
+}
+
+void delete_reservation(const std::string& name) {
+    auto text = name;
+    reservation_name_msg_t message{text.data()};
+    check(slurm_delete_reservation(&message), "delete reservation " + name);
+}
+
+} // namespace gpuresv::slurm
