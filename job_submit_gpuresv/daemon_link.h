@@ -1,0 +1,33 @@
+// What the plugin knows of the daemon. Nothing here waits for it.
+#pragma once
+
+#include "common/base/files.h"
+#include "common/gate/submission.h"
+
+#include <sys/stat.h>
+
+namespace gpuresv {
+
+class DaemonLink {
+public:
+    // Slurm calls its job_submit plugins one at a time, so one instance serves without a lock.
+    static DaemonLink& instance();
+
+    // The last that the daemon wrote, however long ago. Null if there is none that can be read.
+    const Snapshot* snapshot();
+    const Cluster* cluster();
+    BookingSource bookings() const;
+
+    // Asks for a pass. Returns whether the daemon is there and has lately been at work.
+    bool wake();
+
+private:
+    DaemonLink();
+
+    StateFolder folder_;
+    Descriptor socket_;
+    std::optional<Snapshot> snapshot_;
+    struct stat loaded_ {};
+};
+
+} // namespace gpuresv

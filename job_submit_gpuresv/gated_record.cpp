@@ -1,0 +1,142 @@
+#include "job_submit_gpuresv/gated_record.h"
+
+#include "common/slurm/description.h"
+
+namespace gpuresv {
+namespace {
+
+// Stored in the job's state: add to the end only.
+enum Pin : unsigned {
+    nodelist = 1U << 0,
+    partition = 1U << 1,
+    gres = 1U << 2,
+    node_count = 1U << 3,
+    tasks_per_node = 1U << 4,
+    time_limit = 1U << 5,
+    time_min = 1U << 6,
+    memory = 1U << 7
+};
+
+// Calls `visit(pin, first's member, second's member)` for all that a release may overwrite.
+void each_pin(auto& first, auto& second, const auto& visit) {
+    visit(nodelist, first.nodelist, second.nodelist);
+    visit(partition, first.partition, second.partition);
+    visit(gres, first.gres, second.gres);
+    visit(node_count, first.min_nodes, second.min_nodes);
+    visit(node_count, first.max_nodes, second.max_nodes);
+    visit(tasks_per_node, first.tasks_per_node, second.tasks_per_node);
+    visit(time_limit, first.time_limit, second.time_limit);
+    visit(time_min, first.time_min, second.time_min);
+    visit(memory, first.memory_per_node, second.memory_per_node);
+}
+
+void write_gres(job_desc_msg_t& description, const GresLists& wanted, const GresLists& recorded) {
+    for (const auto& [field, list] : {std::pair{&description.tres_per_job, &GresLists::per_job},
+                                      std::pair{&description.tres_per_node, &GresLists::per_node},
+                                      std::pair{&description.tres_per_socket, &GresLists::per_socket},
+                                      std::pair{&description.tres_per_task, &GresLists::per_task}})
+        if (wanted.*list != recorded.*list)
+            slurmctld_set_text(field, (wanted.*list).c_str());
+}
+
+} // namespace
+
+GatedRecord::GatedRecord(job_record* record)
+    : record(record), view(record_view(record)), state(read_state(text_of(view.admin_comment))),
+      others_(text_of(view.admin_comment)) {}
+
+JobRequest GatedRecord::recorded_request() const {
+    job_desc_msg_t description;
+    record_describe(record, &description);
+    JobRequest request;
+    slurm::overlay(request, description);
+    // An account that Slurm filled in is not the user's choice of workspace.
+    if (view.default_account && (!state || state->request.account.empty()))
+        request.account.clear();
+    if (state) {
+        request.booking = state->request.booking;
+        request.best_effort = state->request.best_effort;
+        request.no_overstay = state->request.no_overstay;
+    }
+    return request;
+}
+
+void GatedRecord::start_gating() {
+    const auto hold = !view.held || view.running ? Hold::none : view.held_by_user ? Hold::owner : Hold::administrator;
+    state = JobState{.request = recorded_request(), .since = from_unix(view.submit_time), .hold = hold};
+}
+
+void GatedRecord::hold(const char* reason) {
+    if (state->grant_for(view.restart_cnt))
+        state->grant.reset();
+    // `scontrol requeuehold` calls no plugin. It is known by the user's hold that it leaves on a job that has run.
+    else if (state->grant && view.held_by_user)
+        state->hold = std::max(state->hold, Hold::owner);
+    if (reason)
+        state->reason = reason;
+    record_hold(record, reason);
+}
+
+void GatedRecord::write(job_desc_msg_t& description, const JobRequest& request, unsigned pins) const {
+    if ((pins & gres) != 0)
+        write_gres(description, request.gres, recorded_request().gres);
+    if ((pins & nodelist) != 0)
+        slurmctld_set_text(&description.req_nodes, request.nodelist.text.c_str());
+    if ((pins & partition) != 0)
+        slurmctld_set_text(&description.partition, request.partition.c_str());
+    if ((pins & node_count) != 0)
+        record_set_node_count(
+            record,
+            static_cast<std::uint32_t>(
+                std::max({1, request.min_nodes, static_cast<int>(slurm::expand_hosts(request.nodelist.text).size())})),
+            static_cast<std::uint32_t>(request.max_nodes));
+    if ((pins & tasks_per_node) != 0)
+        record_set_tasks_per_node(record, static_cast<std::uint16_t>(request.tasks_per_node));
+    if ((pins & time_limit) != 0)
+        record_set_time_limit(record, slurm::to_minutes(request.time_limit));
+    if ((pins & time_min) != 0)
+        record_set_time_min(record, slurm::to_minutes(request.time_min.value_or(0s)));
+    if ((pins & memory) != 0)
+        record_set_memory(record,
+                          request.memory_per_node ? static_cast<std::uint64_t>(*request.memory_per_node) : NO_VAL64);
+}
+
+void GatedRecord::pin(job_desc_msg_t& description, const JobRequest& pinned) {
+    each_pin(std::as_const(state->request), pinned,
+             [&](Pin pin, const auto& asked, const auto& narrowed) { state->pinned |= asked == narrowed ? 0U : pin; });
+    write(description, pinned, state->pinned);
+}
+
+void GatedRecord::unpin(job_desc_msg_t& description) {
+    auto request = recorded_request();
+    each_pin(request, state->request, [&](Pin pin, auto& recorded, const auto& asked) {
+        if ((state->pinned & pin) != 0)
+            recorded = asked;
+    });
+    write(description, request, std::exchange(state->pinned, 0));
+    state->request = std::move(request);
+}
+
+void GatedRecord::unpin_time_limit() {
+    if ((state->pinned & time_limit) != 0)
+        record_set_time_limit(record, slurm::to_minutes(state->request.time_limit));
+    state->pinned &= ~time_limit;
+}
+
+void GatedRecord::forget_pins_set_by(const job_desc_msg_t& description) {
+    const bool sets_gres = description.tres_per_job || description.tres_per_node || description.tres_per_socket ||
+                           description.tres_per_task;
+    for (const auto& [pin, set] :
+         {std::pair{nodelist, description.req_nodes != nullptr}, std::pair{partition, description.partition != nullptr},
+          std::pair{gres, sets_gres}, std::pair{node_count, description.min_nodes != NO_VAL},
+          std::pair{tasks_per_node, description.ntasks_per_node != NO_VAL16},
+          std::pair{time_limit, description.time_limit != NO_VAL}, std::pair{time_min, description.time_min != NO_VAL},
+          std::pair{memory, description.pn_min_memory != NO_VAL64}})
+        state->pinned &= set ? ~pin : ~0U;
+}
+
+void GatedRecord::save() {
+    record_set_comment(record, (state ? with_state(others_, *state) : without_state(others_)).c_str());
+}
+
+} // namespace gpuresv

@@ -1,0 +1,43 @@
+// A job record of slurmctld's, with the state in its comment.
+#pragma once
+
+#include "common/gate/job_state.h"
+#include "job_submit_gpuresv/slurmctld.h"
+
+namespace gpuresv {
+
+class GatedRecord {
+public:
+    explicit GatedRecord(job_record* record);
+
+    // The job's request as Slurm's record has it now, pins included.
+    JobRequest recorded_request() const;
+
+    // Gives a job that has none a state, and keeps its hold if it has one.
+    void start_gating();
+
+    // Holds a waiting job again, and voids a grant that it has not used yet.
+    void hold(const char* reason);
+
+    // Narrows the job to `pinned`, and remembers what that overwrites.
+    void pin(job_desc_msg_t& description, const JobRequest& pinned);
+    // Puts the user's values back, and reads the rest of the request from the record.
+    void unpin(job_desc_msg_t& description);
+    void unpin_time_limit();
+    // What an update sets is the user's value from now on.
+    void forget_pins_set_by(const job_desc_msg_t& description);
+
+    void save();
+
+    job_record* const record;
+    const struct record_view view;
+    std::optional<JobState> state;
+
+private:
+    void write(job_desc_msg_t& description, const JobRequest& request, unsigned pins) const;
+
+    // Other tools' text.
+    std::string others_;
+};
+
+} // namespace gpuresv

@@ -1,0 +1,61 @@
+// The boundary to C. Whatever goes wrong inside, slurmctld goes on and no GPU job gets through.
+#include "job_submit_gpuresv/hooks.h"
+
+#include "common/slurm/library.h"
+
+#include <slurm/slurm_errno.h>
+
+namespace {
+
+using namespace gpuresv;
+
+// Without a record that can be read, only updates that cannot lift a hold or add GPUs are let through.
+int on_unreadable_record(const job_desc_msg_t& description) {
+    static bool reported = false;
+    if (!std::exchange(reported, true))
+        slurmctld_log_error("job_submit_gpuresv.so was built for another layout of Slurm's job record. It changes no "
+                            "job, and GPU jobs stay held. "
+                            "Rebuild gpuresv with the source of exactly this Slurm release.");
+    const bool lifts = (description.priority != NO_VAL && description.priority != 0) || description.nice != NO_VAL ||
+                       description.admin_comment;
+    const bool adds = description.tres_per_job || description.tres_per_node || description.tres_per_socket ||
+                      description.tres_per_task || description.partition || description.reservation;
+    return lifts || adds ? ESLURM_PLUGIN_INVALID : SLURM_SUCCESS;
+}
+
+int without_exceptions(const auto& hook) noexcept {
+    try {
+        return hook();
+    } catch (const std::exception& error) {
+        slurmctld_log_error(error.what());
+    } catch (...) {
+        slurmctld_log_error("unknown exception");
+    }
+    return ESLURM_INTERNAL;
+}
+
+} // namespace
+
+int gpuresv_submit(job_desc_msg_t* description, uint32_t /*uid*/, char** message) {
+    return without_exceptions([&] {
+        std::string text;
+        const int result = on_submit(*description, text);
+        // An earlier plugin may have something to say as well.
+        if (!text.empty() && message)
+            slurmctld_set_text(message, (text_of(*message) + (*message ? "\n" : "") + text).c_str());
+        return result;
+    });
+}
+
+int gpuresv_modify(job_desc_msg_t* description, job_record* record, uint32_t uid) {
+    return without_exceptions([&]() -> int {
+        if (!record_layout_matches(record, description, uid))
+            return on_unreadable_record(*description);
+        // Slurm itself checks this only after the plugins have run.
+        if (!record_may_be_changed_by(record, uid))
+            return ESLURM_USER_ID_MISSING;
+        const auto order =
+            slurmctld_is_super_user(uid) ? read_order(text_of(description->admin_comment)) : std::nullopt;
+        return order ? on_order(*order, *description, record) : on_update(*description, record, uid);
+    });
+}

@@ -1,0 +1,25 @@
+// The plugin's two hooks. Each returns one of Slurm's error codes, and may throw.
+#pragma once
+
+#include "common/gate/job_state.h"
+#include "job_submit_gpuresv/slurmctld.h"
+
+namespace gpuresv {
+
+// submit.cpp
+int on_submit(job_desc_msg_t& description, std::string& message);
+
+// Whether a --reservation, which may be a list, names a fence or guard, or only Slurm's whole-node reservations.
+bool names_own_reservation(const std::string& names);
+bool names_whole_nodes(const std::string& names);
+
+// Writes into a description what `ungated` changed of a request.
+void confine(job_desc_msg_t& description, const JobRequest& asked, const JobRequest& allowed);
+
+// updates.cpp: anyone's `scontrol update`, `hold` or `release`.
+int on_update(job_desc_msg_t& description, job_record* record, uint32_t uid);
+
+// orders.cpp: the daemon's and the nodes' orders.
+int on_order(const Order& order, job_desc_msg_t& description, job_record* record);
+
+} // namespace gpuresv

@@ -1,0 +1,144 @@
+// Carries out the daemon's orders. Each is checked against the job as it is now, which may not be as the daemon saw it.
+#include "common/gate/routing.h"
+#include "job_submit_gpuresv/daemon_link.h"
+#include "job_submit_gpuresv/gated_record.h"
+#include "job_submit_gpuresv/hooks.h"
+
+#include <slurm/slurm_errno.h>
+
+namespace gpuresv {
+namespace {
+
+constexpr int outdated = ESLURM_TRANSITION_STATE_NO_UPDATE;
+
+// Nothing if the job must pass the gate.
+std::optional<JobRequest> passes_as(const GatedRecord& job, const JobRequest& request) {
+    if (names_whole_nodes(text_of(job.view.reservation)))
+        return request;
+    return ungated(request, DaemonLink::instance().cluster());
+}
+
+int gate(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
+    if (!job.view.pending)
+        return outdated;
+    if (!job.state) {
+        const auto request = job.recorded_request();
+        if (passes_as(job, request) == request)
+            return SLURM_SUCCESS;
+        job.start_gating();
+    }
+    auto& state = *job.state;
+    job.hold(order.reason.empty() ? nullptr : order.reason.c_str());
+    if (job.view.completing)
+        return SLURM_SUCCESS;
+    // Slurm keeps a requeued job waiting for two minutes, though its next attempt needs only a later second.
+    if (std::exchange(state.grant, std::nullopt))
+        description.begin_time = job.view.submit_time + 1;
+    if (names_own_reservation(text_of(job.view.reservation)))
+        slurmctld_set_text(&description.reservation, "");
+    job.unpin(description);
+    record_test_dependencies(job.record);
+    state.stale = false;
+    ++state.revision;
+
+    // An update may have left it with no way to a managed GPU.
+    if (const auto allowed = passes_as(job, state.request)) {
+        confine(description, state.request, *allowed);
+        record_hold(job.record, "");
+        if (state.hold == Hold::none)
+            description.priority = INFINITE;
+        else if (state.hold == Hold::owner)
+            record_hold_for_user(job.record);
+        job.state.reset();
+    }
+    return SLURM_SUCCESS;
+}
+
+int explain(const Order& order, GatedRecord& job) {
+    if (!job.view.pending || !job.state || job.state->grant)
+        return outdated;
+    job.hold(order.reason.c_str());
+    return SLURM_SUCCESS;
+}
+
+int release(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
+    auto& state = job.state;
+    if (!job.view.pending || !job.view.held || !state || state->stale || state->revision != order.revision ||
+        state->hold != Hold::none || state->grant || !order.grant || !order.pinned)
+        return outdated;
+    job.hold("");
+    job.pin(description, *order.pinned);
+    state->grant = order.grant;
+    if (!order.guard.empty() && slurmctld_reservation_kind(order.guard.c_str()) != NO_SUCH_RESERVATION)
+        slurmctld_set_text(&description.reservation, order.guard.c_str());
+    // Slurm lifts the hold only after it has accepted all of the above.
+    description.priority = INFINITE;
+    slurmctld_wake_scheduler();
+    return SLURM_SUCCESS;
+}
+
+int update(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
+    if (!job.view.running || !order.grant)
+        return outdated;
+    if (!job.state) {
+        if (passes_as(job, job.recorded_request()))
+            return SLURM_SUCCESS;
+        job.start_gating();
+    }
+    job.state->grant = order.grant;
+    job.unpin_time_limit();
+    // A requeue calls no plugin, but keeps this hold.
+    record_hold(job.record, nullptr);
+    if (names_own_reservation(text_of(job.view.reservation)))
+        slurmctld_set_text(&description.reservation, "");
+    // The job may requeue itself on the signal.
+    if (order.grant->signal_due || order.grant->deadline)
+        record_append_output(job.record);
+    return SLURM_SUCCESS;
+}
+
+int end(GatedRecord& job) {
+    if (!job.view.running || !job.state)
+        return outdated;
+    auto& state = *job.state;
+    state.ended_attempt = job.view.restart_cnt;
+    state.reason = state.grant && state.grant->deadline && state.grant->warning ? state.grant->warning->message
+                                                                                : "Preempted: stopped by gpuresv";
+    // Saved first, so that it is in the accounting record that the ending writes.
+    job.save();
+    record_hold(job.record, nullptr);
+    record_append_output(job.record);
+    return record_preempt(job.record, !state.request.no_overstay);
+}
+
+} // namespace
+
+int on_order(const Order& order, job_desc_msg_t& description, job_record* record) {
+    slurmctld_set_text(&description.admin_comment, nullptr);
+    GatedRecord job(record);
+    if (order.attempt != job.view.restart_cnt)
+        return outdated;
+    int result = outdated;
+    switch (order.kind) {
+    case Order::Kind::gate:
+        result = gate(order, description, job);
+        break;
+    case Order::Kind::explain:
+        result = explain(order, job);
+        break;
+    case Order::Kind::release:
+        result = release(order, description, job);
+        break;
+    case Order::Kind::update:
+        result = update(order, description, job);
+        break;
+    case Order::Kind::end:
+        result = end(job);
+        break;
+    }
+    if (result == SLURM_SUCCESS)
+        job.save();
+    return result;
+}
+
+} // namespace gpuresv

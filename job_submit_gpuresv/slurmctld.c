@@ -1,0 +1,175 @@
+/* The plugin's entry points, and the one place that includes Slurm's private headers. */
+#include "job_submit_gpuresv/slurmctld.h"
+
+#include "src/common/assoc_mgr.h"
+#include "src/common/xmalloc.h"
+#include "src/common/xstring.h"
+#include "src/slurmctld/job_scheduler.h"
+#include "src/slurmctld/reservation.h"
+#include "src/slurmctld/slurmctld.h"
+
+#include <errno.h>
+#include <signal.h>
+
+const char plugin_name[] = "gpuresv job submit plugin";
+const char plugin_type[] = "job_submit/gpuresv";
+const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+
+int job_submit(job_desc_msg_t* description, uint32_t uid, char** message) {
+    return gpuresv_submit(description, uid, message);
+}
+
+int job_modify(job_desc_msg_t* description, job_record_t* record, uint32_t uid) {
+    const int result = gpuresv_modify(description, record, uid);
+    /* Slurm later takes a stray errno for the update's result. */
+    errno = 0;
+    return result;
+}
+
+/* The record changes between micro releases while its magic stays, so fields from its start, middle and end are
+ * compared with what Slurm itself reads there. */
+bool record_layout_matches(job_record_t* record, const job_desc_msg_t* description, uint32_t uid) {
+    /* Slurm copies the owner into the description, unless root acts for another user. */
+    return record->magic == JOB_MAGIC && find_job_record(record->job_id) == record &&
+           (record->user_id == description->user_id || description->user_id == uid) &&
+           (!record->details || record->details->magic == DETAILS_MAGIC);
+}
+
+struct record_view record_view(const job_record_t* record) {
+    return (struct record_view){
+        .user_id = record->user_id,
+        .restart_cnt = record->restart_cnt,
+        .pending = IS_JOB_PENDING(record) && record->details,
+        .running = (IS_JOB_RUNNING(record) || IS_JOB_SUSPENDED(record)) && record->details,
+        .completing = IS_JOB_COMPLETING(record),
+        .held = record->priority == 0,
+        .held_by_user = record->priority == 0 && record->state_reason == WAIT_HELD_USER,
+        .default_account = record->bit_flags & USE_DEFAULT_ACCT,
+        .submit_time = record->details ? record->details->submit_time : 0,
+        .admin_comment = record->admin_comment,
+        .reservation = record->resv_name,
+    };
+}
+
+void record_describe(const job_record_t* record, job_desc_msg_t* description) {
+    const struct job_details* details = record->details;
+    slurm_init_job_desc_msg(description);
+    description->partition = record->partition;
+    description->account = record->account;
+    description->tres_per_job = record->tres_per_job;
+    description->tres_per_node = record->tres_per_node;
+    description->tres_per_socket = record->tres_per_socket;
+    description->tres_per_task = record->tres_per_task;
+    description->cpus_per_tres = record->cpus_per_tres;
+    description->mem_per_tres = record->mem_per_tres;
+    description->time_limit = record->time_limit;
+    description->time_min = record->time_min;
+    description->warn_signal = record->warn_signal;
+    description->warn_time = record->warn_time;
+    description->warn_flags = record->warn_flags;
+    description->min_nodes = details->min_nodes;
+    description->max_nodes = details->max_nodes;
+    description->num_tasks = details->num_tasks;
+    description->ntasks_per_node = details->ntasks_per_node;
+    description->ntasks_per_tres = details->ntasks_per_tres;
+    description->min_cpus = details->orig_min_cpus;
+    description->cpus_per_task = details->orig_cpus_per_task;
+    description->pn_min_cpus = (uint16_t)details->orig_pn_min_cpus;
+    description->overcommit = details->overcommit;
+    description->core_spec = details->core_spec;
+    description->req_nodes = details->req_nodes;
+    description->exc_nodes = details->exc_nodes;
+    description->features = details->features;
+    if (record->bit_flags & JOB_MEM_SET)
+        description->pn_min_memory = details->orig_pn_min_memory;
+    if (details->whole_node)
+        description->shared = details->whole_node == WHOLE_NODE_REQUIRED ? JOB_SHARED_NONE : JOB_SHARED_USER;
+    if (details->mc_ptr) {
+        description->sockets_per_node = details->mc_ptr->sockets_per_node;
+        description->threads_per_core = details->mc_ptr->threads_per_core;
+        description->ntasks_per_core = details->mc_ptr->ntasks_per_core;
+    }
+}
+
+bool record_may_be_changed_by(job_record_t* record, uint32_t uid) {
+    return record->user_id == uid || validate_operator(uid) ||
+           assoc_mgr_is_user_acct_coord(acct_db_conn, uid, record->account);
+}
+
+void record_set_comment(job_record_t* record, const char* comment) {
+    slurmctld_set_text(&record->admin_comment, *comment ? comment : NULL);
+    last_job_update = time(NULL);
+}
+
+void record_hold(job_record_t* record, const char* reason) {
+    record->priority = 0;
+    record->direct_set_prio = 1;
+    if (!IS_JOB_PENDING(record))
+        return;
+    record->state_reason = WAIT_HELD;
+    if (reason)
+        slurmctld_set_text(&record->state_desc, *reason ? reason : NULL);
+}
+
+void record_hold_for_user(job_record_t* record) { record->state_reason = WAIT_HELD_USER; }
+
+void record_test_dependencies(job_record_t* record) { test_job_dependency(record, NULL); }
+
+void record_append_output(job_record_t* record) { record->details->open_mode = OPEN_MODE_APPEND; }
+
+void record_set_node_count(job_record_t* record, uint32_t fewest, uint32_t most) {
+    record->details->min_nodes = fewest;
+    record->details->max_nodes = most;
+}
+
+void record_set_tasks_per_node(job_record_t* record, uint16_t tasks) { record->details->ntasks_per_node = tasks; }
+
+void record_set_time_limit(job_record_t* record, uint32_t minutes) {
+    if (!IS_JOB_PENDING(record)) {
+        if (minutes == NO_VAL)
+            minutes = record->part_ptr ? record->part_ptr->max_time : INFINITE;
+        record->end_time = record->end_time_exp =
+            record->start_time + (minutes == INFINITE ? YEAR_SECONDS : (time_t)minutes * 60);
+    }
+    record->time_limit = minutes;
+}
+
+void record_set_time_min(job_record_t* record, uint32_t minutes) { record->time_min = minutes; }
+
+void record_set_memory(job_record_t* record, uint64_t memory) {
+    record->details->pn_min_memory = record->details->orig_pn_min_memory = memory == NO_VAL64 ? 0 : memory;
+    record->bit_flags = memory == NO_VAL64 ? record->bit_flags & ~JOB_MEM_SET : record->bit_flags | JOB_MEM_SET;
+}
+
+void record_set_nice(job_record_t* record, uint32_t nice) { record->details->nice = nice; }
+
+/* No public call ends a job as PREEMPTED. An update holds the same locks as a cancel or a requeue does. */
+int record_preempt(job_record_t* record, bool requeue) {
+    job_record_t* leader = record->het_job_id ? find_job_record(record->het_job_id) : NULL;
+    if (requeue && job_requeue(0, (leader ? leader : record)->job_id, NULL, true, 0) == SLURM_SUCCESS)
+        return SLURM_SUCCESS;
+    return leader ? het_job_signal(leader, SIGKILL, 0, 0, true) : job_signal(record, SIGKILL, 0, 0, true);
+}
+
+enum slurm_reservation_kind slurmctld_reservation_kind(const char* name) {
+    const slurmctld_resv_t* reservation = find_resv_name((char*)name);
+    if (!reservation)
+        return NO_SUCH_RESERVATION;
+    /* With either flag, a job in it may run outside its nodes. */
+    const bool confined = !(reservation->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES));
+    return confined && (reservation->ctld_flags & RESV_CTLD_FULL_NODE) ? WHOLE_NODE_RESERVATION : OTHER_RESERVATION;
+}
+
+bool slurmctld_is_operator(uint32_t uid) { return validate_operator(uid); }
+bool slurmctld_is_super_user(uint32_t uid) { return validate_super_user(uid); }
+
+/* This only signals the scheduler's thread. Otherwise a released job waits up to batch_sched_delay for it. */
+void slurmctld_wake_scheduler(void) { schedule(true); }
+
+void slurmctld_set_text(char** field, const char* text) {
+    char* copy = xstrdup(text);
+    xfree(*field);
+    *field = copy;
+}
+
+void slurmctld_log_error(const char* text) { error("gpuresv: %s", text); }

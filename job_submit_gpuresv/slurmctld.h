@@ -1,0 +1,70 @@
+/* All that the plugin needs from inside slurmctld, behind public types. Only slurmctld.c sees Slurm's private headers.
+ */
+#pragma once
+
+#include <slurm/slurm.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct job_record;
+
+/* The strings belong to the record. */
+struct record_view {
+    uint32_t user_id;
+    uint16_t restart_cnt;
+    bool pending;
+    bool running;
+    bool completing;
+    bool held;
+    bool held_by_user;
+    bool default_account;
+    time_t submit_time;
+    const char* admin_comment;
+    const char* reservation;
+};
+
+/* Implemented in C++. Neither lets an exception through. */
+int gpuresv_submit(job_desc_msg_t* description, uint32_t uid, char** message);
+int gpuresv_modify(job_desc_msg_t* description, struct job_record* record, uint32_t uid);
+
+/* Whether the record is laid out as this plugin was compiled to expect. No other record_ call is safe unless it is. */
+bool record_layout_matches(struct job_record* record, const job_desc_msg_t* description, uint32_t uid);
+struct record_view record_view(const struct job_record* record);
+/* Fills in the job's request, with strings that belong to the record. */
+void record_describe(const struct job_record* record, job_desc_msg_t* description);
+bool record_may_be_changed_by(struct job_record* record, uint32_t uid);
+
+void record_set_comment(struct job_record* record, const char* comment);
+/* An administrator's hold. A waiting job shows `reason`; NULL keeps the one that it has. */
+void record_hold(struct job_record* record, const char* reason);
+void record_hold_for_user(struct job_record* record);
+void record_test_dependencies(struct job_record* record);
+void record_append_output(struct job_record* record);
+
+/* Written to the record, because through an update root's values would be exempt from the job's accounting limits. */
+void record_set_node_count(struct job_record* record, uint32_t fewest, uint32_t most);
+void record_set_tasks_per_node(struct job_record* record, uint16_t tasks);
+void record_set_time_limit(struct job_record* record, uint32_t minutes);
+void record_set_time_min(struct job_record* record, uint32_t minutes);
+/* NO_VAL64 goes back to the default. */
+void record_set_memory(struct job_record* record, uint64_t memory);
+void record_set_nice(struct job_record* record, uint32_t nice);
+
+/* Ends a running job as PREEMPTED, and with `requeue` requeues it if Slurm would. */
+int record_preempt(struct job_record* record, bool requeue);
+
+enum slurm_reservation_kind { NO_SUCH_RESERVATION, WHOLE_NODE_RESERVATION, OTHER_RESERVATION };
+enum slurm_reservation_kind slurmctld_reservation_kind(const char* name);
+bool slurmctld_is_operator(uint32_t uid);
+bool slurmctld_is_super_user(uint32_t uid);
+void slurmctld_wake_scheduler(void);
+/* Replaces a string that Slurm will free. NULL clears it. */
+void slurmctld_set_text(char** field, const char* text);
+void slurmctld_log_error(const char* text);
+
+#ifdef __cplusplus
+}
+#endif

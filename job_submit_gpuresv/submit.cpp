@@ -1,0 +1,116 @@
+// A new job: refuse it, hold it for the daemon, or let it pass. It has no effect outside the description, because
+// `sbatch --test-only` looks just the same.
+#include "common/gate/routing.h"
+#include "common/gate/spank_names.h"
+#include "common/slurm/description.h"
+#include "job_submit_gpuresv/daemon_link.h"
+#include "job_submit_gpuresv/hooks.h"
+
+#include <slurm/slurm_errno.h>
+
+namespace gpuresv {
+namespace {
+
+Submission submission_of(const job_desc_msg_t& description) {
+    Submission job{.user = Uid{description.user_id},
+                   .scrontab = (description.bitflags & CRON_JOB) != 0 || description.crontab_entry,
+                   .immediate = description.immediate != 0,
+                   .at_terminal = slurm::has_spank_variable(description, spank_names::at_terminal)};
+    slurm::overlay(job.request, description);
+    job.request.best_effort = slurm::has_spank_variable(description, spank_names::best_effort);
+    job.request.no_overstay = slurm::has_spank_variable(description, spank_names::no_overstay);
+    if (description.reservation && slurmctld_reservation_kind(description.reservation) == NO_SUCH_RESERVATION)
+        job.request.booking = description.reservation;
+    return job;
+}
+
+bool is_parsable(const job_desc_msg_t& description) {
+    return (description.submit_line &&
+            std::string_view(description.submit_line).find(" --pars") != std::string_view::npos) ||
+           (description.script &&
+            std::string_view(description.script).find("#SBATCH --parsable") != std::string_view::npos);
+}
+
+int refuse(const std::string& text, std::string& message) {
+    message = "gpuresv: " + text;
+    return text.starts_with("NoReservation") ? ESLURM_RESERVATION_INVALID : ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
+}
+
+int hold(job_desc_msg_t& description, const Submission& job, std::string& message) {
+    if (description.reservation && *description.reservation && job.request.booking.empty())
+        return refuse(
+            "NoReservation: Slurm's reservation " + quote(description.reservation) +
+                " does not hold whole nodes, so it cannot give a job GPUs. Drop --reservation to take a lease.",
+            message);
+    auto& daemon = DaemonLink::instance();
+    // The daemon's next look at the queue waits for the lock under which this job is being created.
+    const auto* snapshot = daemon.wake() ? daemon.snapshot() : nullptr;
+    const auto answer = snapshot && !knows_partitions(snapshot->cluster, job.request)
+                            ? Answer{}
+                            : check_submission(job, snapshot, daemon.bookings(), current_time());
+    if (!answer.accepted)
+        return refuse(answer.text, message);
+    if (!answer.text.empty() && !is_parsable(description))
+        message = "gpuresv: " + answer.text;
+
+    const JobState state{
+        .request = job.request, .since = current_time(), .hold = description.priority == 0 ? Hold::owner : Hold::none};
+    slurmctld_set_text(&description.admin_comment, with_state(text_of(description.admin_comment), state).c_str());
+    slurmctld_set_text(&description.reservation, nullptr);
+    description.priority = 0;
+    return SLURM_SUCCESS;
+}
+
+} // namespace
+
+bool names_own_reservation(const std::string& names) {
+    const auto list = split(names, ',');
+    return std::any_of(list.begin(), list.end(), [](const std::string& name) { return name.starts_with(own_prefix); });
+}
+
+bool names_whole_nodes(const std::string& names) {
+    const auto list = split(names, ',');
+    return !list.empty() && !names_own_reservation(names) &&
+           std::all_of(list.begin(), list.end(), [](const std::string& name) {
+               return slurmctld_reservation_kind(name.c_str()) == WHOLE_NODE_RESERVATION;
+           });
+}
+
+void confine(job_desc_msg_t& description, const JobRequest& asked, const JobRequest& allowed) {
+    if (allowed.exclude != asked.exclude)
+        slurmctld_set_text(&description.exc_nodes, slurm::compress_hosts(allowed.exclude.text).c_str());
+    if (allowed.cpus_per_node != asked.cpus_per_node)
+        description.pn_min_cpus = static_cast<std::uint16_t>(allowed.cpus_per_node);
+    if (allowed.cpus_per_task != asked.cpus_per_task)
+        description.cpus_per_task = static_cast<std::uint16_t>(allowed.cpus_per_task);
+    if (allowed.cpus != asked.cpus)
+        description.min_cpus = static_cast<std::uint32_t>(allowed.cpus);
+    if (allowed.memory_per_cpu != asked.memory_per_cpu)
+        description.pn_min_memory = static_cast<std::uint64_t>(allowed.memory_per_cpu) | MEM_PER_CPU;
+}
+
+int on_submit(job_desc_msg_t& description, std::string& message) {
+    // No job brings a state with it, whoever wrote the comment.
+    if (description.admin_comment)
+        slurmctld_set_text(&description.admin_comment, without_state(description.admin_comment).c_str());
+    const auto reservation = text_of(description.reservation);
+    if (names_own_reservation(reservation))
+        return refuse("NoReservation: " + quote(reservation) +
+                          " is gpuresv's own. Name your booking instead, as 'gpuresv list' shows it.",
+                      message);
+    if (names_whole_nodes(reservation))
+        return SLURM_SUCCESS;
+
+    const auto job = submission_of(description);
+    auto& daemon = DaemonLink::instance();
+    const auto allowed = ungated(job.request, daemon.cluster());
+    if (!allowed)
+        return hold(description, job, message);
+    if (const auto answer =
+            names_gpus(job.request) ? std::nullopt : check_gpuless(job, daemon.snapshot(), daemon.bookings()))
+        return refuse(answer->text, message);
+    confine(description, job.request, *allowed);
+    return SLURM_SUCCESS;
+}
+
+} // namespace gpuresv

@@ -1,0 +1,146 @@
+// Guards the gate against updates. Slurm may apply any part of an update and refuse the rest, so no update is taken at
+// its word: the job is held, and its request is read from the record afterwards.
+#include "common/gate/routing.h"
+#include "common/slurm/description.h"
+#include "job_submit_gpuresv/daemon_link.h"
+#include "job_submit_gpuresv/gated_record.h"
+#include "job_submit_gpuresv/hooks.h"
+
+#include <slurm/slurm_errno.h>
+
+namespace gpuresv {
+namespace {
+
+// The parts of an update that gpuresv takes over from Slurm for a gated job.
+//
+// Slurm uses one description for all tasks of an array, so what is taken out for one is kept in `script`, which no
+// update reads, and put back for the next.
+class TakenOver {
+public:
+    explicit TakenOver(job_desc_msg_t& description) : description_(description) {
+        const auto kept = text_of(description.script);
+        if (!kept.starts_with(mark) || kept.size() < mark.size() + 2)
+            return;
+        if (const char priority = kept[mark.size()]; priority != '-')
+            description.priority = priority == 'r' ? INFINITE : 0;
+        if (kept[mark.size() + 1] == '=')
+            slurmctld_set_text(&description.reservation, kept.substr(mark.size() + 2).c_str());
+        slurmctld_set_text(&description.script, nullptr);
+    }
+
+    void take(bool reservation) {
+        const char priority = description_.priority == INFINITE ? 'r' : description_.priority == 0 ? 'h' : '-';
+        const auto kept = std::string(mark) + priority + (reservation ? '=' + text_of(description_.reservation) : "-");
+        slurmctld_set_text(&description_.script, kept.c_str());
+        if (priority != '-')
+            description_.priority = NO_VAL;
+        if (reservation)
+            slurmctld_set_text(&description_.reservation, nullptr);
+    }
+
+private:
+    static constexpr std::string_view mark = "gpuresv-update:";
+    job_desc_msg_t& description_;
+};
+
+int change_hold(JobState& state, const job_desc_msg_t& description, bool by_operator) {
+    if (description.priority == 0) {
+        const bool as_administrator = by_operator && description.alloc_sid != ALLOC_SID_USER_HOLD;
+        if (by_operator || state.hold == Hold::none)
+            state.hold = as_administrator ? Hold::administrator : Hold::owner;
+    } else if (description.priority == INFINITE) {
+        // Nobody lifts gpuresv's own hold.
+        if (state.hold == Hold::none || (state.hold == Hold::administrator && !by_operator))
+            return ESLURM_ACCESS_DENIED;
+        state.hold = Hold::none;
+    }
+    return SLURM_SUCCESS;
+}
+
+int update_gated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, TakenOver& taken) {
+    auto& state = *job.state;
+    const bool by_operator = slurmctld_is_operator(uid);
+    const auto reservation = text_of(description.reservation);
+    const bool names_booking =
+        job.view.pending && description.reservation &&
+        (reservation.empty() || slurmctld_reservation_kind(description.reservation) == NO_SUCH_RESERVATION);
+    if (job.view.pending && description.reservation && !names_booking && !names_whole_nodes(reservation))
+        return ESLURM_RESERVATION_ACCESS;
+
+    if (job.view.pending) {
+        job.hold(nullptr);
+        state.stale = true;
+        ++state.revision;
+    }
+    int result = change_hold(state, description, by_operator);
+    // `scontrol release` on an array also reaches its running tasks.
+    if (job.view.running)
+        result = SLURM_SUCCESS;
+    if (result == SLURM_SUCCESS) {
+        job.forget_pins_set_by(description);
+        if (description.reservation && job.view.pending)
+            state.request.booking = names_booking ? reservation : "";
+        if (description.account && job.view.pending)
+            state.request.account = description.account;
+        // The user's own start time is not to be replaced by that of a requeue.
+        if (description.begin_time != 0 && job.view.pending && !job.view.completing)
+            state.grant.reset();
+        // Under priority/basic a change of nice lifts any hold, unless the job has that value already.
+        if (description.nice != NO_VAL && (by_operator || description.nice >= NICE_OFFSET))
+            record_set_nice(job.record, description.nice);
+        taken.take(names_booking && !reservation.empty());
+    }
+    job.save();
+    if (description.admin_comment)
+        slurmctld_set_text(&description.admin_comment, with_state(description.admin_comment, state).c_str());
+    DaemonLink::instance().wake();
+    return result;
+}
+
+int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, TakenOver& taken) {
+    if (description.admin_comment)
+        slurmctld_set_text(&description.admin_comment, without_state(description.admin_comment).c_str());
+    const auto before = job.recorded_request();
+    auto wanted = before;
+    slurm::overlay(wanted, description);
+    if (wanted == before && !description.reservation)
+        return SLURM_SUCCESS;
+
+    const auto* cluster = DaemonLink::instance().cluster();
+    // Out of its reservation, a running job would keep GPUs that it never asked gpuresv for.
+    if (job.view.running)
+        return description.reservation && !ungated(before, cluster) && !slurmctld_is_operator(uid)
+                   ? ESLURM_RESERVATION_ACCESS
+                   : SLURM_SUCCESS;
+    // The old GPU request with the new partition is as possible an outcome as the whole update.
+    auto halfway = before;
+    halfway.partition = wanted.partition;
+    const bool stays_reserved = !description.reservation && names_whole_nodes(text_of(job.view.reservation));
+    const auto allowed = ungated(wanted, cluster);
+    const auto unchanged = [&](const JobRequest& request) {
+        const auto passed = ungated(request, cluster);
+        return passed && passed->exclude == request.exclude;
+    };
+    if (stays_reserved)
+        return SLURM_SUCCESS;
+    if (allowed && !names_gpus(before) && !names_gpus(wanted) && !before.exclusive && unchanged(halfway)) {
+        confine(description, wanted, *allowed);
+        return SLURM_SUCCESS;
+    }
+    job.start_gating();
+    return update_gated(description, job, uid, taken);
+}
+
+} // namespace
+
+int on_update(job_desc_msg_t& description, job_record* record, uint32_t uid) {
+    TakenOver taken(description);
+    if (names_own_reservation(text_of(description.reservation)))
+        return ESLURM_RESERVATION_ACCESS;
+    GatedRecord job(record);
+    if (!job.view.pending && !job.view.running)
+        return SLURM_SUCCESS;
+    return job.state ? update_gated(description, job, uid, taken) : update_ungated(description, job, uid, taken);
+}
+
+} // namespace gpuresv

@@ -1,0 +1,21 @@
+// What the plugin does where. Any of these may throw.
+#pragma once
+
+extern "C" {
+#include <slurm/spank.h>
+}
+
+namespace gpuresv {
+
+// client.cpp: in sbatch, salloc and srun.
+void register_options(spank_t spank);
+void mark_terminal(spank_t spank);
+
+// node.cpp: in slurmstepd, once for each step of a job.
+void prepare_step(spank_t spank);
+bool may_launch();
+void task_started(spank_t spank);
+void task_ended();
+void step_ended();
+
+} // namespace gpuresv

@@ -1,0 +1,69 @@
+#include "spank_gpuresv/grant_feed.h"
+
+#include "common/slurm/library.h"
+
+namespace gpuresv {
+namespace {
+
+constexpr auto longest_silence = 60s;
+// How soon a restarted daemon learns of the step again.
+constexpr auto ring_interval = 10s;
+constexpr auto ring_interval_at_risk = 1s;
+// Anyone can send a datagram, so rings may cause only this many reads a second.
+constexpr int most_quick_reads = 3;
+
+} // namespace
+
+GrantFeed::GrantFeed(const JobFiles& files, slurm::GatedJob job) : files_(files), job_(std::move(job)) {}
+
+void GrantFeed::ring(Ring::Kind kind) {
+    if (daemons_.empty())
+        for (const auto& host : slurm::controllers())
+            if (const auto address = host_address(host, grant().bell_port))
+                daemons_.push_back(*address);
+    if (!socket_ && !daemons_.empty())
+        socket_ = datagram_socket(daemons_.front().storage.ss_family);
+    for (const auto& daemon : daemons_)
+        send_datagram(socket_, Ring{kind, files_.record(), grant().serial}.text(), daemon);
+    last_rung_ = Clock::now();
+}
+
+void GrantFeed::accept(const std::optional<slurm::GatedJob>& job) {
+    if (job && job->attempt == job_.attempt && job->state.grant_for(job_.attempt) &&
+        job->state.grant->serial >= grant().serial)
+        job_ = *job;
+}
+
+void GrantFeed::reload() {
+    quick_reads_ = Clock::now() - last_read_ < 1s ? quick_reads_ + 1 : 0;
+    last_read_ = last_heard_ = Clock::now();
+    try {
+        accept(slurm::load_gated_job(files_.record()));
+    } catch (const slurm::Error&) {
+        // The job runs on as it was. It is asked again at the next ring or silence.
+    }
+}
+
+GrantFeed::Clock::time_point GrantFeed::update() {
+    while (const auto datagram = socket_ ? receive_datagram(socket_) : std::nullopt) {
+        if (const auto heard = Ring::parse(datagram->text);
+            heard && heard->kind == Ring::Kind::current && heard->record == files_.record()) {
+            announced_serial_ = heard->serial;
+            last_heard_ = Clock::now();
+        }
+    }
+    if (announced_serial_ > grant().serial)
+        accept(files_.known_to_others());
+    const bool behind = announced_serial_ > grant().serial;
+    if ((behind && (quick_reads_ < most_quick_reads || Clock::now() - last_read_ >= 1s)) ||
+        Clock::now() - last_heard_ >= longest_silence) {
+        announced_serial_ = 0;
+        reload();
+    }
+    const auto interval = grant().warning || behind ? ring_interval_at_risk : ring_interval;
+    if (Clock::now() - last_rung_ >= interval)
+        ring(Ring::Kind::watching);
+    return last_rung_ + interval;
+}
+
+} // namespace gpuresv

@@ -1,0 +1,87 @@
+#include "common/slurm/library.h"
+#include "spank_gpuresv/contexts.h"
+#include "spank_gpuresv/watcher.h"
+
+#include <array>
+
+namespace gpuresv {
+namespace {
+
+// slurmstepd runs one step, so this is the plugin's whole state.
+struct Step {
+    bool refused = false;
+    std::uint32_t tasks = 0;
+    std::vector<pid_t> started;
+    std::uint32_t ended = 0;
+    std::unique_ptr<Watcher> watcher;
+};
+
+// Never destroyed: a forked task that fails to launch would otherwise join a thread that it does not have.
+Step& step() {
+    static auto* const only = new Step;
+    return *only;
+}
+
+template <class Value> Value item(spank_t spank, spank_item_t which) {
+    Value value{};
+    spank_get_item(spank, which, &value);
+    return value;
+}
+
+// Slurm sets these itself before any plugin runs, so a job with no GPUs costs slurmctld no call.
+bool has_gpus(spank_t spank) {
+    std::array<char, 1> ignored{};
+    const auto is_set = [&](const char* name) {
+        return spank_getenv(spank, name, ignored.data(), ignored.size()) != ESPANK_ENV_NOEXIST;
+    };
+    return is_set("SLURM_JOB_GPUS") || is_set("SLURM_STEP_GPUS");
+}
+
+void set_environment(spank_t spank, const Grant& grant, const std::string& status_file) {
+    spank_setenv(spank, "GPURESV_RESERVATION", std::to_string(format_as(grant.reservation)).c_str(), 1);
+    spank_setenv(spank, "GPURESV_STATUS_FILE", status_file.c_str(), 1);
+    if (grant.guarantee)
+        spank_setenv(spank, "GPURESV_GUARANTEED_UNTIL", utc_text(*grant.guarantee).c_str(), 1);
+    else
+        spank_unsetenv(spank, "GPURESV_GUARANTEED_UNTIL");
+}
+
+} // namespace
+
+void prepare_step(spank_t spank) {
+    const auto step_id = item<std::uint32_t>(spank, S_JOB_STEPID);
+    if (step_id == SLURM_EXTERN_CONT || !has_gpus(spank))
+        return;
+    auto files = std::make_unique<JobFiles>(item<std::uint32_t>(spank, S_JOB_ID), item<uid_t>(spank, S_JOB_UID));
+    auto job = files->known_to_others();
+    if (!job)
+        job = slurm::load_gated_job(files->record());
+    // A job without a state is not gpuresv's: it is in an unmanaged partition, or ran before the installation.
+    if (!job)
+        return;
+    const auto* grant = job->state.grant_for(job->attempt);
+    step().refused = !grant;
+    if (step().refused)
+        return;
+    set_environment(spank, *grant, files->status_path());
+    step().tasks = item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT);
+    step().watcher = std::make_unique<Watcher>(std::move(files), std::move(*job), step_id == SLURM_BATCH_SCRIPT);
+}
+
+bool may_launch() { return !step().refused; }
+
+void task_started(spank_t spank) {
+    auto& state = step();
+    state.started.push_back(item<pid_t>(spank, S_TASK_PID));
+    if (state.watcher && state.started.size() == state.tasks)
+        state.watcher->start(state.started);
+}
+
+void task_ended() {
+    if (auto& state = step(); state.watcher && ++state.ended == state.tasks)
+        state.watcher->finish();
+}
+
+void step_ended() { step().watcher.reset(); }
+
+} // namespace gpuresv
