@@ -1,0 +1,30 @@
+// What each command does with its arguments.
+#pragma once
+
+#include "cli/commands.h"
+
+namespace gpuresv {
+
+void book(Invocation& invocation);
+void list(Invocation& invocation);
+void show(Invocation& invocation);
+void extend(Invocation& invocation);
+void cancel(Invocation& invocation);
+void adopt(Invocation& invocation);
+void waive(Invocation& invocation);
+
+void avail(Invocation& invocation);
+
+void balance(Invocation& invocation);
+void usage(Invocation& invocation);
+
+void why(Invocation& invocation);
+void events(Invocation& invocation);
+
+void status(Invocation& invocation);
+void maintenance(Invocation& invocation);
+void add_maintenance(Invocation& invocation);
+void backup(Invocation& invocation);
+void restore(Invocation& invocation);
+
+} // namespace gpuresv

@@ -1,0 +1,24 @@
+// Calls the daemon. A refusal, or a daemon that does not answer, throws a Refusal.
+#pragma once
+
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/base/zone.h"
+
+namespace gpuresv {
+
+class Client {
+public:
+    // `path` is what follows the API's root. A GET's arguments go into the query.
+    Json call(const std::string& method, const Names& path, const Json& arguments);
+    std::string transfer(const std::string& method, const Names& path, const std::string& query,
+                         const std::string& body);
+
+    // The daemon's, once it has answered.
+    const Zone& zone() const { return zone_; }
+
+private:
+    Zone zone_{""};
+};
+
+} // namespace gpuresv

@@ -1,0 +1,164 @@
+#include "cli/commands.h"
+
+#include "cli/actions.h"
+
+namespace gpuresv {
+namespace {
+
+using Options = std::vector<CommandOption>;
+
+Options with_shape(const Options& more) {
+    Options options{{"--class", "CLASS", "The GPU class, as 'gpuresv status' lists them"},
+                    {"--gpus,-G", "N", "How many GPUs in all (1)"},
+                    {"--nodes,-N", "N", "On how many nodes (the fewest)"},
+                    {"--gpus-per-node", "N", "How many on each node"},
+                    {"--cpus,-c", "N", "CPUs on each node (the GPUs' share)"},
+                    {"--mem", "SIZE", "Memory on each node, such as 32G (the GPUs' share)"},
+                    {"--constraint,-C", "FEATURES", "Node features, as for sbatch"},
+                    {"--duration,-t", "DURATION", "How long: 8h, 1h30m, or as for sbatch --time"}};
+    options.insert(options.end(), more.begin(), more.end());
+    return options;
+}
+
+} // namespace
+
+std::string CommandOption::key() const {
+    std::string key(cut(std::string_view(names).substr(names.find_first_not_of('-')), ',').first);
+    std::replace(key.begin(), key.end(), '-', '_');
+    return key;
+}
+
+std::string Invocation::take(const std::string& key) {
+    const auto value = arguments_[key];
+    auto rest = Json::object();
+    for (const auto& other : arguments_.keys())
+        if (other != key)
+            rest.set(other, arguments_[other]);
+    arguments_ = rest;
+    return value.is_null() ? "" : value.is_text() ? value.text() : value.dump();
+}
+
+int exit_status_of(const Refusal& refusal) {
+    return refusal.kind == Refusal::Kind::unavailable ? 3 : refusal.kind == Refusal::Kind::malformed ? 2 : 1;
+}
+
+const std::vector<Command>& commands() {
+    const CommandOption reservation{"reservation", "ID", "Its number, or the name of a booking of yours"};
+    const CommandOption dry_run{"--dry-run,-n", "", "Show what would happen and cost, and change nothing"};
+    const CommandOption workspace{"--workspace,-A", "NAME", "Only this workspace"};
+    const CommandOption user{"--user,-u", "NAME", "Only this user"};
+    static const std::vector<Command> all{
+        {"book",
+         "Book GPUs for a window of time",
+         with_shape({{"--start", "TIME", "'tomorrow 09:00', now+2hours, '2027-01-05 09:00' or asap (now)"},
+                     {"--end", "TIME", "Instead of --duration"},
+                     {"--name", "NAME", "A name to use with sbatch --reservation"},
+                     {"--workspace,-A", "NAME", "Who pays; jobs name it with sbatch --account"},
+                     {"--team", "", "For all members of the workspace, paid by its pool"},
+                     {"--per-user", "N", "The most GPUs of a team booking that one member may use"},
+                     {"--keep", "", "Do not release it when it stands idle (managers)"},
+                     {"--repeat", "daily|weekly", "Book a series, whole or not at all"},
+                     {"--until", "DATE", "The last day of the series"},
+                     {"--skip", "DATE...", "Days to leave out of the series"},
+                     dry_run}),
+         {"gpuresv book --class medium --gpus 2 --start 'tomorrow 09:00' --duration 8h --name thesis",
+          "gpuresv book --class medium --nodes 2 --gpus-per-node 4 --start asap --duration 2:30:00 --dry-run"},
+         book},
+        {"list",
+         "List your reservations",
+         {{"--all,-a", "", "Also those that are over"},
+          user,
+          workspace,
+          {"--ics", "", "Print the bookings as an iCalendar file"}},
+         {"gpuresv list --all", "gpuresv list --ics > gpus.ics"},
+         list},
+        {"show", "Show one reservation, with its jobs and charges", {reservation}, {"gpuresv show thesis"}, show},
+        {"extend",
+         "Lengthen a booking, or a running job's guarantee",
+         {{"reservation", "[ID]", reservation.help},
+          {"--job,-j", "JOB", "A running job instead"},
+          {"--by", "DURATION", "How much longer"},
+          dry_run},
+         {"gpuresv extend thesis --by 2h", "gpuresv extend --job 4711 --by 2h"},
+         extend},
+        {"cancel",
+         "Cancel a booking",
+         {reservation, {"--series", "", "Also the rest of its series"}, dry_run},
+         {"gpuresv cancel thesis --dry-run", "gpuresv cancel 12 --series"},
+         cancel},
+        {"adopt",
+         "Take over a teammate's booking and its remaining cost",
+         {reservation, {"--yes,-y", "", "Do not ask first"}, dry_run},
+         {"gpuresv adopt 12"},
+         adopt},
+        {"avail",
+         "Show when GPUs are free",
+         with_shape({{"--start", "TIME", "From when (now)"}, {"--days", "N", "How many days to show (7)"}}),
+         {"gpuresv avail", "gpuresv avail --class medium --gpus 4 --duration 8h"},
+         avail},
+        {"balance",
+         "Show what is spent and left of your budgets",
+         {workspace,
+          {"--user,-u", "NAME", "Another member's (managers)"},
+          {"--at", "TIME", "In the budget period around this time (now)"},
+          {"--entries", "", "Every charge and refund behind the figures"}},
+         {"gpuresv balance --entries"},
+         balance},
+        {"usage",
+         "Show GPU-hours booked, used and overstayed",
+         {workspace,
+          user,
+          {"--start", "TIME", "From when (30 days before the end)"},
+          {"--end", "TIME", "Up to when (now)"},
+          {"--by", "user|workspace", "Sum up by only one of the two"},
+          {"--csv", "", "Print as CSV"}},
+         {"gpuresv usage --start now-7days --by workspace --csv"},
+         usage},
+        {"why",
+         "Say why a job waits, or what it is guaranteed",
+         {{"job", "JOB", "As squeue shows it"}},
+         {"gpuresv why 4711"},
+         why},
+        {"events",
+         "Show what happened to your jobs and bookings",
+         {{"--job,-j", "JOB", "Only this job's"},
+          {"--follow,-f", "", "Go on printing new events"},
+          {"--limit", "N", "How many of the latest (1000)"}},
+         {"gpuresv events --job 4711 --follow"},
+         events},
+        {"status", "Show the GPU classes and the state of the service", {}, {"gpuresv status"}, status},
+        {"maintenance",
+         "List maintenance windows and other Slurm reservations",
+         {},
+         {"gpuresv maintenance"},
+         maintenance},
+        {"maintenance add",
+         "Add a maintenance window, and show what it affects",
+         {{"--start", "TIME", "When it begins"},
+          {"--duration,-t", "DURATION", "How long it lasts"},
+          {"--nodes", "NODES", "Such as 'g[1-4]' (all)"},
+          {"--name", "NAME", "Of the Slurm reservation"},
+          dry_run},
+         {"gpuresv maintenance add --start 'tomorrow 06:00' --duration 4h --dry-run"},
+         add_maintenance},
+        {"admin", "For managers and administrators"},
+        {"admin waive",
+         "Lift the penalty of a cancelled booking",
+         {reservation, {"--member-only", "", "Leave the pool's part, which an administrator otherwise lifts too"}},
+         {"gpuresv admin waive 12"},
+         waive},
+        {"admin backup",
+         "Copy the ledger into a file, while the service runs",
+         {{"file", "FILE", "Replaced only by a whole copy"}},
+         {"gpuresv admin backup ledger.backup"},
+         backup},
+        {"admin restore",
+         "Replace the ledger by a backup",
+         {{"file", "FILE", "From 'gpuresv admin backup'"}},
+         {"gpuresv admin restore ledger.backup"},
+         restore},
+    };
+    return all;
+}
+
+} // namespace gpuresv

@@ -1,0 +1,36 @@
+#include "gpuresvd/alarm.h"
+
+#include "common/base/time.h"
+
+#include <sys/eventfd.h>
+
+namespace gpuresv {
+
+Alarm::Alarm() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!event_)
+        throw_errno("create an eventfd");
+}
+
+void Alarm::ring() { eventfd_write(event_.get(), 1); }
+
+void Alarm::ring_and_wait() {
+    std::unique_lock lock(mutex_);
+    const auto wanted = begun_ + 1;
+    ring();
+    changed_.wait_for(lock, 2s, [&] { return ended_ >= wanted; });
+}
+
+void Alarm::pass_begins() {
+    const std::lock_guard lock(mutex_);
+    eventfd_t rings = 0;
+    eventfd_read(event_.get(), &rings);
+    ++begun_;
+}
+
+void Alarm::pass_ends() {
+    const std::lock_guard lock(mutex_);
+    ended_ = begun_;
+    changed_.notify_all();
+}
+
+} // namespace gpuresv

@@ -1,0 +1,32 @@
+// Lets other threads ask the loop for a pass, and wait for it.
+#pragma once
+
+#include "common/base/files.h"
+
+#include <condition_variable>
+#include <mutex>
+
+namespace gpuresv {
+
+class Alarm {
+public:
+    Alarm();
+
+    void ring();
+    // Returns when a pass that began after the call has ended, or after a short time if slurmctld is slow.
+    void ring_and_wait();
+
+    // For the loop.
+    int descriptor() const { return event_.get(); }
+    void pass_begins();
+    void pass_ends();
+
+private:
+    Descriptor event_;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::uint64_t begun_ = 0;
+    std::uint64_t ended_ = 0;
+};
+
+} // namespace gpuresv

@@ -1,0 +1,120 @@
+#include "gpuresvd/api/arguments.h"
+
+#include "common/base/refusal.h"
+#include "common/base/typed_input.h"
+
+namespace gpuresv {
+namespace {
+
+constexpr int largest_argument = 40'000;
+
+std::string option_name(std::string key) {
+    std::replace(key.begin(), key.end(), '_', '-');
+    return "--" + key;
+}
+
+std::string as_text(const Json& value) { return value.is_text() ? value.text() : value.dump(); }
+
+} // namespace
+
+Arguments::Arguments(Json values, const Names& known) : values_(std::move(values)) {
+    for (const auto& key : values_.keys())
+        if (!contains(known, key))
+            throw malformed("There is no argument " + quote(key) + '.' + suggestion(key, known));
+}
+
+void Arguments::with(const char* key, const std::function<void(const Json&)>& use) const {
+    try {
+        if (has(key))
+            use(values_[key]);
+    } catch (const Refusal& refusal) {
+        throw malformed(option_name(key) + ": " + refusal.what());
+    }
+}
+
+void Arguments::require(const char* key) const {
+    if (!has(key))
+        throw malformed(option_name(key) + " is required.");
+}
+
+std::string Arguments::text(const char* key) const {
+    std::string text;
+    with(key, [&](const Json& value) { text = value.text(); });
+    return text;
+}
+
+Names Arguments::texts(const char* key) const {
+    Names texts;
+    with(key, [&](const Json& value) {
+        for (const auto& item : value.is_array() ? value.items() : std::vector{value})
+            for (const auto& part : split(item.text(), ','))
+                texts.emplace_back(trim(part));
+    });
+    return texts;
+}
+
+bool Arguments::flag(const char* key) const {
+    bool flag = false;
+    with(key, [&](const Json& value) {
+        flag = as_text(value) == "true";
+        if (!flag && as_text(value) != "false")
+            throw malformed(quote(as_text(value)) + " is not true or false.");
+    });
+    return flag;
+}
+
+std::optional<std::int64_t> Arguments::number(const char* key) const {
+    std::optional<std::int64_t> number;
+    with(key, [&](const Json& value) {
+        number = parse_number<std::int64_t>(trim(as_text(value)));
+        if (!number)
+            throw malformed(quote(as_text(value)) + " is not a whole number.");
+    });
+    return number;
+}
+
+int Arguments::count(const char* key) const {
+    const auto count = number(key);
+    if (count && (*count < 1 || *count > largest_argument))
+        throw malformed(option_name(key) + ": " + std::to_string(*count) + " is not between 1 and " +
+                        std::to_string(largest_argument) + '.');
+    return static_cast<int>(count.value_or(0));
+}
+
+Duration Arguments::duration(const char* key) const {
+    Duration duration{};
+    with(key, [&](const Json& value) {
+        duration = parse_duration(value.text());
+        if (duration <= 0s)
+            throw malformed(quote(value.text()) + " is no time at all.");
+    });
+    return duration;
+}
+
+std::int64_t Arguments::memory(const char* key) const {
+    std::int64_t memory = 0;
+    with(key, [&](const Json& value) {
+        memory = parse_memory(as_text(value));
+        if (memory == 0)
+            throw malformed("Name an amount; leave the option out for the GPUs' share.");
+    });
+    return memory;
+}
+
+std::optional<Time> Arguments::time(const char* key, const Zone& zone, Time now) const {
+    std::optional<Time> time;
+    with(key, [&](const Json& value) { time = parse_time(value.text(), zone, now); });
+    return time;
+}
+
+std::vector<cctz::civil_day> Arguments::days(const char* key, const Zone& zone, Time now) const {
+    const auto all = texts(key);
+    std::vector<cctz::civil_day> days;
+    with(key, [&](const Json&) {
+        for (const auto& day : all)
+            days.push_back(parse_day(day, zone, now));
+    });
+    return days;
+}
+
+} // namespace gpuresv

@@ -1,0 +1,38 @@
+// The arguments of a call, from its query or JSON body. Errors name the argument as the command's option.
+#pragma once
+
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/base/zone.h"
+
+#include <functional>
+
+namespace gpuresv {
+
+class Arguments {
+public:
+    // Refuses any that is not in `known`.
+    Arguments(Json values, const Names& known);
+
+    bool has(const char* key) const { return !values_[key].is_null(); }
+    void require(const char* key) const;
+
+    // Each gives "", false, 0 or nothing for one that is absent. Numbers may be given as text.
+    std::string text(const char* key) const;
+    Names texts(const char* key) const;
+    bool flag(const char* key) const;
+    int count(const char* key) const;
+    std::optional<std::int64_t> number(const char* key) const;
+    Duration duration(const char* key) const;
+    std::int64_t memory(const char* key) const;
+    std::optional<Time> time(const char* key, const Zone& zone, Time now) const;
+    std::vector<cctz::civil_day> days(const char* key, const Zone& zone, Time now) const;
+
+private:
+    // Calls `use` if the argument is there, and puts its name before any refusal.
+    void with(const char* key, const std::function<void(const Json&)>& use) const;
+
+    Json values_;
+};
+
+} // namespace gpuresv

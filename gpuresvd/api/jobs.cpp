@@ -1,0 +1,153 @@
+#include "common/bookings/changes.h"
+#include "common/calendar/chain.h"
+#include "common/decide/run_messages.h"
+#include "common/reasons/slurm_reasons.h"
+#include "common/slurm/library.h"
+#include "gpuresvd/api/calls.h"
+#include "gpuresvd/api/views.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+constexpr int usual_events = 1000;
+
+JobId parse_job(std::string_view text) {
+    // Slurm numbers the components of a heterogeneous job one after the other.
+    const auto [leader, offset] = cut(trim(text), '+');
+    auto id = JobId::parse(leader.substr(0, leader.find("_[")));
+    const auto component = offset.empty() ? 0 : parse_number<std::uint32_t>(offset);
+    if (!id || !component || id->number == 0)
+        throw malformed(quote(text) +
+                        " is not a job's number. Write it as squeue shows it: 4711, or 4711_5 for a task.");
+    id->number += *component;
+    return *id;
+}
+
+// A task that has no record of its own yet is answered for by its array, and an array by a task that is not over.
+const Job* find_job(const Observation& seen, const JobId& id) {
+    const Job* found = nullptr;
+    for (const auto& job : seen.jobs) {
+        if (job.id == id)
+            return &job;
+        const bool stands_for_it = id.task ? job.id.number == id.number && !job.next_tasks.empty()
+                                           : job.id.number == id.number || job.record == id.number;
+        if (stands_for_it && (!found || job.phase < found->phase))
+            found = &job;
+    }
+    return found;
+}
+
+const Run* run_of(const Books& books, const JobId& job) {
+    for (const auto& [id, run] : books.runs())
+        if (run.job == job)
+            return &run;
+    return nullptr;
+}
+
+Payer owner_of(const Job& job, const Config& config) {
+    return {job.state ? config.workspace_of(job.state->request.account) : "", job.user};
+}
+
+Json verdict(const JobId& job, std::string_view code, const std::string& message, bool waiting_helps,
+             std::optional<Time> start = {}) {
+    return Json::object({{"job", job.text()},
+                         {"code", code},
+                         {"message", message},
+                         {"waiting_helps", waiting_helps},
+                         {"estimated_start", time_json(start)}});
+}
+
+bool tells_of_stop(Code code) {
+    return code == Code::Preempted || code == Code::ReservationCancelled || code == Code::ReservationReassigned;
+}
+
+Json explain_run(const Desk& desk, const Run& run) {
+    auto code = run.best_effort ? Code::BestEffortAdmitted : Code::RuntimeGuaranteed;
+    auto message = fmt::format("This job {} with {}. {}", run.running() ? "runs" : "is starting", gpus_text(run.gpus),
+                               guarantee_message(desk, desk.books, run));
+    if (run.warning) {
+        code = run.deadline ? stop_code(run.cause) : Code::TerminationWarning;
+        message = trim(cut(run.warning->message, ':').second);
+    }
+    return verdict(run.job, name_of(code), message, false)
+        .set("reservation", format_as(run.reservation()))
+        .set("guaranteed_until", run.best_effort ? Json() : time_json(stated_guarantee(desk.books, run)));
+}
+
+Json explain_wait(const Desk& desk, const Job& job, bool in_full) {
+    if (const auto found = desk.memory.verdicts.find(job.id); found != desk.memory.verdicts.end()) {
+        const auto& reason = found->second;
+        return verdict(job.id, name_of(reason.code), in_full ? reason.detail : reason.summary, reason.waiting_helps,
+                       reason.estimated_start);
+    }
+    if (const auto problem = desk.problems.find("ledger"); job.state && problem != desk.problems.end())
+        return verdict(job.id, name_of(Code::ServiceUnavailable),
+                       "The ledger cannot be written. This job is safe, and goes on by itself when it can; " +
+                           desk.config.ask_staff() + '.',
+                       true);
+    const auto word = slurm_reason_word(job.completing ? "Cleaning" : job.reason);
+    const auto slurm = explain_slurm_reason(word);
+    const auto which = word.starts_with("Dependency") ? " (" + job.dependency + ')' : "";
+    return verdict(job.id, word, fmt::format("This job waits because {}{}. {}", slurm.cause, which, slurm.advice),
+                   slurm.waiting_helps, job.not_before > desk.now ? std::optional(job.not_before) : std::nullopt);
+}
+
+Json explain(const Call& call, Desk& desk, const JobId& id) {
+    const auto* job = find_job(desk.seen, id);
+    const bool in_full = job && access_to(owner_of(*job, desk.config), call.person, desk.config) == Access::full;
+    if (!in_full && (slurm::configuration().private_data & PRIVATE_DATA_JOBS) != 0)
+        job = nullptr;
+    const auto* run = job ? run_of(desk.books, job->id) : nullptr;
+    if (run && in_full)
+        return explain_run(desk, *run);
+    if (job && (run || job->phase == Job::Phase::running))
+        return verdict(job->id, "Running", "This job is running.", false);
+    if (job && job->phase == Job::Phase::pending)
+        return explain_wait(desk, *job, in_full);
+    if (const auto last = desk.history.events(call.scope(desk.config), {.job = id, .limit = 1}); !last.empty())
+        return verdict(id, tells_of_stop(last.front().code) ? name_of(last.front().code) : "Ended",
+                       "This job has ended. Its last event: " + last.front().message, false);
+    if (job)
+        return verdict(id, "Ended", "This job has ended.", false);
+    throw not_found(fmt::format("Neither Slurm nor gpuresv knows a job {} of yours.", id.text()));
+}
+
+} // namespace
+
+Json explain_job(const Call& call) {
+    const auto id = parse_job(call.subject);
+    call.alarm.ring_and_wait();
+    return call.read([&](Desk& desk) { return explain(call, desk, id); });
+}
+
+Json extend_guarantee(const Call& call) {
+    const auto id = parse_job(call.subject);
+    call.arguments.require("by");
+    return call.change([&](Desk& desk) {
+        const auto* job = find_job(desk.seen, id);
+        // An array's number could mean any of its tasks.
+        const auto* run = job && (job->id == id || job->record == id.number) ? run_of(desk.books, job->id) : nullptr;
+        if (!run || !run->running() || access_to(run->payer, call.person, desk.config) != Access::full)
+            throw not_found(fmt::format("You have no running GPU job {}.", id.text()));
+        auto board = desk.board();
+        return reservation_json(extend_job(board, call.person, *run, call.arguments.duration("by")), Access::full,
+                                desk.now)
+            .set("dry_run", call.arguments.flag("dry_run"));
+    });
+}
+
+Json list_events(const Call& call) {
+    const auto& given = call.arguments;
+    const EventQuery query{given.has("job") ? std::optional(parse_job(given.text("job"))) : std::nullopt,
+                           given.number("after"), given.has("limit") ? given.count("limit") : usual_events};
+    return call.read([&](Desk& desk) {
+        auto events = Json::array();
+        for (const auto& event : desk.history.events(call.scope(desk.config), query))
+            events.push(event_json(event).set("id", event.id));
+        return events;
+    });
+}
+
+} // namespace gpuresv

@@ -1,0 +1,259 @@
+#include "common/base/codec.h"
+#include "common/bookings/book.h"
+#include "common/bookings/booking_shape.h"
+#include "common/bookings/changes.h"
+#include "common/calendar/availability.h"
+#include "gpuresvd/api/calls.h"
+#include "gpuresvd/api/views.h"
+
+namespace gpuresv {
+namespace {
+
+constexpr int most_ended_listed = 10'000;
+constexpr int most_days_shown = 200;
+
+BookingRequest shape_from(const Arguments& given, const World& world) {
+    BookingRequest request{.gpu_class = given.text("class"),
+                           .gpus = given.count("gpus"),
+                           .nodes = given.count("nodes"),
+                           .gpus_per_node = given.count("gpus_per_node"),
+                           .cpus = given.count("cpus"),
+                           .memory = given.memory("mem"),
+                           .constraint = given.text("constraint"),
+                           .duration = given.duration("duration")};
+    if (lower(trim(given.text("start"))) != "asap")
+        request.start = given.time("start", world.zone(), world.now).value_or(world.now);
+    return request;
+}
+
+std::optional<Repeat> repeat_from(const Arguments& given, const World& world) {
+    if (!given.has("repeat") && (given.has("until") || given.has("skip")))
+        throw malformed("--until and --skip need --repeat.");
+    if (!given.has("repeat"))
+        return std::nullopt;
+    const auto every = lower(given.text("repeat"));
+    if (every != "daily" && every != "weekly")
+        throw malformed("--repeat: " + quote(every) + " is not daily or weekly.");
+    const auto until = given.days("until", world.zone(), world.now);
+    if (until.size() != 1)
+        throw malformed("--repeat needs one --until, the last day of the series.");
+    return Repeat{every == "daily" ? 1 : 7, until.front(), given.days("skip", world.zone(), world.now)};
+}
+
+BookingRequest booking_from(const Arguments& given, const World& world) {
+    auto request = shape_from(given, world);
+    if (const auto end = given.time("end", world.zone(), world.now)) {
+        if (given.has("duration") || !request.start || *end <= *request.start)
+            throw malformed("--end must lie after a fixed --start, and goes without --duration.");
+        request.duration = *end - std::max(*request.start, world.now);
+    } else {
+        given.require("duration");
+    }
+    request.name = given.text("name");
+    request.workspace = given.text("workspace");
+    request.team = given.flag("team");
+    request.per_user = given.count("per_user");
+    request.keep = given.flag("keep");
+    request.repeat = repeat_from(given, world);
+    return request;
+}
+
+// The first of several, with all of them under "occurrences" if they are a series.
+Json series_json(const std::vector<Reservation>& series, const Call& call, Time now) {
+    auto all = Json::array();
+    Su total{};
+    for (const auto& booking : series) {
+        all.push(reservation_json(booking, Access::full, now));
+        total += booking.total_cost();
+    }
+    auto first = reservation_json(series.front(), Access::full, now).set("dry_run", call.arguments.flag("dry_run"));
+    return series.size() == 1 ? first : first.set("occurrences", all).set("total_cost", su_json(total));
+}
+
+// A number, or the name of one of the user's bookings: the current one of that name, or else the next.
+ReservationId id_named(const Call& call, const Desk& desk) {
+    if (const auto number = parse_number<std::int64_t>(call.subject))
+        return ReservationId{*number};
+    std::vector<const Reservation*> named;
+    Names names;
+    for (const auto* booking : desk.books.bookings_for(call.person.uid, "")) {
+        names.push_back(booking->name);
+        if (booking->name == call.subject)
+            named.push_back(booking);
+    }
+    if (named.empty())
+        throw not_found("You have no booking called " + quote(call.subject) + '.' + suggestion(call.subject, names));
+    for (const auto* booking : named)
+        if (booking != named.front() &&
+            (booking->series == ReservationId::none || booking->series != named.front()->series))
+            throw malformed("Several of your bookings are called " + quote(call.subject) +
+                            ". Use the number that 'gpuresv list' shows.");
+    return named.front()->id;
+}
+
+// Calls `use` with the reservation that the call names, live or over, if the caller may see it.
+Json with_subject(const Call& call, Desk& desk, const std::function<Json(const Reservation&)>& use) {
+    const auto id = id_named(call, desk);
+    const auto* live = desk.books.find(id);
+    const auto over = live ? std::nullopt : desk.history.reservation(id);
+    return use(require(over ? &*over : live, id, Access::outline, call.person, desk.config));
+}
+
+Json change_subject(const Call& call, const std::function<Json(Board&, const Reservation&)>& change) {
+    return call.change([&](Desk& desk) {
+        return with_subject(call, desk, [&](const Reservation& reservation) {
+            auto board = desk.board();
+            return change(board, reservation);
+        });
+    });
+}
+
+Json ids_json(const std::vector<JobId>& jobs) {
+    auto ids = Json::array();
+    for (const auto& job : jobs)
+        ids.push(job.text());
+    return ids;
+}
+
+} // namespace
+
+Json create_booking(const Call& call) {
+    return call.change([&](Desk& desk) {
+        const auto request = booking_from(call.arguments, desk);
+        auto board = desk.board();
+        std::vector<Reservation> series;
+        for (const auto id : book(board, call.person, request)) {
+            series.push_back(*desk.books.find(id));
+            if (call.arguments.flag("dry_run"))
+                series.back().id = series.back().series = ReservationId::none;
+        }
+        return series_json(series, call, desk.now);
+    });
+}
+
+Json list_reservations(const Call& call) {
+    return call.read([&](Desk& desk) {
+        const auto user = call.arguments.text("user");
+        const auto workspace = lower(call.arguments.text("workspace"));
+        std::map<ReservationId, Json> rows;
+        const auto add = [&](const Reservation& reservation) {
+            if ((!user.empty() && reservation.payer.user_name != user) ||
+                (!workspace.empty() && lower(reservation.payer.workspace) != workspace))
+                return;
+            if (const auto access = access_to(reservation, call.person, desk.config); access != Access::none)
+                rows[reservation.id] = reservation_json(reservation, access, desk.now);
+        };
+        for (const auto& [id, reservation] : desk.books.reservations())
+            add(reservation);
+        if (call.arguments.flag("all"))
+            for (const auto& reservation : desk.history.closed_reservations(call.scope(desk.config), most_ended_listed))
+                add(reservation);
+        auto list = Json::array();
+        for (const auto& [id, row] : rows)
+            list.push(row);
+        return list;
+    });
+}
+
+Json show_reservation(const Call& call) {
+    return call.read([&](Desk& desk) {
+        return with_subject(call, desk, [&](const Reservation& reservation) {
+            const auto access = access_to(reservation, call.person, desk.config);
+            std::vector<JobId> jobs;
+            for (const auto& [id, run] : desk.books.runs())
+                if (std::any_of(run.chain.begin(), run.chain.end(), [&](const Link& link) {
+                        return link.reservation == reservation.id || link.booking == reservation.id;
+                    }))
+                    jobs.push_back(run.job);
+            auto entries = Json::array();
+            // A booking may have had another owner, and a team's carries its members' overstays.
+            for (const auto& entry : desk.history.entries(reservation.id))
+                if (access_to(entry.payer, call.person, desk.config) == Access::full)
+                    entries.push(entry_json(entry, entry.member != Su::zero ? entry.member : entry.pool));
+            return reservation_json(reservation, access, desk.now).set("jobs", ids_json(jobs)).set("entries", entries);
+        });
+    });
+}
+
+Json cancel_reservation(const Call& call) {
+    return change_subject(call, [&](Board& board, const Reservation& booking) {
+        return series_json(cancel(board, call.person, booking, call.arguments.flag("series")), call, board.now);
+    });
+}
+
+Json extend_reservation(const Call& call) {
+    call.arguments.require("by");
+    return change_subject(call, [&](Board& board, const Reservation& booking) {
+        extend(board, call.person, booking, call.arguments.duration("by"));
+        return series_json({booking}, call, board.now);
+    });
+}
+
+Json adopt_reservation(const Call& call) {
+    return change_subject(call, [&](Board& board, const Reservation& booking) {
+        const auto owner = booking.payer.user_name;
+        const auto stopped = adopt(board, call.person, booking);
+        // The caller confirmed a list, and no job that has started since is stopped unasked.
+        for (const auto& job : stopped)
+            if (call.arguments.has("stops") && !contains(call.arguments.texts("stops"), job.text()))
+                throw denied_for_now("jobs_changed",
+                                     "Job " + job.text() +
+                                         " has started in this booking meanwhile. Nothing was changed.");
+        return series_json({booking}, call, board.now)
+            .set("previous_user", owner)
+            .set("stops", ids_json(stopped))
+            .set("remaining_cost", su_json(booking.price_of({board.now, never}, board.zone())));
+    });
+}
+
+Json waive_penalty(const Call& call) {
+    return change_subject(call, [&](Board& board, const Reservation& booking) {
+        const bool pool = call.person.administrator && !call.arguments.flag("member_only");
+        return reservation_json(waive(board, call.person, booking, pool), Access::full, board.now);
+    });
+}
+
+Json show_availability(const Call& call) {
+    const auto& given = call.arguments;
+    return call.read([&](Desk& desk) {
+        auto request = shape_from(given, desk);
+        const Time from = std::max(desk.now, request.start.value_or(desk.now));
+        const int days = given.has("days") ? given.count("days") : 7;
+        if (days > most_days_shown)
+            throw malformed("--days: at most " + std::to_string(most_days_shown) + " can be shown.");
+        const Interval span{from, desk.zone().at(cctz::civil_day(desk.zone().local(from)) + days)};
+        const bool wants_slot =
+            request.gpus > 0 || request.nodes > 0 || request.gpus_per_node > 0 || request.duration > 0s;
+        request.duration = request.duration > 0s ? request.duration : 1h;
+
+        const auto board = desk.board();
+        const bool named = !request.gpu_class.empty();
+        auto classes = Json::array();
+        for (const auto& gpu_class :
+             named ? Names{shaped_booking(desk.cluster(), request).gpu_class()} : desk.cluster().classes()) {
+            auto timeline = Json::array();
+            for (const auto& stretch : availability(board, gpu_class, span))
+                timeline.push(Json::object({{"start", time_json(stretch.span.start)},
+                                            {"end", time_json(stretch.span.end)},
+                                            {"free", stretch.free},
+                                            {"maintenance", stretch.set_aside}}));
+            auto entry = Json::object({{"class", gpu_class},
+                                       {"gpus", count_of(desk.cluster().all_gpus(), gpu_class)},
+                                       {"rate", static_cast<double>(desk.config.gpu_class(gpu_class).rate) / milli_one},
+                                       {"timeline", timeline}});
+            request.gpu_class = gpu_class;
+            try {
+                if (wants_slot)
+                    entry.set("earliest", time_json(earliest_booking(board, request)));
+            } catch (const Refusal& refusal) {
+                if (refusal.kind == Refusal::Kind::malformed)
+                    throw;
+                entry.set("earliest", {});
+            }
+            classes.push(entry.set("slot_asked", wants_slot));
+        }
+        return classes;
+    });
+}
+
+} // namespace gpuresv

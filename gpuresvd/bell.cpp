@@ -1,0 +1,61 @@
+#include "gpuresvd/bell.h"
+
+#include "common/gate/bell.h"
+
+namespace gpuresv {
+namespace {
+
+// Anyone can send datagrams, so what they can make the daemon do or keep is bounded.
+constexpr int most_per_turn = 1000;
+constexpr std::size_t most_listeners = 4096;
+constexpr Duration listener_lifetime = 30s;
+
+} // namespace
+
+Bell::Bell(int port) : socket_(listening_socket(SOCK_DGRAM, port)) {}
+
+bool Bell::listen() {
+    bool news = false;
+    for (int count = 0; count < most_per_turn; ++count) {
+        const auto datagram = receive_datagram(socket_);
+        if (!datagram)
+            break;
+        const auto heard = Ring::parse(datagram->text);
+        const auto job = heard ? jobs_.find(heard->record) : jobs_.end();
+        if (!heard || job == jobs_.end())
+            continue;
+        auto& watched = job->second;
+        news = news || heard->kind == Ring::Kind::ended || std::exchange(watched.starting, false);
+        if (heard->kind != Ring::Kind::watching)
+            continue;
+        if (watched.listeners.size() < most_listeners)
+            watched.listeners[datagram->from.bytes()] = {datagram->from, current_time()};
+        send_datagram(socket_, Ring{Ring::Kind::current, heard->record, watched.serial}.text(), datagram->from);
+    }
+    return news;
+}
+
+void Bell::ring(std::uint32_t record, int serial) {
+    auto& watched = jobs_[record];
+    if (std::exchange(watched.serial, serial) == serial)
+        return;
+    for (const auto& [key, listener] : watched.listeners)
+        send_datagram(socket_, Ring{Ring::Kind::current, record, serial}.text(), listener.first);
+}
+
+void Bell::keep_only(const Observation& seen) {
+    auto earlier = std::exchange(jobs_, {});
+    const Time now = current_time();
+    for (const auto& job : seen.jobs) {
+        const auto* grant = job.grant();
+        if (!grant || job.phase == Job::Phase::finished)
+            continue;
+        auto& watched = jobs_[job.record] = std::move(earlier[job.record]);
+        watched.starting = job.phase == Job::Phase::pending;
+        std::erase_if(watched.listeners,
+                      [&](const auto& listener) { return now - listener.second.second > listener_lifetime; });
+        ring(job.record, grant->serial);
+    }
+}
+
+} // namespace gpuresv

@@ -1,0 +1,40 @@
+// Observe, decide, apply: woken by submissions, nodes, requests and timers, with a slow poll as the safety net.
+#pragma once
+
+#include "common/slurm/observer.h"
+#include "gpuresvd/alarm.h"
+#include "gpuresvd/applier.h"
+#include "gpuresvd/service.h"
+
+namespace gpuresv {
+
+class Loop {
+public:
+    // `lock` is the daemon's lock file, whose time of change is its heartbeat.
+    Loop(Service& service, Alarm& alarm, const StateFolder& folder, const Descriptor& lock);
+
+    [[noreturn]] void run();
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    void pass();
+    void wait();
+    bool is_wanted() const;
+
+    Service& service_;
+    Alarm& alarm_;
+    const Descriptor& lock_;
+    Descriptor wake_socket_;
+    Bell bell_;
+    Applier applier_{bell_};
+    slurm::Observer observer_;
+    std::shared_ptr<const Config> config_;
+    std::map<JobId, std::string> refused_releases_;
+    Time wake_at_ = never;
+    Clock::duration observing_took_{};
+    // Short after a change whose effect is awaited, and doubling from there.
+    Clock::duration poll_interval_{};
+};
+
+} // namespace gpuresv

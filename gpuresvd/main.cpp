@@ -1,0 +1,130 @@
+// gpuresvd runs beside slurmctld, as SlurmUser. SIGHUP reloads gpuresv.toml.
+#include "common/config/config_file.h"
+#include "gpuresvd/api/router.h"
+#include "gpuresvd/log.h"
+#include "gpuresvd/loop.h"
+
+#include <csignal>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace {
+
+using namespace gpuresv;
+
+constexpr auto usage = R"(Usage: gpuresvd [--check [FILE]]
+
+Runs in the foreground, as Slurm's SlurmUser on the controller. It reads gpuresv.toml
+from the folder of slurm.conf, and again on SIGHUP.
+
+  --check [FILE]   only check gpuresv.toml, or FILE
+  --version
+)";
+
+std::string config_path() {
+    const auto slurm_conf = text_of(slurm::configuration().slurm_conf);
+    return slurm_conf.substr(0, slurm_conf.rfind('/') + 1) + "gpuresv.toml";
+}
+
+// Files that root made here could not be read by the plugin in slurmctld.
+void require_slurm_user() {
+    if (getuid() != slurm::configuration().slurm_user_id)
+        throw std::runtime_error(
+            fmt::format("run it as Slurm's SlurmUser, {}", slurm::configuration().slurm_user_name));
+}
+
+Descriptor take_lock(const StateFolder& folder) {
+    make_folder(folder.path(), 0700);
+    Descriptor lock(open(folder.lock().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+    if (!lock)
+        throw_errno("open " + folder.lock());
+    if (flock(lock.get(), LOCK_EX | LOCK_NB) < 0)
+        throw std::runtime_error("another gpuresvd holds " + folder.lock());
+    return lock;
+}
+
+// Before any thread starts, so that all inherit it.
+sigset_t block_signals() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int signal : {SIGHUP, SIGINT, SIGTERM})
+        sigaddset(&signals, signal);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    std::signal(SIGPIPE, SIG_IGN);
+    return signals;
+}
+
+void reload(Service& service) {
+    try {
+        auto config = load_config(config_path());
+        if (config.port != service.config()->port)
+            throw std::runtime_error(config_path() + ": a new port takes a restart.");
+        service.reconfigure(std::move(config));
+        service.report("configuration", "");
+        log("reloaded " + config_path());
+    } catch (const std::exception& error) {
+        service.report("configuration", std::string(error.what()) + " The old settings stay in force.");
+    }
+}
+
+[[noreturn]] void serve() {
+    require_slurm_user();
+    umask(0077);
+    const auto signals = block_signals();
+    auto config = load_config(config_path());
+    const int port = config.port;
+    const StateFolder folder(slurm::configuration().state_save_location);
+    const auto lock = take_lock(folder);
+
+    Service service(folder, std::move(config));
+    Alarm alarm;
+    Loop loop(service, alarm, folder, lock);
+    Router router(service, alarm);
+    const HttpServer server(port, router.handlers());
+    std::thread([&] { loop.run(); }).detach();
+    log(fmt::format("gpuresvd {} listens on port {}", PACKAGE_VERSION, port));
+
+    for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP; alarm.ring())
+        reload(service);
+    // There is nothing to wind down: the daemon is built to be killed at any point, and the loop may be inside a long
+    // call.
+    _exit(EXIT_SUCCESS);
+}
+
+int check(const Names& arguments) {
+    if (arguments.size() == 1)
+        slurm::initialise();
+    const auto path = arguments.size() > 1 ? arguments[1] : config_path();
+    const auto text = read_file(path);
+    if (!text && arguments.size() > 1)
+        throw_errno("open " + path);
+    parse_config(text.value_or(""), path);
+    fmt::print("{}: {}\n", path, text ? "no errors" : "not there, so the defaults apply");
+    return EXIT_SUCCESS;
+}
+
+} // namespace
+
+int main(int count, char** words) {
+    try {
+        const Names arguments(words + 1, words + count);
+        if (arguments.empty()) {
+            slurm::initialise();
+            serve();
+        }
+        if (arguments[0] == "--check" && arguments.size() <= 2)
+            return check(arguments);
+        if (arguments == Names{"--version"} || arguments == Names{"--help"}) {
+            fmt::print("{}", arguments[0] == "--help" ? usage : "gpuresvd " PACKAGE_VERSION "\n");
+            return EXIT_SUCCESS;
+        }
+        fmt::print(stderr, "gpuresvd: unknown argument {}\n{}", quote(arguments.back()), usage);
+        return 2;
+    } catch (const std::exception& error) {
+        log(std::string("gpuresvd: ") + error.what());
+        return EXIT_FAILURE;
+    }
+}

@@ -1,0 +1,95 @@
+#include "gpuresvd/people.h"
+
+#include "common/base/refusal.h"
+#include "common/slurm/library.h"
+
+#include <grp.h>
+#include <pwd.h>
+
+namespace gpuresv {
+namespace {
+
+constexpr auto freshness = 60s;
+constexpr std::size_t entry_size = 1 << 20;
+
+Names groups_of(const passwd& user, std::vector<char>& buffer) {
+    int count = 0;
+    getgrouplist(user.pw_name, user.pw_gid, nullptr, &count);
+    std::vector<gid_t> ids(static_cast<std::size_t>(count));
+    getgrouplist(user.pw_name, user.pw_gid, ids.data(), &count);
+    Names names;
+    for (const auto id : ids) {
+        group entry{};
+        group* found = nullptr;
+        if (getgrgid_r(id, &entry, buffer.data(), buffer.size(), &found) == 0 && found)
+            names.emplace_back(entry.gr_name);
+    }
+    return names;
+}
+
+Person look_up(Uid user) {
+    Person person{.uid = user, .name = std::to_string(format_as(user)), .known = false};
+    person.administrator = user == Uid{0} || format_as(user) == slurm::configuration().slurm_user_id;
+    std::vector<char> buffer(entry_size);
+    passwd entry{};
+    passwd* found = nullptr;
+    if (getpwuid_r(format_as(user), &entry, buffer.data(), buffer.size(), &found) == 0 && found) {
+        person.name = entry.pw_name;
+        person.known = true;
+        entry.pw_name = person.name.data();
+        person.groups = groups_of(entry, buffer);
+    }
+    return person;
+}
+
+} // namespace
+
+std::shared_ptr<const Person> People::find(Uid user) {
+    std::unique_lock lock(mutex_);
+    const auto [looked_up, earlier] = known_[user];
+    if (earlier && Clock::now() - looked_up < freshness)
+        return earlier;
+    const auto standings = standings_;
+    lock.unlock();
+
+    auto person = look_up(user);
+    // A directory server that is down for a while makes nobody a stranger.
+    if (!person.known && earlier) {
+        person.name = earlier->name;
+        person.known = earlier->known;
+        person.groups = earlier->groups;
+    }
+    if (const auto standing = standings->find(user); standing != standings->end()) {
+        person.administrator = person.administrator || standing->second.is_operator;
+        person.accounts = standing->second.accounts;
+    }
+    lock.lock();
+    return (known_[user] = {Clock::now(), std::make_shared<const Person>(std::move(person))}).second;
+}
+
+std::shared_ptr<const Person> People::find(const std::string& name) {
+    std::vector<char> buffer(entry_size);
+    passwd entry{};
+    passwd* found = nullptr;
+    if (getpwnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found) != 0 || !found)
+        throw not_found("There is no user " + quote(name) + '.');
+    return find(Uid{entry.pw_uid});
+}
+
+void People::refresh() {
+    if (const std::lock_guard lock(mutex_); standings_read_ && Clock::now() - *standings_read_ < freshness)
+        return;
+    auto standings = std::make_shared<const slurm::Standings>(slurm::load_standings());
+    const std::lock_guard lock(mutex_);
+    standings_read_ = Clock::now();
+    standings_ = std::move(standings);
+    for (auto& entry : known_)
+        entry.second.first -= freshness;
+}
+
+void People::forget() {
+    const std::lock_guard lock(mutex_);
+    standings_read_.reset();
+}
+
+} // namespace gpuresv

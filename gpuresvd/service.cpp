@@ -1,0 +1,194 @@
+#include "gpuresvd/service.h"
+
+#include "common/base/files.h"
+#include "common/base/refusal.h"
+#include "gpuresvd/api/views.h"
+#include "gpuresvd/log.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+// How far the time of the last observation may lag on disk while jobs run. A job that ends while the daemon is down,
+// and that Slurm forgets before it is back, is charged only up to that time.
+constexpr Duration last_seen_step = 1min;
+
+Store open_ledger(const std::string& path) {
+    try {
+        return Store(Database(path));
+    } catch (const std::exception& error) {
+        throw std::runtime_error(fmt::format("cannot open the ledger {}: {}. If it is damaged, move it and its -wal "
+                                             "file away and copy a backup to its place.",
+                                             path, error.what()));
+    }
+}
+
+Store open_backup(const std::string& image) {
+    try {
+        return Store::from_backup(image);
+    } catch (const std::exception& error) {
+        throw denied("bad_backup", fmt::format("Nothing was restored: {}.", error.what()));
+    }
+}
+
+// With no ledger nothing can be decided, but waiting jobs can be told so.
+Decisions while_ledger_fails(const Observation& seen) {
+    const auto column =
+        Reason{Code::ServiceUnavailable, "the ledger cannot be written; this job is safe and goes on by itself"}
+            .column();
+    Decisions decisions{.fences = seen.fences};
+    for (const auto& job : seen.jobs) {
+        if (job.slurm_reservation == guard_name(job.user))
+            decisions.guards.insert(job.user);
+        if (job.state && job.phase == Job::Phase::pending && !job.state->grant && job.state->hold == Hold::none &&
+            job.reason != column)
+            decisions.orders.push_back(
+                {job.id, job.record, {.kind = Order::Kind::explain, .attempt = job.attempt, .reason = column}});
+    }
+    return decisions;
+}
+
+} // namespace
+
+Service::Service(const StateFolder& folder, Config config)
+    : folder_(folder), config_(std::make_shared<const Config>(std::move(config))), store_(open_ledger(folder.ledger())),
+      books_(store_.load()), observed_at_(store_.last_seen()), publisher_(folder) {}
+
+std::shared_ptr<const Config> Service::config() {
+    const std::lock_guard lock(mutex_);
+    return config_;
+}
+
+void Service::reconfigure(Config config) {
+    people.forget();
+    const std::lock_guard lock(mutex_);
+    config_ = std::make_shared<const Config>(std::move(config));
+    publisher_.start_over();
+}
+
+void Service::report(const std::string& subject, const std::string& problem) {
+    const std::lock_guard lock(mutex_);
+    report_locked(subject, problem);
+}
+
+void Service::report_locked(const std::string& subject, const std::string& problem) {
+    if (problem.empty()) {
+        if (problems_.erase(subject) > 0)
+            log(subject + ": all is well again");
+    } else if (std::exchange(problems_[subject], problem) != problem) {
+        log(subject + ": " + problem);
+    }
+}
+
+void Service::announce(const Event& event) {
+    if (!is_notified(event.code))
+        return;
+    log(fmt::format("{}: {}", name_of(event.code), event.message));
+    if (!config_->notify_command.empty())
+        notifier_.post(
+            config_->notify_command,
+            event_json(event).set("user", people.find(event.user)->name).set("workspace", event.workspace).dump() +
+                '\n');
+}
+
+void Service::store_changes(Time now) {
+    if (books_.changes().empty() && (books_.runs().empty() || now - stored_at_ < last_seen_step))
+        return;
+    try {
+        store_.save(books_, observed_at_);
+    } catch (const std::exception& error) {
+        report_locked("ledger", error.what());
+        throw unavailable(fmt::format("The ledger cannot be written, so nothing was changed: {}. Try again, or {}.",
+                                      error.what(), config_->ask_staff()));
+    }
+    stored_at_ = now;
+    report_locked("ledger", "");
+    // The change has been made, whatever happens from here on.
+    try {
+        for (const auto& event : books_.changes().events)
+            announce(event);
+        publisher_.publish_changes(books_);
+    } catch (const std::exception& error) {
+        report_locked("snapshot", error.what());
+    }
+}
+
+void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep) {
+    if (!seen_)
+        throw unavailable("gpuresv has not heard from slurmctld yet. Try again shortly.");
+    std::map<Uid, std::shared_ptr<const Person>> met;
+    const Directory directory = [&](Uid user) -> const Person& {
+        auto& person = met[user];
+        return *(person ? person : person = people.find(user));
+    };
+    Desk desk{{*config_, *seen_, directory, current_time()},
+              books_,
+              memory_,
+              History(store_.database()),
+              observed_at_,
+              problems_};
+    try {
+        work(desk);
+        if (keep == Keep::nothing)
+            return books_.roll_back();
+        store_changes(desk.now);
+        books_.commit();
+    } catch (...) {
+        books_.roll_back();
+        throw;
+    }
+}
+
+void Service::transact(const std::function<void(Desk&)>& work, Keep keep) {
+    const std::lock_guard lock(mutex_);
+    transact_locked(work, keep);
+}
+
+Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals) {
+    std::set<Uid> users;
+    for (const auto& job : seen->jobs)
+        if (job.state && users.insert(job.user).second)
+            people.find(job.user);
+
+    const std::lock_guard lock(mutex_);
+    seen_ = std::move(seen);
+    memory_.refusals = std::move(refusals);
+    const Time last_seen = std::exchange(observed_at_, current_time());
+    Decisions decisions;
+    try {
+        transact_locked([&](Desk& desk) { decisions = decide(desk, desk.books, desk.memory, last_seen); },
+                        Keep::changes);
+    } catch (const Refusal&) {
+        observed_at_ = last_seen;
+        memory_.verdicts.clear();
+        return while_ledger_fails(*seen_);
+    }
+    report_locked("maintenance", join(memory_.conflicts, " "));
+    try {
+        publisher_.publish(*config_, seen_->cluster, books_);
+        if (observed_at_ - pruned_at_ >= std::min<Duration>(1h, config_->event_retention))
+            store_.prune_events((pruned_at_ = observed_at_) - config_->event_retention);
+        report_locked("snapshot", "");
+    } catch (const std::exception& error) {
+        report_locked("snapshot", error.what());
+    }
+    return decisions;
+}
+
+// Through a connection of its own, so that the loop goes on meanwhile.
+std::string Service::backup() const { return Database(folder_.ledger()).image(); }
+
+void Service::restore(const std::string& image) {
+    auto backup = open_backup(image);
+    const std::lock_guard lock(mutex_);
+    replace_file(folder_.ledger() + ".before-restore", store_.database().image(), {}, Durability::synced);
+    store_.restore(backup);
+    books_ = store_.load();
+    observed_at_ = store_.last_seen();
+    memory_ = {};
+    publisher_.start_over();
+    log("the ledger was restored from a backup");
+}
+
+} // namespace gpuresv
