@@ -1,0 +1,29 @@
+AC_INIT([gpuresv], [0.1.0])
+AC_CONFIG_SRCDIR([gpuresvd/main.cpp])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_LANG([C++])
+
+GPURESV_SLURM
+
+PKG_CHECK_MODULES([COMMON], [fmt jansson >= 2.14])
+PKG_CHECK_MODULES([API], [munge libcrypto])
+PKG_CHECK_MODULES([STORAGE], [sqlite3 tomlplusplus])
+PKG_CHECK_MODULES([SERVER], [libmicrohttpd])
+PKG_CHECK_MODULES([CLIENT], [libcurl >= 7.84 CLI11])
+AC_CHECK_HEADER([cctz/time_zone.h], [], [AC_MSG_ERROR([cctz was not found. On Debian, install libcctz-dev.])])
+# Only `make check` needs it.
+PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([Check was not found, so the unit tests cannot be built.])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
