@@ -145,9 +145,9 @@ bin_gpuresvd_SOURCES = \
 # threads and static objects would outlive that.
 plugindir = $(libdir)/gpuresv
 plugin_PROGRAMS = lib/job_submit_gpuresv.so lib/spank_gpuresv.so
-PLUGIN_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-z,nodelete
+AS_PLUGIN = $(AM_LDFLAGS) -shared -Wl,-z,nodelete
 
-lib_job_submit_gpuresv_so_LDFLAGS = $(PLUGIN_LDFLAGS) -Wl,--version-script=$(srcdir)/job_submit_gpuresv/exports.map
+lib_job_submit_gpuresv_so_LDFLAGS = $(AS_PLUGIN) -Wl,--version-script=$(srcdir)/job_submit_gpuresv/exports.map
 lib_job_submit_gpuresv_so_SOURCES = \
 	job_submit_gpuresv/daemon_link.cpp job_submit_gpuresv/daemon_link.h \
 	job_submit_gpuresv/gated_record.cpp job_submit_gpuresv/gated_record.h \
@@ -158,7 +158,7 @@ lib_job_submit_gpuresv_so_SOURCES = \
 	job_submit_gpuresv/submit.cpp \
 	job_submit_gpuresv/updates.cpp
 
-lib_spank_gpuresv_so_LDFLAGS = $(PLUGIN_LDFLAGS) -Wl,--version-script=$(srcdir)/spank_gpuresv/exports.map
+lib_spank_gpuresv_so_LDFLAGS = $(AS_PLUGIN) -Wl,--version-script=$(srcdir)/spank_gpuresv/exports.map
 lib_spank_gpuresv_so_SOURCES = \
 	spank_gpuresv/client.cpp \
 	spank_gpuresv/contexts.h \

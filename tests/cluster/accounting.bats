@@ -1,0 +1,82 @@
+#!/usr/bin/env bats
+# With a real slurmdbd: Slurm's own limits, accounts, operators and records.
+# sandbox: --accounting
+
+load helpers
+
+releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.log; }
+
+@test "a job that an association's GPU limit holds is taken back and explained, without a busy loop" {
+    sacctmgr -i modify account lab set GrpTRES=gres/gpu=2
+    first=$(start alice -G2 -t 5)
+    job=$(submit bob -G1 -t 5)
+    await_reason "$job" '^BlockedBySlurm: its account has reached a limit on GPUs \(AssocGrpGRES\)'
+    has "$(bob gpuresv why "$job")" 'AssocGrpGRES.*starts when other jobs under that limit end'
+    throughout 12 in_state "$job" PENDING
+    between "$(releases_of "$job")" 1 3
+    equal "$(bob gpuresv balance --json | jq '.[0].member.spent') $(leases "$job" 'map(select(.cost > 0 and .state != "open")) | length')" '0 0'
+
+    scancel "$first"
+    await_state "$job" RUNNING 10
+    equal "$(leases "$job" length)" 1
+}
+
+@test "a QOS limit holds a whole array, and nobody is stopped for it" {
+    sacctmgr -i modify qos normal set MaxJobsPerUser=1
+    start bob -c 1 -t 5
+    array=$(submit bob --gres=gpu:large:2 -t 5 --array=1-50)
+    await_reason "${array}_50" '^BlockedBySlurm: its QOS has reached a limit on running jobs \(QOSMaxJobsPerUserLimit\)'
+
+    overstayer=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)")
+    eventually is_overstaying "$overstayer"
+    throughout 14 undisturbed "$overstayer"
+    no_event "$overstayer" TerminationWarning
+}
+
+@test "why explains an association's limit on a job that gpuresv does not gate" {
+    sacctmgr -i modify account lab set GrpTRES=cpu=2
+    start alice -c 2 -t 5
+    job=$(submit bob -c 1 -t 5)
+    await_reason "$job" AssocGrpCpuLimit
+    has "$(bob gpuresv why "$job")" '^AssocGrpCpuLimit: .*its account has reached a limit on CPUs'
+}
+
+@test "members and operators come from Slurm's accounts" {
+    sacctmgr -i add account physics
+    sacctmgr -i add user alice account=physics
+    sacctmgr -i modify user carol set AdminLevel=Operator
+    eventually bash -c 'scontrol show assoc_mgr flags=users | grep "carol.*AdminLevel=Operator"'
+    configure <<<$'default_workspace = "open"\n[workspace.open]\n[workspace.physics]\naccounts = ["physics"]'
+    booking=$(book alice 1 now 1h --workspace physics)
+    refused 1 'not a member' bob gpuresv book --class medium --duration 1h --workspace physics
+    equal "$(why "$(start alice -A physics -G1 -t 5)" reservation)" "$booking"
+
+    # The account that Slurm fills in is not the user's choice of workspace, also after an update.
+    job=$(submit bob -G1 -t 5 --hold)
+    bob scontrol release "$job"
+    await_state "$job" RUNNING
+    equal "$(leases "$job" '.[0].workspace')" open
+    refused 1 'no reservation' bob gpuresv cancel "$booking"
+    carol gpuresv cancel "$booking"
+}
+
+@test "fair share takes Slurm's own values" {
+    printf 'PriorityType=priority/multifactor\nPriorityWeightFairshare=1000\n' >>/etc/slurm/slurm.conf
+    sacctmgr -i modify user alice set Fairshare=0
+    sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld
+    eventually bash -c 'sshare -nPa -o user,fairshare | grep "^bob|0*[1-9.]*[1-9]"'
+    configure <<<'queue_order = "fairshare"'
+    # By gpuresv's own figures bob would be behind.
+    book bob 4 now 10h
+    start carol --gres=gpu:large:2 -t 5
+    older=$(submit alice --gres=gpu:large:2 -t 5)
+    submit bob --gres=gpu:large:2 -t 5
+    await_reason "$older" '^WaitingInQueue: position 2'
+}
+
+@test "a stop is in the job's accounting record" {
+    victim=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)")
+    eventually is_overstaying "$victim"
+    start bob --gres=gpu:large:2 -t 5
+    eventually bash -c "sacct -nPXD -j $victim -o state,admincomment | grep '^PREEMPTED|.*Preempted: Job $victim was stopped for a waiting lease'"
+}

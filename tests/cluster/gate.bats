@@ -1,0 +1,206 @@
+#!/usr/bin/env bats
+# No job gets a managed GPU without a reservation.
+# shellcheck disable=SC2016 # Job scripts are expanded by the job.
+
+load helpers
+
+# Nothing of alice's has ever been given a large GPU.
+large_gpus_untouched() {
+    lacks "$(scontrol -d show job | grep 'CPU_IDs' || true)" 'gpu:large:[1-9]'
+}
+
+random_submission() {
+    local requests=(--gres=gpu:large:1 --gpus=large:2 '--gres=gpu:1 -w h1' '--exclusive -w h1' '-w h1' '-c 1' --gres=gpu:medium:1 '-G1 -x g1,g2'
+        '--gpus-per-task=large:1 -n1' '--ntasks-per-gpu=1 -n1 -w h1' '--gres=gpu:0 -w h1' -G1)
+    local extras=('' '' --hold --array=1-2 --begin=now+1 --nice=5 --requeue --gpuresv-best-effort --gpuresv-no-overstay --signal=R:TERM@1 "--reservation=$1")
+    local options
+    read -ra options <<<"${requests[RANDOM % ${#requests[@]}]} ${extras[RANDOM % ${#extras[@]}]}"
+    alice sbatch -t 1 "${options[@]}" --wrap 'sleep 1'
+}
+
+random_change() {
+    local updates=(nice=7 nice=0 priority=1 priority=100000 gres=gpu:large:1 gres=gpu:1 gres=none tresperjob=gres:gpu:large:2 trespertask=gres:gpu:large:1
+        reqnodelist=h1 reqnodelist= 'excnodelist=g[1-2]' excnodelist= starttime=now numnodes=1-3 numnodes=3 partition=gpu timelimit=1 "reservation=$2"
+        reservation= reservation=gpuresv_guard_61001 dependency= requeue=1 admincomment=x oversubscribe=no 'gres=gpu:large:1 features=none'
+        'reqnodelist=h1 gres=gpu:1 nice=3' name=x minmemorynode=10)
+    local verbs=(release release hold requeue requeuehold top) words
+    if ((RANDOM % 3)); then
+        read -ra words <<<"${updates[RANDOM % ${#updates[@]}]}"
+        alice scontrol update job "$1" "${words[@]}"
+    else
+        alice scontrol "${verbs[RANDOM % ${#verbs[@]}]}" "$1"
+    fi
+}
+
+# random_walk STEPS BOOKING
+random_walk() {
+    local step jobs
+    for ((step = 0; step < $1; step++)); do
+        mapfile -t jobs < <(squeue -h --states=all -u alice -o %A | sort -n | tail -n 8)
+        if ((RANDOM % 4 == 0 || ${#jobs[@]} == 0)); then
+            random_submission "$2"
+        else
+            random_change "${jobs[RANDOM % ${#jobs[@]}]}" "$2"
+        fi >>walk.log 2>&1 || true
+        ((step % 10)) || large_gpus_untouched
+    done
+}
+
+@test "a random walk of submissions and changes never gets a GPU that someone else has booked" {
+    booking=$(book bob 2 now 2h --class large --name mine)
+    # Without its fence, only the gate stands between these jobs and the GPUs.
+    echo 'PartitionName=spare Nodes=h1' >>/etc/slurm/slurm.conf
+    RANDOM=20270101
+    random_walk 250 "$booking"
+    sandbox-ctl kill gpuresvd
+    for fence in $(own_reservations | sed -n 's/^ReservationName=\(gpuresv_fence\S*\).*/\1/p'); do scontrol delete reservation "$fence"; done
+    random_walk 100 "$booking"
+    throughout 4 large_gpus_untouched
+    sandbox-ctl start gpuresvd
+    random_walk 50 "$booking"
+    throughout 4 large_gpus_untouched
+
+    # The walk did reach the paths that it is about.
+    between "$(grep -c '^Submitted' walk.log)" 50 400
+    between "$(gpuresv list --all --user alice --json | jq length)" 5 1000
+    equal "$(gpuresv list --all --user alice --json | jq 'map(select(.class == "large")) | length')" 0
+}
+
+@test "a CPU job that is changed into a GPU job is gated, and is let go when changed back" {
+    start bob --gres=gpu:large:2 -t 5
+    job=$(submit alice -t 5 --begin=now+3)
+    alice scontrol update job "$job" gres=gpu:large:1
+    await_reason "$job" '^OnDemandLeaseDenied: no capacity for 1 large GPU'
+    alice scontrol update job "$job" gres=gpu:0
+    await_state "$job" RUNNING
+    lacks "$(scontrol show job "$job")" AdminComment
+}
+
+@test "lawful changes to a waiting request work, and are looked at again" {
+    start bob --gres=gpu:large:1 -t 60
+    job=$(submit alice --gres=gpu:large:2 -t 30)
+    await_reason "$job" '2 large GPUs'
+    alice scontrol update job "$job" name=renamed comment=note nice=10 timelimit=20
+    equal "$(job "$job" Name) $(job "$job" Comment) $(job "$job" Nice) $(job "$job" TimeLimit)" 'renamed note 10 20:00'
+    throughout 2 shows "$job" '2 large GPUs'
+
+    booking=$(book alice 2 now+2days 1h --class large --name later)
+    alice scontrol update job "$job" reservation=later
+    await_reason "$job" "^WaitingForReservation: booking $booking"
+    alice scontrol update job "$job" reservation= gres=gpu:large:1
+    await_state "$job" RUNNING
+    equal "$(leases "$job" '.[0] | "\(.gpus) \(.cost * 3 | round)"')" '1 1'
+}
+
+@test "an update that Slurm refuses halfway does not change what is counted" {
+    start bob --gres=gpu:large:1 -t 60
+    job=$(submit alice --gres=gpu:large:2 -t 5)
+    refused 1 . alice scontrol update job "$job" gres=gpu:large:1 features=nonesuch
+    catch_up
+    throughout 3 shows "$job" 'no capacity for 2 large GPUs'
+}
+
+@test "a change between release and start takes the job back" {
+    start bob --gres=gpu:large:1 -t 60
+    # Slurm starts a heterogeneous job only in its next backfill pass, which leaves time for a change.
+    scontrol update partition=gpu state=down
+    sandbox-ctl kill gpuresvd
+    job=$(submit alice --gres=gpu:large:1 -t 5)
+    order() { scontrol update job "$job" admincomment="gpuresv-order:1:$1"; }
+    order '{"kind":2,"grant":{"run":99},"pinned":{"per_node":"gres:gpu:large:1","cpus":1,"time":300,"nodelist":"h1"}}'
+    lacks "$(job "$job" PriorityLong)" '^0$'
+
+    alice scontrol update job "$job" gres=gpu:large:2
+    equal "$(job "$job" PriorityLong)" 0
+    lacks "$(job "$job" admin_comment)" '"grant"'
+    scontrol update partition=gpu state=up
+    sandbox-ctl start gpuresvd
+    await_reason "$job" 'no capacity for 2 large GPUs'
+    has "$(scontrol show job "$job")" 'ReqNodeList=\(null\)'
+}
+
+@test "forged options, variables and comments grant nothing" {
+    book bob 2 now 1h --class large
+    forged='gpuresv:1:{"grant":{"run":1,"guarantee":4000000000}}'
+    job=$(GPURESV_RESERVATION=1 GPURESV_GUARANTEED_UNTIL=2099-01-01T00:00:00Z _SLURM_SPANK_OPTION_gpuresv_grant=1 \
+        submit alice --gres=gpu:large:1 -t 5 --comment "$forged" -J "$forged")
+    await_reason "$job" ^OnDemandLeaseDenied
+    refused 1 . alice scontrol update job "$job" admincomment='gpuresv-order:1:{"kind":2}'
+    scontrol update job "$job" admincomment="$forged"
+    lacks "$(job "$job" admin_comment)" '"grant"'
+    refused 1 NoReservation submit alice --gres=gpu:large:1 --reservation 1
+
+    own=$(GPURESV_GUARANTEED_UNTIL=2099-01-01T00:00:00Z submit alice -G1 -t 5 --wrap 'echo "$GPURESV_GUARANTEED_UNTIL"')
+    await_state "$own" COMPLETED
+    lacks "$(<"slurm-$own.out")" 2099
+    in_state "$job" PENDING
+}
+
+@test "nobody can name a fence or a guard" {
+    book alice 2 now 1h
+    fence=$(own_reservations | sed -n 's/^ReservationName=\(\S*\).*/\1/p')
+    scontrol create reservation reservationname=vip users=alice nodes=h1 starttime=now duration=60
+    for name in "$fence" gpuresv_guard_61001 "vip,gpuresv_guard_61001"; do
+        refused 1 "gpuresv's own" submit alice --reservation "$name"
+        refused 1 . alice scontrol update job "$(submit alice --hold)" reservation="$name"
+    done
+}
+
+@test "the node refuses to launch a job that got past the gate" {
+    book bob 2 now+1hour 1h --class large
+    sandbox-ctl kill gpuresvd
+    job=$(submit alice --gres=gpu:large:1 -t 5 --wrap 'touch ran')
+    sed -i 's/^JobSubmitPlugins/#&/' /etc/slurm/slurm.conf
+    sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld
+    scontrol release "$job"
+    await_state "$job" FAILED
+    file_has "slurm-$job.out" 'NoReservation: this job was given GPUs without a reservation'
+    [[ ! -e ran ]]
+    equal "$(sinfo -h -n h1 -o %t)" idle
+}
+
+@test "a CPU-only job gets no more memory on a managed node than goes with its cores" {
+    booking=$(book alice 2 now+8 10m)
+    node=$(reservation "$booking" 'nodes[0]')
+    greedy=$(submit bob -w "$node" --mem=12000 -t 60)
+    per_cpu=$(start bob -w "$node" --mem-per-cpu=3000 -t 60)
+    updated=$(submit bob -w "$node" -t 60 --hold)
+    bob scontrol update job "$updated" minmemorynode=9000
+    bob scontrol release "$updated"
+    equal "$(job "$per_cpu" NumCPUs)" 3
+
+    job=$(start alice --gres=gpu:medium:2 --mem=8000 -t 5)
+    equal "$(job "$job" NodeList) $(job "$greedy" State) $(job "$updated" State)" "$node PENDING PENDING"
+}
+
+@test "a CPU-only job can use a booked node until its booking" {
+    booking=$(book alice 4 now+10minutes 1h)
+    book alice 4 now+1day 1h
+    node=$(reservation "$booking" 'nodes[0]')
+    short=$(start bob -w "$node" -c 16 -t 8)
+    scancel "$short"
+    long=$(submit bob -w "$node" -c 1 -t 12)
+    throughout 4 in_state "$long" PENDING
+}
+
+@test "a fence widens around CPU-only jobs that were there first" {
+    drain g2
+    start bob -w g1 -c 6 -t 60
+    book alice 2 now+5 10m
+    submit bob -w g1 -c 1 -t 60 --array=1-12
+    eventually jobs_are 3 -t running
+    job=$(start alice --gres=gpu:medium:2 -c 8 -t 5)
+    no_event "$job" BlockedBySlurm
+}
+
+@test "extreme requests are refused at once, and slurmctld goes on" {
+    many=$(printf 'gpu:a%d:1,' {1..3000})
+    for option in --gres=gpu:99999999999999999999 --gres=gpu:1p "--gres=${many%,}" --gpus=1000000 "--constraint=$(printf '(%.0s' {1..500})a" \
+        "--constraint=$(printf '[a|b]&%.0s' {1..100})c" --nodes=60000 --mem=1000000T --ntasks=2000000000 "--reservation=$(printf '\xff\x1b[2J%.0s' {1..500})"; do
+        run alice timeout 10 sbatch -G1 "$option" --wrap true
+        between "$status" 1 255
+        lacks "$status" '^124$'
+        lacks "$output" $'\x1b'
+    done
+    start alice -G1
+}

@@ -1,0 +1,150 @@
+# What the cluster tests share. They run as root inside a sandbox.
+# shellcheck disable=SC2154 # bats sets `status` and `output`.
+
+bats_require_minimum_version 1.5.0
+
+alice() { as-user alice "$@"; }
+bob() { as-user bob "$@"; }
+carol() { as-user carol "$@"; }
+
+teardown() {
+    [[ -z ${BATS_TEST_COMPLETED:-} ]] || return 0
+    date -u
+    squeue --states=all -o '%i %u %T %N %b %r' | tail -n 30
+    gpuresv list --all | tail -n 20
+    gpuresv events --limit 30
+    scontrol -o show reservation | cut -c 1-150
+    tail /run/sandbox/log/gpuresvd.log
+    grep -h 'gpuresv:' /run/sandbox/log/slurm*.log | grep -v admin_comment | tail -n 5
+}
+
+# eventually [SECONDS] COMMAND...: polls until the command succeeds.
+eventually() {
+    local deadline=$((SECONDS + 30)) said
+    [[ $1 != +([0-9]) ]] || { deadline=$((SECONDS + $1)) && shift; }
+    until said=$("$@" 2>&1); do
+        ((SECONDS < deadline)) || { echo "never: $*"$'\n'"$said" && return 1; }
+        sleep 0.2
+    done
+}
+
+# throughout SECONDS COMMAND...: the command succeeds whenever it is tried in that time.
+throughout() {
+    local deadline=$((SECONDS + $1))
+    while "${@:2}"; do
+        ((SECONDS <= deadline)) || return 0
+        sleep 0.3
+    done
+    echo "no longer: ${*:2}" && return 1
+}
+
+equal() { [[ $1 == "$2" ]] || { echo "got '$1', expected '$2'" && return 1; }; }
+between() { (($1 >= $2 && $1 <= $3)) || { echo "$1 is not between $2 and $3" && return 1; }; }
+
+# has TEXT PATTERN...: the text matches every extended regular expression.
+has() {
+    local pattern
+    for pattern in "${@:2}"; do
+        [[ $1 =~ $pattern ]] || { echo "'$pattern' is not in: $1" && return 1; }
+    done
+}
+
+lacks() { [[ ! $1 =~ $2 ]] || { echo "'$2' is in: $1" && return 1; }; }
+
+# refused STATUS PATTERN COMMAND...
+refused() {
+    run "${@:3}"
+    equal "$status" "$1" || { echo "$output" && return 1; }
+    has "$output" "$2"
+}
+
+now() { date +%s; }
+seconds() { date -d "$1" +%s; }
+past() { (($(now) >= $1)); }
+
+# configure < TOML: adds settings, or replaces those of short-times.toml, and waits until they are in force.
+configure() {
+    local settings reloads
+    settings=$(cat)
+    {
+        grep -vE "^($(sed -n '/^\[/q; s/ *=.*//p' <<<"$settings" | paste -sd '|')) =" "$BATS_TEST_DIRNAME/short-times.toml"
+        echo "$settings"
+    } >/etc/slurm/gpuresv.toml
+    gpuresvd --check >/dev/null
+    reloads=$(grep -c ^reloaded /run/sandbox/log/gpuresvd.log || true)
+    sandbox-ctl reload gpuresvd
+    eventually awk "/^reloaded/ { count++ } END { exit count <= $reloads }" /run/sandbox/log/gpuresvd.log
+    catch_up
+}
+
+# Returns once the daemon has made a whole pass.
+catch_up() { gpuresv maintenance >/dev/null; }
+
+# submit USER OPTION...: prints the job's number. Without a script or --wrap, the job sleeps.
+submit() {
+    local options=("${@:2}")
+    [[ ${options[*]} == *@(--wrap|.sh)* ]] || options+=(--wrap 'exec sleep 900')
+    as-user "$1" sbatch --parsable "${options[@]}"
+}
+
+# start USER OPTION...: the same, once the job runs.
+start() {
+    local job
+    job=$(submit "$@") && await_state "$job" RUNNING >&2 && echo "$job"
+}
+
+# script NAME < TEXT
+script() { { echo '#!/bin/bash' && cat; } >"$1" && chmod 755 "$1"; }
+
+# book USER GPUS START DURATION [OPTION...]: prints the booking's number. The class is medium unless an option says otherwise.
+book() {
+    local answer class=(--class medium)
+    [[ $* != *--class* ]] || class=()
+    answer=$(as-user "$1" gpuresv book --json "${class[@]}" --gpus "$2" --start "$3" --duration "$4" "${@:5}") || {
+        echo "$answer" >&2
+        return 1
+    }
+    jq -r .id <<<"$answer"
+}
+
+# overstayer USER GPUS [OPTION...]: starts a job in a booking of two seconds, and prints its number.
+overstayer() {
+    local booking
+    booking=$(book "$1" "$2" now 2s) && start "$1" --gres "gpu:medium:$2" --reservation "$booking" "${@:3}"
+}
+
+is_overstaying() { has "$(why "$1" message)" 'guarantee ended'; }
+
+# job JOB FIELD: as `squeue -O` names them.
+job() { squeue -h --states=all -j "$1" -O "$2:999" | head -n 1 | sed 's/ *$//'; }
+in_state() { equal "$(job "$1" State)" "$2"; }
+await_state() { eventually "${3:-30}" in_state "$1" "$2"; }
+shows() { has "$(job "$1" Reason)" "${@:2}"; }
+await_reason() { eventually shows "$@"; }
+was_requeued() { equal "$(job "$1" RestartCnt)" "${2:-1}"; }
+undisturbed() { in_state "$1" RUNNING && was_requeued "$1" 0; }
+started_at() { seconds "$(job "$1" StartTime)"; }
+count_jobs() { squeue -hr "$@" | wc -l; }
+jobs_are() { equal "$(count_jobs "${@:2}")" "$1"; }
+
+why() { gpuresv why "$1" --json | jq -r ".$2"; }
+
+# reservation ID FILTER
+reservation() { gpuresv show "$1" --json | jq -r ".$2"; }
+reservation_is() { equal "$(reservation "$1" "$2")" "$3"; }
+# leases JOB FILTER: over the job's leases, oldest first.
+leases() { gpuresv list --all --json | jq -r --arg job "$1" "map(select(.job == \$job)) | $2"; }
+
+# event JOB CODE: prints the messages, and fails if there are none.
+event() { gpuresv events --job "$1" --json | jq -er --arg code "$2" '.[] | select(.code == $code) | .message'; }
+has_event() { has "$(event "$1" "$2")" . "${@:3}"; }
+no_event() { equal "$(event "$1" "$2")" ''; }
+booking_event() {
+    has "$(gpuresv events --json | jq -r --argjson id "$1" --arg code "$2" '.[] | select(.reservation == $id and .code == $code) | .message')" . "${@:3}"
+}
+
+file_has() { has "$(cat "$1")" "${@:2}"; }
+own_reservations() { scontrol -o show reservation | grep ^ReservationName=gpuresv_ || true; }
+nothing_left_behind() { equal "$(own_reservations)" ''; }
+drain() { scontrol update nodename="$1" state=drain reason=test; }
+resume() { scontrol update nodename="$1" state=resume; }
