@@ -24,19 +24,11 @@ void each_pin(auto& first, auto& second, const auto& visit) {
     visit(gres, first.gres, second.gres);
     visit(node_count, first.min_nodes, second.min_nodes);
     visit(node_count, first.max_nodes, second.max_nodes);
+    visit(node_count, first.cpus, second.cpus);
     visit(tasks_per_node, first.tasks_per_node, second.tasks_per_node);
     visit(time_limit, first.time_limit, second.time_limit);
     visit(time_min, first.time_min, second.time_min);
     visit(memory, first.memory_per_node, second.memory_per_node);
-}
-
-void write_gres(job_desc_msg_t& description, const GresLists& wanted, const GresLists& recorded) {
-    for (const auto& [field, list] : {std::pair{&description.tres_per_job, &GresLists::per_job},
-                                      std::pair{&description.tres_per_node, &GresLists::per_node},
-                                      std::pair{&description.tres_per_socket, &GresLists::per_socket},
-                                      std::pair{&description.tres_per_task, &GresLists::per_task}})
-        if (wanted.*list != recorded.*list)
-            slurmctld_set_text(field, (wanted.*list).c_str());
 }
 
 } // namespace
@@ -77,19 +69,15 @@ void GatedRecord::hold(const char* reason) {
     record_hold(record, reason);
 }
 
-void GatedRecord::write(job_desc_msg_t& description, const JobRequest& request, unsigned pins) const {
-    if ((pins & gres) != 0)
-        write_gres(description, request.gres, recorded_request().gres);
+int GatedRecord::write(job_desc_msg_t& description, const JobRequest& request, unsigned pins) const {
     if ((pins & nodelist) != 0)
         slurmctld_set_text(&description.req_nodes, request.nodelist.text.c_str());
     if ((pins & partition) != 0)
         slurmctld_set_text(&description.partition, request.partition.c_str());
+    const int nodes = std::max({1, request.min_nodes, static_cast<int>(request.nodelist.names.size())});
     if ((pins & node_count) != 0)
-        record_set_node_count(
-            record,
-            static_cast<std::uint32_t>(
-                std::max({1, request.min_nodes, static_cast<int>(slurm::expand_hosts(request.nodelist.text).size())})),
-            static_cast<std::uint32_t>(request.max_nodes));
+        record_set_size(record, static_cast<std::uint32_t>(nodes), static_cast<std::uint32_t>(request.max_nodes),
+                        static_cast<std::uint32_t>(std::max(nodes, request.cpus)));
     if ((pins & tasks_per_node) != 0)
         record_set_tasks_per_node(record, static_cast<std::uint16_t>(request.tasks_per_node));
     if ((pins & time_limit) != 0)
@@ -99,22 +87,26 @@ void GatedRecord::write(job_desc_msg_t& description, const JobRequest& request, 
     if ((pins & memory) != 0)
         record_set_memory(record,
                           request.memory_per_node ? static_cast<std::uint64_t>(*request.memory_per_node) : NO_VAL64);
+    const auto& lists = request.gres;
+    return record_set_gres(record, lists.per_job.c_str(), lists.per_node.c_str(), lists.per_socket.c_str(),
+                           lists.per_task.c_str());
 }
 
-void GatedRecord::pin(job_desc_msg_t& description, const JobRequest& pinned) {
+int GatedRecord::pin(job_desc_msg_t& description, const JobRequest& pinned) {
     each_pin(std::as_const(state->request), pinned,
              [&](Pin pin, const auto& asked, const auto& narrowed) { state->pinned |= asked == narrowed ? 0U : pin; });
-    write(description, pinned, state->pinned);
+    return write(description, pinned, state->pinned);
 }
 
-void GatedRecord::unpin(job_desc_msg_t& description) {
+int GatedRecord::unpin(job_desc_msg_t& description) {
     auto request = recorded_request();
     each_pin(request, state->request, [&](Pin pin, auto& recorded, const auto& asked) {
         if ((state->pinned & pin) != 0)
             recorded = asked;
     });
-    write(description, request, std::exchange(state->pinned, 0));
+    slurm::expand_node_lists(request);
     state->request = std::move(request);
+    return write(description, state->request, std::exchange(state->pinned, 0));
 }
 
 void GatedRecord::unpin_time_limit() {
@@ -128,7 +120,8 @@ void GatedRecord::forget_pins_set_by(const job_desc_msg_t& description) {
                            description.tres_per_task;
     for (const auto& [pin, set] :
          {std::pair{nodelist, description.req_nodes != nullptr}, std::pair{partition, description.partition != nullptr},
-          std::pair{gres, sets_gres}, std::pair{node_count, description.min_nodes != NO_VAL},
+          std::pair{gres, sets_gres},
+          std::pair{node_count, description.min_nodes != NO_VAL || description.min_cpus != NO_VAL},
           std::pair{tasks_per_node, description.ntasks_per_node != NO_VAL16},
           std::pair{time_limit, description.time_limit != NO_VAL}, std::pair{time_min, description.time_min != NO_VAL},
           std::pair{memory, description.pn_min_memory != NO_VAL64}})

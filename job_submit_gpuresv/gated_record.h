@@ -19,10 +19,10 @@ public:
     // Holds a waiting job again, and voids a grant that it has not used yet.
     void hold(const char* reason);
 
-    // Narrows the job to `pinned`, and remembers what that overwrites.
-    void pin(job_desc_msg_t& description, const JobRequest& pinned);
+    // Narrows the job to `pinned`, and remembers what that overwrites. This and `unpin` return Slurm's error code.
+    int pin(job_desc_msg_t& description, const JobRequest& pinned);
     // Puts the user's values back, and reads the rest of the request from the record.
-    void unpin(job_desc_msg_t& description);
+    int unpin(job_desc_msg_t& description);
     void unpin_time_limit();
     // What an update sets is the user's value from now on.
     void forget_pins_set_by(const job_desc_msg_t& description);
@@ -34,7 +34,7 @@ public:
     std::optional<JobState> state;
 
 private:
-    void write(job_desc_msg_t& description, const JobRequest& request, unsigned pins) const;
+    int write(job_desc_msg_t& description, const JobRequest& request, unsigned pins) const;
 
     // Other tools' text.
     std::string others_;

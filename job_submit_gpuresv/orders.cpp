@@ -36,13 +36,12 @@ int gate(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
         description.begin_time = job.view.submit_time + 1;
     if (names_own_reservation(text_of(job.view.reservation)))
         slurmctld_set_text(&description.reservation, "");
-    job.unpin(description);
+    const bool gres_is_as_listed = job.unpin(description) == SLURM_SUCCESS;
     record_test_dependencies(job.record);
     state.stale = false;
-    ++state.revision;
 
     // An update may have left it with no way to a managed GPU.
-    if (const auto allowed = passes_as(job, state.request)) {
+    if (const auto allowed = passes_as(job, state.request); allowed && gres_is_as_listed) {
         confine(description, state.request, *allowed);
         record_hold(job.record, "");
         if (state.hold == Hold::none)
@@ -67,7 +66,8 @@ int release(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
         state->hold != Hold::none || state->grant || !order.grant || !order.pinned)
         return outdated;
     job.hold("");
-    job.pin(description, *order.pinned);
+    if (const int result = job.pin(description, *order.pinned); result != SLURM_SUCCESS)
+        return result;
     state->grant = order.grant;
     if (!order.guard.empty() && slurmctld_reservation_kind(order.guard.c_str()) != NO_SUCH_RESERVATION)
         slurmctld_set_text(&description.reservation, order.guard.c_str());
@@ -136,7 +136,7 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
         result = end(job);
         break;
     }
-    if (result == SLURM_SUCCESS)
+    if (result != outdated)
         job.save();
     return result;
 }

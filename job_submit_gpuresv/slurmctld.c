@@ -4,6 +4,7 @@
 #include "src/common/assoc_mgr.h"
 #include "src/common/xmalloc.h"
 #include "src/common/xstring.h"
+#include "src/slurmctld/gres_ctld.h"
 #include "src/slurmctld/job_scheduler.h"
 #include "src/slurmctld/reservation.h"
 #include "src/slurmctld/slurmctld.h"
@@ -117,9 +118,42 @@ void record_test_dependencies(job_record_t* record) { test_job_dependency(record
 
 void record_append_output(job_record_t* record) { record->details->open_mode = OPEN_MODE_APPEND; }
 
-void record_set_node_count(job_record_t* record, uint32_t fewest, uint32_t most) {
-    record->details->min_nodes = fewest;
-    record->details->max_nodes = most;
+void record_set_size(job_record_t* record, uint32_t fewest_nodes, uint32_t most_nodes, uint32_t cpus) {
+    record->details->min_nodes = fewest_nodes;
+    record->details->max_nodes = most_nodes;
+    record->details->min_cpus = record->details->orig_min_cpus = cpus;
+}
+
+static char* or_null(const char* text) { return *text ? (char*)text : NULL; }
+
+int record_set_gres(job_record_t* record, const char* per_job, const char* per_node, const char* per_socket,
+                    const char* per_task) {
+    const struct job_details* details = record->details;
+    /* Copies, spelled as in a new job's description, because the check derives counts and writes them back. */
+    job_desc_msg_t job;
+    record_describe(record, &job);
+    job.num_tasks = details->num_tasks ? details->num_tasks : NO_VAL;
+    job.max_nodes = details->max_nodes ? details->max_nodes : NO_VAL;
+    job.ntasks_per_node = NO_VAL16;
+    job.ntasks_per_tres = details->ntasks_per_tres ? details->ntasks_per_tres : NO_VAL16;
+    List list = NULL;
+    const int result = gres_job_state_validate(
+        record->cpus_per_tres, record->tres_freq, or_null(per_job), or_null(per_node), or_null(per_socket),
+        or_null(per_task), record->mem_per_tres, &job.num_tasks, &job.min_nodes, &job.max_nodes, &job.ntasks_per_node,
+        &job.ntasks_per_socket, &job.sockets_per_node, &job.cpus_per_task, &job.ntasks_per_tres, &list);
+    if (result != SLURM_SUCCESS) {
+        FREE_NULL_LIST(list);
+        return result;
+    }
+    FREE_NULL_LIST(record->gres_list_req);
+    record->gres_list_req = list;
+    slurmctld_set_text(&record->tres_per_job, or_null(per_job));
+    slurmctld_set_text(&record->tres_per_node, or_null(per_node));
+    slurmctld_set_text(&record->tres_per_socket, or_null(per_socket));
+    slurmctld_set_text(&record->tres_per_task, or_null(per_task));
+    gres_ctld_set_job_tres_cnt(list, details->min_nodes, record->tres_req_cnt, false);
+    set_job_tres_req_str(record, false);
+    return SLURM_SUCCESS;
 }
 
 void record_set_tasks_per_node(job_record_t* record, uint16_t tasks) { record->details->ntasks_per_node = tasks; }

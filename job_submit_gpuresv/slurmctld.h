@@ -45,13 +45,18 @@ void record_test_dependencies(struct job_record* record);
 void record_append_output(struct job_record* record);
 
 /* Written to the record, because through an update root's values would be exempt from the job's accounting limits. */
-void record_set_node_count(struct job_record* record, uint32_t fewest, uint32_t most);
+void record_set_size(struct job_record* record, uint32_t fewest_nodes, uint32_t most_nodes, uint32_t cpus);
 void record_set_tasks_per_node(struct job_record* record, uint16_t tasks);
 void record_set_time_limit(struct job_record* record, uint32_t minutes);
 void record_set_time_min(struct job_record* record, uint32_t minutes);
 /* NO_VAL64 goes back to the default. */
 void record_set_memory(struct job_record* record, uint64_t memory);
 void record_set_nice(struct job_record* record, uint32_t nice);
+
+/* Sets the four lists of generic resources, and builds what Slurm schedules by from them alone. An update only merges
+ * into that, so that GPUs which the lists no longer name would still be allocated. Changes nothing if it fails. */
+int record_set_gres(struct job_record* record, const char* per_job, const char* per_node, const char* per_socket,
+                    const char* per_task);
 
 /* Ends a running job as PREEMPTED, and with `requeue` requeues it if Slurm would. */
 int record_preempt(struct job_record* record, bool requeue);

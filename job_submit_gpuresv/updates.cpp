@@ -112,19 +112,17 @@ int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, 
         return description.reservation && !ungated(before, cluster) && !slurmctld_is_operator(uid)
                    ? ESLURM_RESERVATION_ACCESS
                    : SLURM_SUCCESS;
-    // The old GPU request with the new partition is as possible an outcome as the whole update.
+    // The old request in the new partition is as possible an outcome as the whole update.
     auto halfway = before;
     halfway.partition = wanted.partition;
-    const bool stays_reserved = !description.reservation && names_whole_nodes(text_of(job.view.reservation));
-    const auto allowed = ungated(wanted, cluster);
-    const auto unchanged = [&](const JobRequest& request) {
-        const auto passed = ungated(request, cluster);
-        return passed && passed->exclude == request.exclude;
+    const auto may_be_gated = [&](const JobRequest& request) {
+        const auto allowed = ungated(request, cluster);
+        return names_gpus(request) || request.exclusive || !allowed ||
+               (&request == &halfway && allowed->exclude != request.exclude);
     };
-    if (stays_reserved)
-        return SLURM_SUCCESS;
-    if (allowed && !names_gpus(before) && !names_gpus(wanted) && !before.exclusive && unchanged(halfway)) {
-        confine(description, wanted, *allowed);
+    if (!may_be_gated(wanted) && !may_be_gated(halfway)) {
+        if (description.reservation || !names_whole_nodes(text_of(job.view.reservation)))
+            confine(description, wanted, ungated(wanted, cluster).value_or(wanted));
         return SLURM_SUCCESS;
     }
     job.start_gating();

@@ -90,6 +90,9 @@ struct Observation {
     Names all_nodes;
     // Nodes that start no job until an old one is cleared away.
     std::set<std::string> completing;
+    // Nodes that do not answer, as all do just after slurmctld restarts. They start no job, but keep their bookings
+    // until Slurm calls them down.
+    std::set<std::string> silent;
     std::vector<Job> jobs;
     std::vector<Window> windows;
     std::vector<Fence> fences;

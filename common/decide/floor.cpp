@@ -4,7 +4,7 @@ namespace gpuresv {
 
 Floor::Floor(const Board& board) {
     for (const auto& node : board.cluster().nodes)
-        nodes_.push_back({.free = node.up ? node.capacity() : Load{}});
+        nodes_.push_back({.free = node.up && !board.seen.silent.contains(node.name) ? node.capacity() : Load{}});
     for (const auto& job : board.seen.jobs)
         if (job.phase == Job::Phase::running && !job.state)
             occupy(board.slots(job.allocation), RunId::none, job.ended);

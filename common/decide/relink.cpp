@@ -35,7 +35,8 @@ bool try_link(Pass& pass, const Run& run, const Reservation& booking, Time from)
 }
 
 // The user's own bookings go first, then the team's, and guaranteed GPUs, which are paid by use, last.
-const Reservation* link_at(Pass& pass, const Run& run, Time from, bool also_standing) {
+const Reservation* link_at(Pass& pass, const Run& run, Time from,
+                           const std::function<bool(const Reservation&)>& may_use) {
     if (run.limit_end <= from || run.gpus.size() != 1)
         return nullptr;
     auto bookings = pass.books.bookings_for(run.payer.user, run.payer.workspace);
@@ -43,7 +44,7 @@ const Reservation* link_at(Pass& pass, const Run& run, Time from, bool also_stan
                           [](const Reservation* booking) { return !booking->standing; });
     for (const auto* booking : bookings) {
         if (!booking->serves(run.payer.user, run.payer.workspace) ||
-            booking->gpu_class() != run.gpus.front().gpu_class || (booking->standing && !also_standing))
+            booking->gpu_class() != run.gpus.front().gpu_class || !may_use(*booking))
             continue;
         pass.due(booking->span.start);
         if (booking->span.contains(from) &&
@@ -54,7 +55,7 @@ const Reservation* link_at(Pass& pass, const Run& run, Time from, bool also_stan
     return nullptr;
 }
 
-void move_into_open_booking(Pass& pass, const Run& run) {
+void move_into_open_booking(Pass& pass, const Run& run, const std::vector<const Job*>& naming) {
     const bool on_lease = !run.chain.empty() && run.chain.front().booking == ReservationId::none;
     if (!run.chain.empty() && !on_lease)
         return;
@@ -64,7 +65,13 @@ void move_into_open_booking(Pass& pass, const Run& run) {
     const auto why = on_lease      ? std::string("which opened over the lease; the lease is not charged for that time")
                      : overstaying ? "after overstaying by " + duration_text(pass.now - run.guarantee)
                                    : "because the job lost " + from;
-    if (const auto* booking = link_at(pass, run, pass.now, !on_lease)) {
+    // A job on a lease is safe as it is, so it leaves the booking to a job that has nowhere else to go.
+    const auto may_use = [&](const Reservation& booking) {
+        return !on_lease || (!booking.standing && std::none_of(naming.begin(), naming.end(), [&](const Job* job) {
+            return booking.answers_to(job->state->request.booking) && booking.serves(job->user, run.payer.workspace);
+        }));
+    };
+    if (const auto* booking = link_at(pass, run, pass.now, may_use)) {
         grow_guarantee(pass, run);
         pass.announce(run, overstaying ? Code::OverstayRelinked : Code::ReservationRelinked,
                       fmt::format("Moved from {} to {}, {}. {}", from, booking->title(), why,
@@ -91,16 +98,21 @@ void grow_guarantee(Pass& pass, const Run& run) {
         // The next piece of a stay on guaranteed GPUs is taken before the job would have to be warned.
         const bool renews =
             last.is_lease() && pass.books.find(last.reservation)->payer.team && pass.due(run.guarantee - pass.lead());
-        if (!link_at(pass, run, run.guarantee, renews))
+        if (!link_at(pass, run, run.guarantee, [&](const Reservation& booking) { return renews || !booking.standing; }))
             return;
     }
 }
 
 void relink_runs(Pass& pass) {
+    std::vector<const Job*> naming;
+    for (const auto& job : pass.seen.jobs)
+        if (job.phase == Job::Phase::pending && job.state && !job.state->request.booking.empty() &&
+            job.state->hold == Hold::none && job.dependency.empty() && job.not_before <= pass.now)
+            naming.push_back(&job);
     for (const auto* run : pass.all_runs()) {
         if (!run->running() || run->best_effort || run->deadline)
             continue;
-        move_into_open_booking(pass, *run);
+        move_into_open_booking(pass, *run, naming);
         const Time before = run->guarantee;
         grow_guarantee(pass, *run);
         if (run->guarantee > before)

@@ -96,8 +96,8 @@ void await_start(Pass& pass, const Run& run, const Job& job) {
     const bool refused = job.held || explain_slurm_reason(word).is_limit;
     const auto allowed = slow ? long_patience : word == "None" ? patience : patience_with_reason;
     if (run.phase == Run::Phase::starting && (refused || run.evicted() || pass.due(run.since + allowed))) {
-        if (!run.evicted())
-            note_obstacle(pass, job, job.reason);
+        if (const auto refusal = pass.memory.refusals.find(run.job); !run.evicted())
+            note_obstacle(pass, job, refusal == pass.memory.refusals.end() ? job.reason : refusal->second);
         pass.books.edit(run.id).phase = Run::Phase::recalled;
     }
     // The run stays until Slurm shows the job held again, because it may yet start first.

@@ -59,7 +59,7 @@ Reason booking_full(const Board& board, const Reservation& booking, Uid user, bo
     return {Code::ReservationFull,
             fmt::format("{} is held by {}{}", booking.title(), holders, named ? "" : "; trying for a lease"),
             fmt::format(
-                "The {} is held by {}{}. {}", booking.summary(board.zone()), holders, limit,
+                "Your {} is held by {}{}. {}", booking.summary(board.zone()), holders, limit,
                 named ? "This job starts when there is room in it."
                       : "This job tries for a lease instead, which costs extra; --reservation would make it wait.")};
 }

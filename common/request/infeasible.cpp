@@ -102,8 +102,8 @@ std::optional<Reason> unsupported(const JobRequest& request, const Cluster& clus
         const auto has_it = [&](const Node& node) { return count_of(node.gpus, ask.gpu_class) > 0; };
         if (!ask.gpu_class.empty() && std::none_of(cluster.nodes.begin(), cluster.nodes.end(), has_it))
             return unknown_class(ask.gpu_class, cluster);
-        if (ask.gpu_class.empty() && asks.size() > 2)
-            return refusal(Code::RequestInfeasible, "it mixes several GPU classes with GPUs of no class",
+        if (ask.gpu_class.empty() && asks.size() > 1)
+            return refusal(Code::RequestInfeasible, "it names a class for some of its GPUs and none for others",
                            "Name the class of each, as in --gres=gpu:CLASS:1.");
     }
     return std::nullopt;

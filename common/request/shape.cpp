@@ -6,22 +6,6 @@ namespace {
 int capped(std::int64_t count) { return static_cast<int>(std::min<std::int64_t>(count, largest_count)); }
 int times(int left, int right) { return capped(std::int64_t{left} * right); }
 
-// Slurm merges an untyped count into the typed one, as in --gpus=medium:4 --gpus-per-node=2.
-std::vector<GpuAsk> typed(std::vector<GpuAsk> asks, const std::string& gpu_class) {
-    const auto untyped = std::find_if(asks.begin(), asks.end(), [](const auto& ask) { return ask.gpu_class.empty(); });
-    if (untyped == asks.end())
-        return asks;
-    auto loose = *untyped;
-    asks.erase(untyped);
-    if (asks.empty()) {
-        loose.gpu_class = gpu_class;
-        return {loose};
-    }
-    for (const auto member : {&GpuAsk::per_job, &GpuAsk::per_node, &GpuAsk::per_socket, &GpuAsk::per_task})
-        asks.front().*member = std::max(asks.front().*member, loose.*member);
-    return asks;
-}
-
 int fixed_per_node(const JobRequest& request, const GpuAsk& ask) {
     return ask.per_node > 0 ? ask.per_node : times(ask.per_socket, std::max(1, request.sockets_per_node));
 }
@@ -55,9 +39,10 @@ bool add_gpus(Shape& shape, const JobRequest& request, const GpuAsk& ask, int ta
         each = divide_up(total, shape.nodes);
         most = total % shape.nodes == 0 ? each : total - (shape.nodes - 1);
     }
-    shape.least.push_back({ask.gpu_class, each});
-    shape.most.push_back({ask.gpu_class, most});
-    shape.total.push_back({ask.gpu_class, total});
+    const auto& gpu_class = ask.gpu_class.empty() ? shape.gpu_class : ask.gpu_class;
+    shape.least.push_back({gpu_class, each});
+    shape.most.push_back({gpu_class, most});
+    shape.total.push_back({gpu_class, total});
     return true;
 }
 
@@ -126,8 +111,7 @@ Load Shape::load_on(const Node& node) const {
 
 std::optional<Shape> shape_of(const JobRequest& request, const std::vector<GpuAsk>& asks, const Partition& partition,
                               const std::string& gpu_class, int nodes) {
-    const auto typed_asks = typed(asks, gpu_class);
-    const int tasks = task_count(request, typed_asks, nodes);
+    const int tasks = task_count(request, asks, nodes);
     if (tasks < nodes || (request.tasks_per_node > 0 && times(request.tasks_per_node, nodes) < tasks))
         return std::nullopt;
     Shape shape{.partition = &partition,
@@ -139,7 +123,7 @@ std::optional<Shape> shape_of(const JobRequest& request, const std::vector<GpuAs
                                                              : divide_up(tasks, nodes)};
     if (asks.empty() && !shape.whole_nodes)
         return std::nullopt;
-    for (const auto& ask : typed_asks)
+    for (const auto& ask : asks)
         if (!add_gpus(shape, request, ask, tasks))
             return std::nullopt;
     set_cpus(shape, request);
@@ -151,6 +135,10 @@ JobRequest pinned_to(JobRequest request, const Shape& shape, const Placement& pl
     const auto asks = gpu_asks(request);
     request.nodelist.text = join(nodes_of(placement), ",");
     request.min_nodes = request.max_nodes = shape.nodes;
+    // Slurm gives required nodes no more CPUs than this in all, and it was counted for the fewest nodes.
+    if (!request.overcommit)
+        request.cpus =
+            std::max(request.cpus, times(task_count(request, asks, shape.nodes), std::max(1, request.cpus_per_task)));
     if (request.partition.find(',') != std::string::npos)
         request.partition = shape.partition->name;
     // Backfill would cut the limit down towards it.

@@ -6,6 +6,21 @@
 #include <span>
 
 namespace gpuresv::slurm {
+namespace {
+
+void with_job(std::uint32_t record, const auto& use) {
+    job_info_msg_t* raw = nullptr;
+    const int result = slurm_load_job(&raw, record, SHOW_ALL | SHOW_LOCAL);
+    if (result != SLURM_SUCCESS && errno == ESLURM_INVALID_JOB_ID)
+        return;
+    check(result, "read job " + std::to_string(record));
+    const Owned<job_info_msg_t, slurm_free_job_info_msg> jobs(raw);
+    for (const auto& job : std::span(jobs->job_array, jobs->record_count))
+        if (job.job_id == record)
+            use(job);
+}
+
+} // namespace
 
 void send_order(const JobId& job, std::uint32_t record, const Order& order) {
     auto text = order_text(order);
@@ -31,21 +46,20 @@ void notify(std::uint32_t record, const std::string& line) {
     check(slurm_notify_job(record, text.data()), "notify job " + std::to_string(record));
 }
 
+std::string load_reason(std::uint32_t record) {
+    std::string reason;
+    with_job(record, [&](const slurm_job_info_t& job) { reason = reason_of(job); });
+    return reason;
+}
+
 std::optional<GatedJob> load_gated_job(std::uint32_t record) {
-    job_info_msg_t* raw = nullptr;
-    const int result = slurm_load_job(&raw, record, SHOW_ALL | SHOW_LOCAL);
-    if (result != SLURM_SUCCESS && errno == ESLURM_INVALID_JOB_ID)
-        return std::nullopt;
-    check(result, "read job " + std::to_string(record));
-    const Owned<job_info_msg_t, slurm_free_job_info_msg> jobs(raw);
-    for (const auto& job : std::span(jobs->job_array, jobs->record_count)) {
-        if (auto state = job.job_id == record ? read_state(text_of(job.admin_comment)) : std::nullopt) {
-            const auto id = job.array_task_id == NO_VAL ? JobId{record} : JobId{job.array_job_id, job.array_task_id};
-            return GatedJob{id, job.restart_cnt, job.batch_flag != 0, static_cast<int>(job.num_nodes),
-                            std::move(*state)};
-        }
-    }
-    return std::nullopt;
+    std::optional<GatedJob> found;
+    with_job(record, [&](const slurm_job_info_t& job) {
+        if (auto state = read_state(text_of(job.admin_comment)))
+            found = {id_of(job), job.restart_cnt, job.batch_flag != 0, static_cast<int>(job.num_nodes),
+                     std::move(*state)};
+    });
+    return found;
 }
 
 } // namespace gpuresv::slurm

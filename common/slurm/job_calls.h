@@ -27,6 +27,10 @@ struct GatedJob {
     }
 };
 
+// The Reason column of a job as it is now, which Slurm changes without marking the job as changed. "" if it is not
+// known.
+std::string load_reason(std::uint32_t record);
+
 // Nothing if the job is not gated, or not known.
 std::optional<GatedJob> load_gated_job(std::uint32_t record);
 

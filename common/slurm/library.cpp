@@ -2,8 +2,10 @@
 
 #include <slurm/slurm_errno.h>
 
-// libslurm exports it, and its type is public, but no public header declares it.
+// libslurm exports these, and their types are public, but no public header declares them.
 extern "C" slurm_conf_t slurm_conf;
+
+extern "C" const char* slurm_job_reason_string(job_state_reason reason);
 
 namespace gpuresv::slurm {
 namespace {
@@ -57,6 +59,14 @@ Names controllers() {
     for (std::uint32_t index = 0; index < slurm_conf.control_cnt; ++index)
         addresses.push_back(text_of(slurm_conf.control_addr[index]));
     return addresses;
+}
+
+JobId id_of(const slurm_job_info_t& job) {
+    return job.array_task_id == NO_VAL ? JobId{job.job_id} : JobId{job.array_job_id, job.array_task_id};
+}
+
+std::string reason_of(const slurm_job_info_t& job) {
+    return job.state_desc ? job.state_desc : slurm_job_reason_string(static_cast<job_state_reason>(job.state_reason));
 }
 
 Names expand_hosts(const std::string& expression) {

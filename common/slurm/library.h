@@ -1,6 +1,7 @@
 // libslurm's handles, errors and configuration, in C++ terms.
 #pragma once
 
+#include "common/base/ids.h"
 #include "common/request/job_request.h"
 
 #include <memory>
@@ -39,6 +40,10 @@ void initialise();
 const slurm_conf_t& configuration();
 // The addresses of the primary controller and its backups.
 Names controllers();
+
+JobId id_of(const slurm_job_info_t& job);
+// The Reason column.
+std::string reason_of(const slurm_job_info_t& job);
 
 // Sorted. Empty if the expression is not valid, which Slurm itself reports.
 Names expand_hosts(const std::string& expression);

@@ -14,8 +14,8 @@ constexpr int most_occurrences = 400;
 
 bool in_service(std::uint32_t state) {
     const auto base = state & NODE_STATE_BASE;
-    constexpr auto absent = NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_NO_RESPOND | NODE_STATE_INVALID_REG;
-    return base != NODE_STATE_DOWN && base != NODE_STATE_FUTURE && base != NODE_STATE_UNKNOWN && (state & absent) == 0;
+    constexpr auto absent = NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_INVALID_REG;
+    return base != NODE_STATE_DOWN && base != NODE_STATE_FUTURE && (state & absent) == 0;
 }
 
 int all_cores(const node_info_t& info) { return std::max(1, info.sockets * info.cores); }
@@ -143,6 +143,11 @@ void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partiti
         all.push_back(node_of(info, settings));
         if (info.name)
             seen.all_nodes.emplace_back(info.name);
+        // One that is powered down is silent too, but Slurm wakes it for a job.
+        const bool asleep = (info.node_state & (NODE_STATE_POWERED_DOWN | NODE_STATE_POWERING_UP)) != 0;
+        if (!asleep && ((info.node_state & NODE_STATE_NO_RESPOND) != 0 ||
+                        (info.node_state & NODE_STATE_BASE) == NODE_STATE_UNKNOWN))
+            seen.silent.insert(all.back().name);
         if ((info.node_state & NODE_STATE_COMPLETING) != 0)
             seen.completing.insert(all.back().name);
     }

@@ -6,9 +6,6 @@
 #include <cstring>
 #include <span>
 
-// libslurm exports it, but no public header of Slurm 22.05 declares it.
-extern "C" const char* slurm_job_reason_string(job_state_reason reason);
-
 namespace gpuresv::slurm {
 namespace {
 
@@ -74,7 +71,7 @@ void read_allocation(Job& job, const slurm_job_info_t& info, const node_info_msg
 }
 
 Job job_of(const slurm_job_info_t& info) {
-    Job job{.id = info.array_task_id == NO_VAL ? JobId{info.job_id} : JobId{info.array_job_id, info.array_task_id},
+    Job job{.id = id_of(info),
             .record = info.job_id,
             .user = Uid{info.user_id},
             .name = text_of(info.name),
@@ -83,8 +80,7 @@ Job job_of(const slurm_job_info_t& info) {
             .completing = (info.job_state & JOB_COMPLETING) != 0,
             .attempt = info.restart_cnt,
             .held = info.priority == 0,
-            .reason = info.state_desc ? info.state_desc
-                                      : slurm_job_reason_string(static_cast<job_state_reason>(info.state_reason)),
+            .reason = reason_of(info),
             .interactive = info.batch_flag == 0,
             .submitted = from_unix(info.submit_time),
             .not_before = from_unix(info.eligible_time),

@@ -35,13 +35,13 @@ void create(std::string name, std::string nodes, std::string users, Interval spa
 
 } // namespace
 
+// For root, because with accounting a reservation's user needs an association, and only root is sure to have one.
 void create_fence(const Fence& fence, Time now) {
     auto name = fmt::format("{}fence_{}_{}_{}_{}", own_prefix, fence.node, fence.cores, to_unix(fence.span.start),
                             fence.span.length().count());
     // Slurm picks cores as it creates a reservation, and may refuse busy ones. Far ahead none are, and a move keeps
     // them.
-    create(name, fence.node, configuration().slurm_user_name, {now + beyond_all_jobs, now + beyond_all_jobs + 1min},
-           regardless, fence.cores);
+    create(name, fence.node, "root", {now + beyond_all_jobs, now + beyond_all_jobs + 1min}, regardless, fence.cores);
     auto move = describe(name, fence.span.from(current_time()));
     check(slurm_update_reservation(&move), "move reservation " + name);
 }

@@ -2,6 +2,7 @@
 #include "common/calendar/chain.h"
 #include "common/decide/run_messages.h"
 #include "common/reasons/slurm_reasons.h"
+#include "common/slurm/job_calls.h"
 #include "common/slurm/library.h"
 #include "gpuresvd/api/calls.h"
 #include "gpuresvd/api/views.h"
@@ -76,7 +77,7 @@ Json explain_run(const Desk& desk, const Run& run) {
         .set("guaranteed_until", run.best_effort ? Json() : time_json(stated_guarantee(desk.books, run)));
 }
 
-Json explain_wait(const Desk& desk, const Job& job, bool in_full) {
+Json explain_wait(const Desk& desk, const Job& job, bool in_full, const std::string& column) {
     if (const auto found = desk.memory.verdicts.find(job.id); found != desk.memory.verdicts.end()) {
         const auto& reason = found->second;
         return verdict(job.id, name_of(reason.code), in_full ? reason.detail : reason.summary, reason.waiting_helps,
@@ -87,14 +88,14 @@ Json explain_wait(const Desk& desk, const Job& job, bool in_full) {
                        "The ledger cannot be written. This job is safe, and goes on by itself when it can; " +
                            desk.config.ask_staff() + '.',
                        true);
-    const auto word = slurm_reason_word(job.completing ? "Cleaning" : job.reason);
+    const auto word = slurm_reason_word(job.completing ? "Cleaning" : column);
     const auto slurm = explain_slurm_reason(word);
     const auto which = word.starts_with("Dependency") ? " (" + job.dependency + ')' : "";
     return verdict(job.id, word, fmt::format("This job waits because {}{}. {}", slurm.cause, which, slurm.advice),
                    slurm.waiting_helps, job.not_before > desk.now ? std::optional(job.not_before) : std::nullopt);
 }
 
-Json explain(const Call& call, Desk& desk, const JobId& id) {
+Json explain(const Call& call, Desk& desk, const JobId& id, const std::string& slurms_reason) {
     const auto* job = find_job(desk.seen, id);
     const bool in_full = job && access_to(owner_of(*job, desk.config), call.person, desk.config) == Access::full;
     if (!in_full && (slurm::configuration().private_data & PRIVATE_DATA_JOBS) != 0)
@@ -105,7 +106,7 @@ Json explain(const Call& call, Desk& desk, const JobId& id) {
     if (job && (run || job->phase == Job::Phase::running))
         return verdict(job->id, "Running", "This job is running.", false);
     if (job && job->phase == Job::Phase::pending)
-        return explain_wait(desk, *job, in_full);
+        return explain_wait(desk, *job, in_full, slurms_reason.empty() ? job->reason : slurms_reason);
     if (const auto last = desk.history.events(call.scope(desk.config), {.job = id, .limit = 1}); !last.empty())
         return verdict(id, tells_of_stop(last.front().code) ? name_of(last.front().code) : "Ended",
                        "This job has ended. Its last event: " + last.front().message, false);
@@ -119,7 +120,15 @@ Json explain(const Call& call, Desk& desk, const JobId& id) {
 Json explain_job(const Call& call) {
     const auto id = parse_job(call.subject);
     call.alarm.ring_and_wait();
-    return call.read([&](Desk& desk) { return explain(call, desk, id); });
+    std::uint32_t ungated = 0;
+    call.read([&](Desk& desk) {
+        if (const auto* job = find_job(desk.seen, id);
+            job && !job->state && job->phase == Job::Phase::pending && !desk.problems.contains("slurm"))
+            ungated = job->record;
+        return Json();
+    });
+    const auto slurms_reason = ungated == 0 ? "" : slurm::load_reason(ungated);
+    return call.read([&](Desk& desk) { return explain(call, desk, id, slurms_reason); });
 }
 
 Json extend_guarantee(const Call& call) {

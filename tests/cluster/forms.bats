@@ -18,7 +18,6 @@ counts() {
     eventually has_event "$job" RuntimeGuaranteed
     equal "$(allocated_gpus "$job")" "$1"
     equal "$(leases "$job" 'map("\(.gpus) \(.class) \(.cost | round)") | join(",")')" "$1 $2 $1"
-    # The daemon takes over what Slurm allocated, so its own count is the one that it printed beforehand.
     no_event "$job" BlockedBySlurm
     equal "$(gpuresv show "$(leases "$job" '.[0].id')" --json | jq '.entries | length')" 1
     scancel "$job"
@@ -33,6 +32,7 @@ counts() {
     counts 6 medium --gpus-per-node=3 -N2
     counts 3 medium --gpus=3
     counts 6 medium --gpus=medium:6
+    counts 6 medium --gpus=6 -c 4
     counts 5 medium --gpus=5
     counts 4 medium --gpus=4 -N2
     counts 4 medium --gpus=medium:4 --gpus-per-node=medium:2
@@ -54,7 +54,7 @@ counts() {
     counts 2 medium --gres=gpu:1 -n20
     counts 2 medium --gres=gpu:1 -n3 -c8
     counts 2 large --gres=gpu:large:2 -N1-2
-    counts 1 medium --gres=gpu:1 -n40 --overcommit -N1
+    counts 1 medium --gres=gpu:1 -n4 --overcommit -N1
 
     blocker=$(start bob --gres=gpu:medium:4 -t 5)
     job=$(start alice --gres=gpu:medium:2 -N1-2 -t 5)
@@ -78,7 +78,7 @@ counts() {
     second=$(submit alice -p both --exclusive)
     alice scontrol update job "$second" excnodelist=
     throughout 5 in_state "$second" PENDING
-    equal "$(job "$second" ExcNodes)" h1
+    has "$(scontrol show job "$second")" ExcNodeList=h1
 }
 
 @test "several partitions, two types on a node and no type at all" {

@@ -48,10 +48,9 @@ random_walk() {
 
 @test "a random walk of submissions and changes never gets a GPU that someone else has booked" {
     booking=$(book bob 2 now 2h --class large --name mine)
-    # Without its fence, only the gate stands between these jobs and the GPUs.
-    echo 'PartitionName=spare Nodes=h1' >>/etc/slurm/slurm.conf
     RANDOM=20270101
     random_walk 250 "$booking"
+    # Without the daemon and its fence, only the plugin stands between these jobs and the GPUs.
     sandbox-ctl kill gpuresvd
     for fence in $(own_reservations | sed -n 's/^ReservationName=\(gpuresv_fence\S*\).*/\1/p'); do scontrol delete reservation "$fence"; done
     random_walk 100 "$booking"
@@ -92,6 +91,21 @@ random_walk() {
     equal "$(leases "$job" '.[0] | "\(.gpus) \(.cost * 3 | round)"')" '1 1'
 }
 
+@test "GPUs that an update took out of a request are not allocated" {
+    job=$(submit alice --gres=gpu:large:1 -t 5 --hold)
+    alice scontrol update job "$job" gres=gpu:medium:2
+    alice scontrol release "$job"
+    await_state "$job" RUNNING
+    has "$(scontrol -d show job "$job")" 'JOB_GRES=gpu:medium:2\s'
+
+    scontrol create reservation reservationname=vip users=alice nodes=h1 starttime=now+1day duration=60
+    job=$(submit alice --gres=gpu:large:1 -t 5 --reservation vip)
+    alice scontrol update job "$job" gres=gpu:0
+    alice scontrol update job "$job" reservation= reqnodelist=h1
+    await_state "$job" RUNNING
+    large_gpus_untouched
+}
+
 @test "an update that Slurm refuses halfway does not change what is counted" {
     start bob --gres=gpu:large:1 -t 60
     job=$(submit alice --gres=gpu:large:2 -t 5)
@@ -102,7 +116,7 @@ random_walk() {
 
 @test "a change between release and start takes the job back" {
     start bob --gres=gpu:large:1 -t 60
-    # Slurm starts a heterogeneous job only in its next backfill pass, which leaves time for a change.
+    # With its partition down, the job stays between the two. The test gives the daemon's order itself.
     scontrol update partition=gpu state=down
     sandbox-ctl kill gpuresvd
     job=$(submit alice --gres=gpu:large:1 -t 5)
@@ -162,8 +176,8 @@ random_walk() {
 @test "a CPU-only job gets no more memory on a managed node than goes with its cores" {
     booking=$(book alice 2 now+8 10m)
     node=$(reservation "$booking" 'nodes[0]')
-    greedy=$(submit bob -w "$node" --mem=12000 -t 60)
     per_cpu=$(start bob -w "$node" --mem-per-cpu=3000 -t 60)
+    greedy=$(submit bob -w "$node" --mem=12000 -t 60)
     updated=$(submit bob -w "$node" -t 60 --hold)
     bob scontrol update job "$updated" minmemorynode=9000
     bob scontrol release "$updated"

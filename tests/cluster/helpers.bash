@@ -116,7 +116,7 @@ overstayer() {
 is_overstaying() { has "$(why "$1" message)" 'guarantee ended'; }
 
 # job JOB FIELD: as `squeue -O` names them.
-job() { squeue -h --states=all -j "$1" -O "$2:999" | head -n 1 | sed 's/ *$//'; }
+job() { squeue -h --states=all -j "$1" -O "$2:999" | tail -n 1 | sed 's/ *$//'; }
 in_state() { equal "$(job "$1" State)" "$2"; }
 await_state() { eventually "${3:-30}" in_state "$1" "$2"; }
 shows() { has "$(job "$1" Reason)" "${@:2}"; }

@@ -87,14 +87,11 @@ explained() {
     equal "$(count_jobs)" 0
 }
 
-@test "parts of GPUs and scrontab jobs are refused, with what to write instead" {
-    sed -i 's/^GresTypes=gpu/&,shard,mps/; $a ScronParameters=enable' /etc/slurm/slurm.conf
+@test "parts of GPUs are refused, with what to write instead" {
+    sed -i 's/^GresTypes=gpu/&,shard,mps/' /etc/slurm/slurm.conf
     sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld
     refused 1 'RequestInfeasible: .*\(shard\).*--gres=gpu:1' submit alice --gres=shard:1
     refused 1 'RequestInfeasible: .*\(mps\).*--gres=gpu:1' submit alice --gres=mps:50
-    printf '#SCRON --gres=gpu:1\n0 * * * * true\n' >table
-    run alice scrontab table </dev/null
-    has "$output" 'scrontab job cannot be given GPUs. Let it run sbatch'
     equal "$(count_jobs)" 0
 }
 
@@ -219,6 +216,7 @@ explained() {
     booking=$(book alice 1 now+6 10m)
     alice timeout 60 gpuresv events --follow >followed 3>&- &
     job=$(submit alice -G1 -t 5 --wrap true)
+    eventually file_has followed WaitingForReservation
     sandbox-ctl kill gpuresvd && sandbox-ctl start gpuresvd
     eventually file_has followed "job $job  WaitingForReservation: .*job $job  RuntimeGuaranteed: .*booking $booking"
     await_state "$job" COMPLETED

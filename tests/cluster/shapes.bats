@@ -19,12 +19,12 @@ load helpers
     blocker=$(start bob --gres=gpu:large:2 -t 5)
     script both.sh <<<'sleep 900'
     job=$(submit alice -t 5 --gres=gpu:medium:2 : --gres=gpu:large:1 : -c 2 both.sh)
-    await_reason "$job+1" ^OnDemandLeaseDenied
-    await_reason "$job+0" 'another component'
+    await_reason $((job + 1)) ^OnDemandLeaseDenied
+    eventually has_event "$job" WaitingInQueue 'another one cannot start yet'
     equal "$(why "$job+1" code) $(gpuresv list --user alice --all --json | jq length)" 'OnDemandLeaseDenied 0'
 
     scancel "$blocker"
-    await_state "$job+1" RUNNING 90
+    await_state $((job + 1)) RUNNING 90
     eventually has_event "$((job + 1))" RuntimeGuaranteed
     equal "$(gpuresv list --user alice --json | jq -r 'map("\(.gpus) \(.class)") | join(", ")')" '2 medium, 1 large'
 }

@@ -1,0 +1,88 @@
+#!/usr/bin/env bats
+# The daemon is killed at each step of a fence change, a guarded start and a stop.
+
+load helpers
+
+# Restarts the daemon so that it kills itself after each call that changes anything in Slurm, and so takes exactly one
+# step in each life. Its lives are counted in the file `lives`.
+die_at_every_step() {
+    sandbox-ctl stop gpuresvd
+    cc -shared -fPIC -o die.so "$BATS_TEST_DIRNAME/die_after_call.c" -ldl
+    (while [[ ! -e enough ]]; do
+        as-user slurm env LD_PRELOAD="$PWD/die.so" timeout 100 gpuresvd 2>>/run/sandbox/log/gpuresvd.log &
+        echo $! >life
+        wait $! || echo >>lives
+    done) &>/dev/null 3>&- &
+    supervisor=$!
+}
+
+live_normally() {
+    touch enough
+    while kill -0 "$supervisor" 2>/dev/null; do pkill -P "$(<life)" || true; sleep 0.1; done
+    sandbox-ctl start gpuresvd
+}
+
+# Every reservation's cost is the sum of its entries, and none was charged twice.
+books_balance() {
+    local id
+    for id in $(gpuresv list --all --json | jq '.[].id'); do
+        reservation_is "$id" 'entries | map(select(.what == "booked" or .what == "leased")) | length <= 1' true
+        reservation_is "$id" 'cost as $cost | .entries | map(select(.what != "overstay") | .amount) | (add // 0) - $cost | fabs < 0.00001' true
+    done
+}
+
+@test "through fence changes and guarded starts no job dies, and nothing is left behind" {
+    drain g2
+    booking=$(book alice 2 now+6 10m)
+    booked=$(submit alice --gres=gpu:medium:2 -c 8 -t 5)
+    submit carol --array 1-20 -c 2 -t 60 -w g1
+    die_at_every_step
+    scancel -u carol
+    leased=$(start bob --gres=gpu:medium:2 -t 5)
+    await_state "$booked" RUNNING
+    eventually bash -c '! scontrol show reservation | grep gpuresv_guard'
+    undisturbed "$leased"
+    scancel "$leased"
+    eventually bash -c 'test "$(scontrol -o show reservation | grep -o "CoreCnt=[0-9]*")" = CoreCnt=8'
+    between "$(wc -l <lives)" 10 60
+
+    live_normally
+    undisturbed "$booked"
+    equal "$(leases "$leased" length) $(job "$booked" Reservation)" '1 (null)'
+    scancel "$booked"
+    alice gpuresv cancel "$booking"
+    eventually nothing_left_behind
+    books_balance
+}
+
+@test "through a stop the victim is warned once, keeps its notice and grace, and nothing is left behind" {
+    victim=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)" --no-requeue \
+        --wrap 'trap "date +%s >>term" TERM; while :; do sleep 0.1; done')
+    eventually is_overstaying "$victim"
+    die_at_every_step
+    job=$(submit bob --gres=gpu:large:2 -t 5)
+    await_state "$job" RUNNING
+    in_state "$victim" PREEMPTED
+    between "$(wc -l <lives)" 4 60
+
+    live_normally
+    equal "$(gpuresv events --job "$victim" --json | jq -r 'map(.code) | join(" ")')" 'RuntimeGuaranteed TerminationWarning Preempted'
+    warned=$(gpuresv events --job "$victim" --json | jq '.[1].time | fromdate')
+    between "$(head -n 1 term)" $((warned + 3)) $((warned + 6))
+    between "$(seconds "$(job "$victim" EndTime)")" $(($(head -n 1 term) + 3)) $(($(head -n 1 term) + 6))
+    eventually nothing_left_behind
+    books_balance
+}
+
+@test "a stop that has begun is finished by the node, with the daemon dead" {
+    victim=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)" \
+        --wrap 'trap "touch term" TERM; while :; do sleep 0.1; done')
+    job=$(submit bob --gres=gpu:large:2 -t 5)
+    eventually test -e term
+    sandbox-ctl kill gpuresvd
+    eventually was_requeued "$victim"
+    throughout 3 jobs_are 0 -t running
+    sandbox-ctl start gpuresvd
+    await_state "$job" RUNNING
+    books_balance
+}

@@ -1,0 +1,15 @@
+/* Preloaded into gpuresvd: kills it right after each libslurm call that changes something. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <signal.h>
+
+static int call_and_die(const char* name, void* argument) {
+    void* (*call)(void*) = (void* (*)(void*))dlsym(RTLD_NEXT, name);
+    call(argument);
+    return raise(SIGKILL);
+}
+
+int slurm_update_job(void* description) { return call_and_die(__func__, description); }
+int slurm_create_reservation(void* description) { return call_and_die(__func__, description); }
+int slurm_update_reservation(void* description) { return call_and_die(__func__, description); }
+int slurm_delete_reservation(void* name) { return call_and_die(__func__, name); }
