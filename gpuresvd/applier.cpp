@@ -13,11 +13,6 @@ constexpr Duration fence_retry = 10s;
 // A long queue's reasons are written for at least this long before a waiting pass goes first.
 constexpr auto explaining_slice = 50ms;
 
-bool is_the_same(const Fence& wanted, const Fence& existing, Time now) {
-    return wanted.node == existing.node && wanted.cores == existing.cores &&
-           wanted.span.from(now) == existing.span.from(now);
-}
-
 // Returns Slurm's error, or "".
 std::string attempt(const std::function<void()>& call) {
     try {
@@ -51,20 +46,26 @@ void Applier::renew_fences(const std::vector<Fence>& wanted, const Observation& 
     std::multimap<std::string, const Fence*> unwanted;
     for (const auto& fence : seen.fences)
         unwanted.emplace(fence.node, &fence);
+    // Returns the name of an existing fence of the same width that passes the test, and keeps it from being deleted.
+    const auto keep = [&](const Fence& fence, const auto& suits) {
+        for (auto [old, last] = unwanted.equal_range(fence.node); old != last; ++old)
+            if (old->second->cores == fence.cores && suits(old->second->span))
+                return unwanted.extract(old).mapped()->name;
+        return std::string();
+    };
     std::erase_if(refused_fences_, [&](const auto& refused) { return refused.second.first <= now; });
     for (const auto& fence : wanted) {
-        const auto [first, last] = unwanted.equal_range(fence.node);
-        if (const auto same =
-                std::find_if(first, last, [&](const auto& old) { return is_the_same(fence, *old.second, now); });
-            same != last) {
-            unwanted.erase(same);
-        } else if (!refused_fences_.contains(fence.node) && fence.span.end > now + 1s) {
-            if (const auto error = attempt([&] { slurm::create_fence(fence, now); }); !error.empty())
-                refused_fences_[fence.node] = {now + fence_retry, error};
-        }
+        if (!keep(fence, [&](Interval span) { return span.from(now) == fence.span.from(now); }).empty() ||
+            refused_fences_.contains(fence.node) || fence.span.end <= now + 1s)
+            continue;
+        const auto staged = keep(fence, [&](Interval span) { return slurm::is_staged(span, now); });
+        if (const auto error = attempt(
+                [&] { slurm::move_fence(staged.empty() ? slurm::stage_fence(fence, now) : staged, fence.span); });
+            !error.empty())
+            refused_fences_[fence.node] = {now + fence_retry, error};
     }
     for (const auto& [node, fence] : unwanted)
-        if (!refused_fences_.contains(node) || fence->span.start > now + unlimited_time)
+        if (!refused_fences_.contains(node) || slurm::is_staged(fence->span, now))
             attempt([&, &name = fence->name] { slurm::delete_reservation(name); });
     if (!refused_fences_.empty())
         applied.problems["fences"] = refused_fences_.begin()->second.second +
@@ -103,10 +104,14 @@ Applied Applier::apply(const Decisions& decisions, const Observation& seen, cons
     renew_fences(decisions.fences, seen, applied);
     create_guards(decisions, seen, applied);
     for (const auto& order : decisions.orders)
-        if (order.order.kind != Order::Kind::explain)
+        if (order.order.kind == Order::Kind::release)
             send(order, applied);
-    for (const auto& [record, line] : decisions.notices)
-        attempt([&, record = record, &line = line] { slurm::notify(record, line); });
+    // Before a stop, while there is still a terminal to tell.
+    for (const auto& notice : decisions.notices)
+        attempt([&] { slurm::notify(notice.first, notice.second); });
+    for (const auto& order : decisions.orders)
+        if (order.order.kind != Order::Kind::release && order.order.kind != Order::Kind::explain)
+            send(order, applied);
     delete_guards(decisions, seen);
 
     const auto begun = std::chrono::steady_clock::now();

@@ -14,13 +14,15 @@ enum Pin : unsigned {
     tasks_per_node = 1U << 4,
     time_limit = 1U << 5,
     time_min = 1U << 6,
-    memory = 1U << 7
+    memory = 1U << 7,
+    constraint = 1U << 8
 };
 
 // Calls `visit(pin, first's member, second's member)` for all that a release may overwrite.
 void each_pin(auto& first, auto& second, const auto& visit) {
     visit(nodelist, first.nodelist, second.nodelist);
     visit(partition, first.partition, second.partition);
+    visit(constraint, first.constraint, second.constraint);
     visit(gres, first.gres, second.gres);
     visit(node_count, first.min_nodes, second.min_nodes);
     visit(node_count, first.max_nodes, second.max_nodes);
@@ -72,6 +74,8 @@ void GatedRecord::hold(const char* reason) {
 int GatedRecord::write(job_desc_msg_t& description, const JobRequest& request, unsigned pins) const {
     if ((pins & nodelist) != 0)
         slurmctld_set_text(&description.req_nodes, request.nodelist.text.c_str());
+    if ((pins & constraint) != 0)
+        slurmctld_set_text(&description.features, request.constraint.c_str());
     if ((pins & partition) != 0)
         slurmctld_set_text(&description.partition, request.partition.c_str());
     const int nodes = std::max({1, request.min_nodes, static_cast<int>(request.nodelist.names.size())});
@@ -120,7 +124,7 @@ void GatedRecord::forget_pins_set_by(const job_desc_msg_t& description) {
                            description.tres_per_task;
     for (const auto& [pin, set] :
          {std::pair{nodelist, description.req_nodes != nullptr}, std::pair{partition, description.partition != nullptr},
-          std::pair{gres, sets_gres},
+          std::pair{gres, sets_gres}, std::pair{constraint, description.features != nullptr},
           std::pair{node_count, description.min_nodes != NO_VAL || description.min_cpus != NO_VAL},
           std::pair{tasks_per_node, description.ntasks_per_node != NO_VAL16},
           std::pair{time_limit, description.time_limit != NO_VAL}, std::pair{time_min, description.time_min != NO_VAL},

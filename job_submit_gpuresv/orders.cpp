@@ -18,7 +18,7 @@ std::optional<JobRequest> passes_as(const GatedRecord& job, const JobRequest& re
     return ungated(request, DaemonLink::instance().cluster());
 }
 
-int gate(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
+int gate(job_desc_msg_t& description, GatedRecord& job) {
     if (!job.view.pending)
         return outdated;
     if (!job.state) {
@@ -28,7 +28,7 @@ int gate(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
         job.start_gating();
     }
     auto& state = *job.state;
-    job.hold(order.reason.empty() ? nullptr : order.reason.c_str());
+    job.hold(nullptr);
     if (job.view.completing)
         return SLURM_SUCCESS;
     // Slurm keeps a requeued job waiting for two minutes, though its next attempt needs only a later second.
@@ -121,7 +121,7 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
     int result = outdated;
     switch (order.kind) {
     case Order::Kind::gate:
-        result = gate(order, description, job);
+        result = gate(description, job);
         break;
     case Order::Kind::explain:
         result = explain(order, job);

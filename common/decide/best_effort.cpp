@@ -51,7 +51,7 @@ void admit_best_effort(Pass& pass, std::vector<Waiting>& waiting) {
     // One task at a time from each, so that an array does not shut out the jobs behind it.
     for (bool started = true; std::exchange(started, false);) {
         for (auto& job : waiting) {
-            if (job.demand->best_effort && has_next(pass, job)) {
+            if (job.demand->best_effort && !job.resting && has_next(pass, job)) {
                 job.settled = !start(pass, job);
                 started = started || !job.settled;
             }

@@ -26,7 +26,7 @@ public:
                 if (const auto free = bring_to_free_nodes(option, slots.has_value()))
                     slots = free;
             if (slots && payable(option, *slots))
-                return is_open() && is_free(*slots) ? start(option, *slots) : await(option, *slots);
+                return is_open() && is_free(*slots) && !job_.resting ? start(option, *slots) : await(option, *slots);
         }
         return std::nullopt;
     }

@@ -80,11 +80,11 @@ private:
 
     bool start(Waiting& job, bool may_reclaim) {
         // Room only shrinks during a pass, so a job like one that found none will find none.
-        auto [known, is_new] = refused_.try_emplace({job.demand, job.job->user, job.workspace});
+        auto [known, is_new] = refused_.try_emplace({job.demand, job.job->user, job.workspace, job.resting});
         if (is_new) {
             known->second = permitted_options(pass_, job);
             const auto opening = opening_now(pass_, job, known->second.options, true);
-            const bool started = opening && start_lease(pass_, job, *opening);
+            const bool started = opening && !job.resting && start_lease(pass_, job, *opening);
             if (started) {
                 refused_.erase(known);
                 usage_[job.job->user] += to_number(
@@ -118,7 +118,7 @@ private:
     std::map<std::uint32_t, Turn> turns_;
     std::uint64_t latest_turn_ = UINT32_MAX;
     std::map<Uid, double> usage_;
-    std::map<std::tuple<const Demand*, Uid, const Workspace*>, Permitted> refused_;
+    std::map<std::tuple<const Demand*, Uid, const Workspace*, bool>, Permitted> refused_;
 };
 
 } // namespace

@@ -79,7 +79,10 @@ void Pass::explain(const Job& job, const Reason& reason) {
         return;
     const auto column = reason.column();
     const auto earlier = earlier_verdicts_.find(job.id);
-    if (earlier == earlier_verdicts_.end() ? job.state->reason != column : earlier->second.detail != reason.detail)
+    // Each retry of a blocked job would otherwise tell it again.
+    if (reason.code == Code::BlockedBySlurm)
+        note(job, reason);
+    else if (earlier == earlier_verdicts_.end() ? job.state->reason != column : earlier->second.detail != reason.detail)
         record(job, reason);
     write_reason(job, column);
 }

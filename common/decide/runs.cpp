@@ -102,8 +102,9 @@ void await_start(Pass& pass, const Run& run, const Job& job) {
     }
     // The run stays until Slurm shows the job held again, because it may yet start first.
     if (run.phase == Run::Phase::recalled) {
-        const auto* obstacle = obstacle_of(pass, job);
-        pass.order(job, {.kind = Order::Kind::gate, .reason = obstacle ? obstacle->reason.column() : ""});
+        pass.order(job, {.kind = Order::Kind::gate});
+        if (const auto* obstacle = obstacle_of(pass, job))
+            pass.explain(job, obstacle->reason);
     }
 }
 

@@ -13,6 +13,9 @@
 namespace gpuresv {
 namespace {
 
+// A job that Slurm failed to start for a passing cause keeps its place, but not so long that GPUs idle for it.
+constexpr Duration longest_rest_in_place = 8s;
+
 // Slurm's own word for what the job waits for, or "" if it is nothing of Slurm's.
 std::string slurm_wait(Pass& pass, const Job& job) {
     if (job.state->hold != Hold::none)
@@ -55,9 +58,11 @@ std::optional<Waiting> as_waiting(Pass& pass, const Job& job) {
                     obstacle_of(pass, job)};
     if (waiting.demand->best_effort_ignored)
         pass.note(job, best_effort_is_off());
-    if (waiting.obstacle && !pass.due(waiting.obstacle->since + waiting.obstacle->backoff)) {
+    waiting.resting = waiting.obstacle && !pass.due(waiting.obstacle->since + waiting.obstacle->backoff);
+    if (waiting.resting) {
         pass.explain(job, waiting.obstacle->reason);
-        return std::nullopt;
+        if (waiting.limited() || waiting.obstacle->backoff > longest_rest_in_place)
+            return std::nullopt;
     }
     return waiting;
 }

@@ -20,6 +20,8 @@ struct Waiting {
     const Workspace* workspace;
     // Why Slurm did not start it last time. It may be tried again, but nobody is stopped for a job that a limit holds.
     const Obstacle* obstacle = nullptr;
+    // It is too soon after that to try again.
+    bool resting = false;
     // Why its booking is of no use, for a job that goes on to a lease.
     std::optional<Reason> booking_problem;
     // How many of the record's jobs have been dealt with: one, or several tasks of an array.

@@ -108,6 +108,7 @@ struct Order {
     Kind kind = Kind::gate;
     int attempt = 0;
     int revision = 0;
+    // For `explain`.
     std::string reason;
     std::optional<Grant> grant;
     std::optional<JobRequest> pinned;

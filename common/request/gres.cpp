@@ -123,6 +123,15 @@ std::string with_gpu_type(std::string_view list, const std::string& gpu_class) {
     return typed;
 }
 
+std::string without_gpus(std::string_view list, const std::string& type) {
+    auto entries = entries_of(list);
+    std::erase_if(entries, [&](const std::string& entry) {
+        const auto item = parse_entry(entry);
+        return item && item->name == "gpu" && item->type == type;
+    });
+    return join(entries, ",");
+}
+
 std::string with_gpus(std::string_view list, std::string_view model, const std::string& type, int count) {
     return fmt::format("{}{}{}gpu:{}{}{}", list, list.empty() ? "" : ",",
                        has_prefix(model) ? model.substr(0, prefix_length) : "", type, type.empty() ? "" : ":", count);

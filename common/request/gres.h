@@ -45,6 +45,8 @@ int per_gpu(std::string_view list);
 // `list` with its untyped GPUs given a type.
 std::string with_gpu_type(std::string_view list, const std::string& gpu_class);
 
+std::string without_gpus(std::string_view list, const std::string& type);
+
 // `list` with one more entry for GPUs, spelled like the entries of `model`.
 std::string with_gpus(std::string_view list, std::string_view model, const std::string& type, int count);
 

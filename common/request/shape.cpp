@@ -141,6 +141,9 @@ JobRequest pinned_to(JobRequest request, const Shape& shape, const Placement& pl
             std::max(request.cpus, times(task_count(request, asks, shape.nodes), std::max(1, request.cpus_per_task)));
     if (request.partition.find(',') != std::string::npos)
         request.partition = shape.partition->name;
+    // Slurm cannot count features over required nodes, and these nodes meet the counts.
+    if (request.constraint.find('*') != std::string::npos)
+        request.constraint.clear();
     // Backfill would cut the limit down towards it.
     request.time_min.reset();
 
@@ -148,9 +151,13 @@ JobRequest pinned_to(JobRequest request, const Shape& shape, const Placement& pl
     if (shape.nodes > 1 && request.tasks_per_node == 0 && shape.tasks_per_node > 1)
         request.tasks_per_node = shape.tasks_per_node;
     for (const auto& ask : asks) {
-        const bool only_a_total = ask == GpuAsk{.gpu_class = ask.gpu_class, .per_job = ask.per_job};
-        if (shape.nodes > 1 && only_a_total && !gres.per_job.empty() && ask.per_job % shape.nodes == 0)
+        if (shape.nodes == 1 || gres.per_job.empty() || ask.per_job == 0 || ask.per_job % shape.nodes != 0 ||
+            ask.per_task > 0 || ask.per_socket > 0)
+            continue;
+        if (ask.per_node == 0)
             gres.per_node = with_gpus(gres.per_node, gres.per_job, ask.gpu_class, ask.per_job / shape.nodes);
+        // Given both, Slurm counts every free GPU of the first node towards the total, and then finds no fit.
+        gres.per_job = without_gpus(gres.per_job, ask.gpu_class);
     }
 
     Megabytes memory = 0;

@@ -35,14 +35,18 @@ void create(std::string name, std::string nodes, std::string users, Interval spa
 
 } // namespace
 
-// For root, because with accounting a reservation's user needs an association, and only root is sure to have one.
-void create_fence(const Fence& fence, Time now) {
-    auto name = fmt::format("{}fence_{}_{}_{}_{}", own_prefix, fence.node, fence.cores, to_unix(fence.span.start),
-                            fence.span.length().count());
-    // Slurm picks cores as it creates a reservation, and may refuse busy ones. Far ahead none are, and a move keeps
-    // them.
+std::string stage_fence(const Fence& fence, Time now) {
+    auto name = fmt::format("{}fence_{}_{:x}", own_prefix, fence.node,
+                            std::chrono::system_clock::now().time_since_epoch() / 100us);
+    // For root, because with accounting a reservation's user needs an association, and only root is sure to have one.
     create(name, fence.node, "root", {now + beyond_all_jobs, now + beyond_all_jobs + 1min}, regardless, fence.cores);
-    auto move = describe(name, fence.span.from(current_time()));
+    return name;
+}
+
+bool is_staged(Interval span, Time now) { return span.start > now + beyond_all_jobs * 3 / 4; }
+
+void move_fence(std::string name, Interval span) {
+    auto move = describe(name, span.from(current_time()));
     check(slurm_update_reservation(&move), "move reservation " + name);
 }
 

@@ -5,7 +5,11 @@
 
 namespace gpuresv::slurm {
 
-void create_fence(const Fence& fence, Time now);
+// Slurm picks cores as it creates a reservation, and may refuse busy ones. So a fence is made far ahead, where none
+// are, and then moved, which keeps them. Returns its name.
+std::string stage_fence(const Fence& fence, Time now);
+bool is_staged(Interval span, Time now);
+void move_fence(std::string name, Interval span);
 
 // A job in a guard ignores fences and is scheduled before other jobs. The guard itself lies years ahead and is FLEX, so
 // it takes nothing from anyone, and no job can die by its ending. `node` may be any that is in service.

@@ -12,7 +12,7 @@ die_at_every_step() {
         as-user slurm env LD_PRELOAD="$PWD/die.so" timeout 100 gpuresvd 2>>/run/sandbox/log/gpuresvd.log &
         echo $! >life
         wait $! || echo >>lives
-    done) &>/dev/null 3>&- &
+    done) &>/dev/null 3>&- 4>&- &
     supervisor=$!
 }
 
@@ -68,8 +68,9 @@ books_balance() {
     live_normally
     equal "$(gpuresv events --job "$victim" --json | jq -r 'map(.code) | join(" ")')" 'RuntimeGuaranteed TerminationWarning Preempted'
     warned=$(gpuresv events --job "$victim" --json | jq '.[1].time | fromdate')
-    between "$(head -n 1 term)" $((warned + 3)) $((warned + 6))
-    between "$(seconds "$(job "$victim" EndTime)")" $(($(head -n 1 term) + 3)) $(($(head -n 1 term) + 6))
+    # A daemon that keeps dying may be late, but never early.
+    between "$(head -n 1 term)" $((warned + 3)) "$(now)"
+    between "$(seconds "$(job "$victim" EndTime)")" $(($(head -n 1 term) + 3)) "$(now)"
     eventually nothing_left_behind
     books_balance
 }

@@ -146,7 +146,8 @@ srun ./step.sh &
 wait
 exit 0
 EOF
-    job=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large --name run)" train.sh)
+    book alice 2 now 3s --class large --name run
+    job=$(start alice --gres=gpu:large:2 --reservation run train.sh)
     dependant=$(submit alice -d "afterok:$job" --wrap 'cat checkpoint')
     eventually test -e ready
     eventually is_overstaying "$job"
