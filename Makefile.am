@@ -169,9 +169,13 @@ lib_spank_gpuresv_so_SOURCES = \
 	spank_gpuresv/processes.cpp spank_gpuresv/processes.h \
 	spank_gpuresv/watcher.cpp spank_gpuresv/watcher.h
 
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = contrib/gpuresv.bash
+
 EXTRA_DIST = job_submit_gpuresv/exports.map spank_gpuresv/exports.map
 
 check_PROGRAMS =
 TESTS =
+include tests/cluster/local.am
 include tests/unit/local.am
 include tests/sim/local.am

@@ -30,7 +30,7 @@ public:
     void save();
 
     job_record* const record;
-    const struct record_view view;
+    const RecordView view;
     std::optional<JobState> state;
 
 private:

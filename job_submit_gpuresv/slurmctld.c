@@ -36,8 +36,8 @@ bool record_layout_matches(job_record_t* record, const job_desc_msg_t* descripti
            (!record->details || record->details->magic == DETAILS_MAGIC);
 }
 
-struct record_view record_view(const job_record_t* record) {
-    return (struct record_view){
+struct RecordView record_view(const job_record_t* record) {
+    return (struct RecordView){
         .user_id = record->user_id,
         .restart_cnt = record->restart_cnt,
         .pending = IS_JOB_PENDING(record) && record->details,

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <slurm/slurm.h>
-#include <stdbool.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -12,7 +11,7 @@ extern "C" {
 struct job_record;
 
 /* The strings belong to the record. */
-struct record_view {
+struct RecordView {
     uint32_t user_id;
     uint16_t restart_cnt;
     bool pending;
@@ -32,7 +31,7 @@ int gpuresv_modify(job_desc_msg_t* description, struct job_record* record, uint3
 
 /* Whether the record is laid out as this plugin was compiled to expect. No other record_ call is safe unless it is. */
 bool record_layout_matches(struct job_record* record, const job_desc_msg_t* description, uint32_t uid);
-struct record_view record_view(const struct job_record* record);
+struct RecordView record_view(const struct job_record* record);
 /* Fills in the job's request, with strings that belong to the record. */
 void record_describe(const struct job_record* record, job_desc_msg_t* description);
 bool record_may_be_changed_by(struct job_record* record, uint32_t uid);

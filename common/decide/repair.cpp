@@ -152,8 +152,8 @@ void repair_bookings(Pass& pass) {
     std::erase_if(bookings, [&](const Reservation* booking) { return booking->span.end <= pass.now; });
     const auto overdrawn = overdrawn_nodes(pass);
     // The newest give way first, and the oldest are mended first.
-    for (auto booking = bookings.rbegin(); booking != bookings.rend(); ++booking)
-        shed(pass, **booking, overdrawn);
+    std::for_each(bookings.rbegin(), bookings.rend(),
+                  [&](const Reservation* booking) { shed(pass, *booking, overdrawn); });
     for (const auto* booking : bookings)
         if (!losses_ahead(pass, *booking).empty())
             mend(pass, *booking);

@@ -1,6 +1,5 @@
 #include "common/ledger/sqlite.h"
 
-#include <cstring>
 #include <sqlite3.h>
 #include <stdexcept>
 
@@ -29,7 +28,7 @@ Database Database::from_image(const std::string& image, const std::string& name)
     auto* copy = static_cast<unsigned char*>(sqlite3_malloc64(image.size() + 1));
     if (!copy)
         throw std::bad_alloc();
-    std::memcpy(copy, image.data(), image.size());
+    std::copy(image.begin(), image.end(), copy);
     // Bytes 18 and 19 mark a file that keeps a write-ahead log, which one in memory cannot.
     if (image.size() > 19)
         copy[18] = copy[19] = 1;

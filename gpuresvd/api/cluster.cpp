@@ -98,7 +98,7 @@ Json show_status(const Call& call) {
                                        {"overstaying", count_of(overstaying, name)}}));
         auto problems = Json::array();
         for (const auto& [subject, problem] : desk.problems)
-            problems.push(subject + ": " + problem);
+            problems.push(fmt::format("{}: {}", subject, problem));
         const auto& reservations = desk.books.reservations();
         return Json::object({{"version", PACKAGE_VERSION},
                              {"observed_at", time_json(desk.observed_at)},

@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # The daemon is killed at each step of a fence change, a guarded start and a stop.
+# shellcheck disable=SC2016 # jq and inner shells expand these.
+# shellcheck disable=SC2154 # The helpers set `built`.
 
 load helpers
 
@@ -7,7 +9,7 @@ load helpers
 # step in each life. Its lives are counted in the file `lives`.
 die_at_every_step() {
     sandbox-ctl stop gpuresvd
-    cc -shared -fPIC -o die.so "$BATS_TEST_DIRNAME/die_after_call.c" -ldl
+    cp "$built/die_after_call.so" die.so
     (while [[ ! -e enough ]]; do
         as-user slurm env LD_PRELOAD="$PWD/die.so" timeout 100 gpuresvd 2>>/run/sandbox/log/gpuresvd.log &
         echo $! >life

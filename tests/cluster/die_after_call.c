@@ -1,5 +1,4 @@
 /* Preloaded into gpuresvd: kills it right after each libslurm call that changes something. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
 

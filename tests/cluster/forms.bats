@@ -4,9 +4,11 @@
 
 load helpers
 
+shopt -s extglob
+
 allocated_gpus() {
     scontrol -d show job "$1" | sed -n 's/^ *Nodes=\(\S*\) CPU_IDs.*GRES=/\1 /p' | while read -r nodes gres; do
-        sed 's/([^)]*)//g' <<<"$gres" | tr , '\n' | awk -F : -v nodes="$(scontrol show hostnames "$nodes" | wc -l)" '/^gpu/ { print $NF * nodes }'
+        echo "${gres//\(*([^)])\)/}" | tr , '\n' | awk -F : -v nodes="$(scontrol show hostnames "$nodes" | wc -l)" '/^gpu/ { print $NF * nodes }'
     done | awk '{ total += $1 } END { print total + 0 }'
 }
 

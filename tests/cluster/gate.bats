@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # No job gets a managed GPU without a reservation.
 # shellcheck disable=SC2016 # Job scripts are expanded by the job.
+# shellcheck disable=SC2154 # The helpers set `built`.
 
 load helpers
 
@@ -171,6 +172,20 @@ random_walk() {
     file_has "slurm-$job.out" 'NoReservation: this job was given GPUs without a reservation'
     [[ ! -e ran ]]
     equal "$(sinfo -h -n h1 -o %t)" idle
+}
+
+@test "a plugin that was built for another job record writes nothing, lets no GPU job through and says so" {
+    sandbox-ctl stop slurmctld
+    mount --bind "$built/mismatched.so" /run/sandbox/lib/job_submit_gpuresv.so
+    sandbox-ctl start slurmctld
+    job=$(submit alice -G1 -t 5)
+    comment=$(job "$job" admin_comment)
+    eventually bash -c 'gpuresv status | grep "Rebuild gpuresv with the source of exactly this Slurm release"'
+    file_has /run/sandbox/log/slurmctld.log 'built for another layout'
+    refused 1 . alice scontrol release "$job"
+    refused 1 . alice scontrol update job "$job" nice=5
+    start bob -c 1
+    equal "$(job "$job" State) $(job "$job" admin_comment)" "PENDING $comment"
 }
 
 @test "a CPU-only job gets no more memory on a managed node than goes with its cores" {

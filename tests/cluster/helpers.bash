@@ -3,6 +3,10 @@
 
 bats_require_minimum_version 1.5.0
 
+# Where `make check` puts what local.am describes.
+# shellcheck disable=SC2034 # The tests use it.
+built=${GPURESV_BUILD:-$BATS_TEST_DIRNAME/../../build}/tests/cluster
+
 alice() { as-user alice "$@"; }
 bob() { as-user bob "$@"; }
 carol() { as-user carol "$@"; }

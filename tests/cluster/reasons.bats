@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Each code for a job that waits or is refused, with the facts that it must name.
+# shellcheck disable=SC2016 # Inner shells expand these.
 
 load helpers
 

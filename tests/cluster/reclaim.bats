@@ -16,7 +16,7 @@ large_overstayer() {
 @test "of three overstayers of a workspace with 2 guaranteed GPUs, at most one is stopped" {
     configure <<<$'default_workspace = "others"\n[workspace.others]\n[workspace.lab]\nmembers = ["alice"]\nguaranteed_gpus = { medium = 2 }'
     booking=$(book alice 3 now 4s --workspace lab)
-    for index in 0 1 2; do jobs[index]=$(start alice -A lab --gres=gpu:medium:1 --reservation "$booking"); done
+    for _ in 1 2 3; do start alice -A lab --gres=gpu:medium:1 --reservation "$booking"; done
     eventually bash -c 'test "$(gpuresv events --json | jq "map(select(.code == \"OverstayRelinked\")) | length")" = 2'
 
     book bob 4 asap 10m

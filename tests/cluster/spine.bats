@@ -138,8 +138,8 @@ EOF
     ending=$(start bob --gres=gpu:large:1 -t 5)
     sandbox-ctl kill gpuresvd
 
-    run --separate-stderr carol sbatch -G1 -t 5 --wrap 'sleep 900'
-    has "$stderr" 'ServiceUnavailable: .*safe'
+    run carol sbatch -G1 -t 5 --wrap 'sleep 900'
+    has "$output" 'ServiceUnavailable: .*safe'
     late=${output##* }
     refused 3 'ServiceUnavailable: .*safe' carol gpuresv why "$late"
     scancel "$ending"
@@ -202,6 +202,15 @@ EOF
     sandbox-ctl stop gpuresvd
     echo 'grace = 60' >/etc/slurm/gpuresv.toml
     refused 1 'gpuresv.toml:1: grace: expected a duration in quotes' as-user slurm gpuresvd
+}
+
+@test "configure refuses the source of another Slurm release" {
+    mkdir -p source/src/slurmctld build
+    touch source/src/slurmctld/slurmctld.h
+    printf '  Version:\t21.08.5\n' >source/META
+    cd build
+    refused 1 'is Slurm 21.08.5, but the installed headers are Slurm [0-9.]+. They must be of the very same release' \
+        "$BATS_TEST_DIRNAME/../../configure" --quiet --with-slurm-source=../source
 }
 
 @test "a second daemon refuses to start" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Workspaces, budgets, teams and roles, through the command.
+# shellcheck disable=SC2016 # Inner shells expand these.
 
 load helpers
 
@@ -76,16 +77,16 @@ managers = ["carol"]
 members = ["bob"]
 managers = ["daemon"]
 EOF
-    # may USER...: exactly these users can run the command in `command`, on a fresh booking of alice's called ID.
+    # may COMMAND USER...: exactly these users can run the command, where ID is a fresh booking of alice's.
     may() {
-        local user booking words expected
+        local command=$1 user booking words expected
         for user in alice bob carol daemon nobody root; do
             booking=$(book alice 1 now+2hours 4h --workspace lab --name secret)
             [[ $command != *waive* ]] || alice gpuresv cancel "$booking" >/dev/null
             read -ra words <<<"${command/ID/$booking}"
             before=$(gpuresv show "$booking" --json)
             run setpriv --reuid "$user" --clear-groups --regid 65534 gpuresv "${words[@]}"
-            [[ " $* " == *" $user "* ]] && expected=0 || expected=1
+            [[ " ${*:2} " == *" $user "* ]] && expected=0 || expected=1
             equal "$user $command: $status" "$user $command: $expected"
             if ((expected)); then
                 lacks "$output" 'secret|medium'
@@ -94,15 +95,15 @@ EOF
             gpuresv cancel "$booking" &>/dev/null || true
         done
     }
-    command='show ID' may alice carol root
-    command='extend ID --by 1h' may alice carol root
-    command='cancel ID' may alice carol root
-    command='cancel ID --series --dry-run' may alice carol root
-    command='adopt ID --yes' may
-    command='admin waive ID' may carol root
-    command='balance --user alice' may alice carol root
-    command='admin backup copy' may root
-    command='maintenance add --start tomorrow --duration 1h --dry-run' may root
+    may 'show ID' alice carol root
+    may 'extend ID --by 1h' alice carol root
+    may 'cancel ID' alice carol root
+    may 'cancel ID --series --dry-run' alice carol root
+    may 'adopt ID --yes'
+    may 'admin waive ID' carol root
+    may 'balance --user alice' alice carol root
+    may 'admin backup copy' root
+    may 'maintenance add --start tomorrow --duration 1h --dry-run' root
     refused 1 'Only root' carol gpuresv admin restore /etc/hostname
 
     job=$(start alice -A lab -G1 -t 60)
@@ -256,4 +257,18 @@ EOF
     equal "$(gpuresv list --all --json | jq length)" 0
     equal "$(ask /api/v1/reservations "$(credential POST /api/v1/reservations "$body")" -d "$body")" 200
     has "$(alice env -u GPURESV_URL gpuresv list)" 'booking +open +alice'
+}
+
+@test "bash completes commands, options, classes and bookings, and help has examples" {
+    # shellcheck source=/dev/null
+    source "$BATS_TEST_DIRNAME/../../contrib/gpuresv.bash"
+    completions() {
+        COMP_WORDS=(gpuresv "$@") COMP_CWORD=$#
+        _gpuresv
+        echo "${COMPREPLY[*]}"
+    }
+    book alice 1 now 1h --name thesis
+    equal "$(completions b), $(completions admin r), $(completions book --gp)" 'book balance, restore, --gpus --gpus-per-node'
+    equal "$(completions book --class m), $(completions cancel '')" 'medium, 1 thesis'
+    has "$(gpuresv book --help)" "Examples:.*gpuresv book --class"
 }
