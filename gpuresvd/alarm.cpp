@@ -20,10 +20,14 @@ void Alarm::ring_and_wait() {
     changed_.wait_for(lock, 2s, [&] { return ended_ >= wanted; });
 }
 
+bool Alarm::take_rings() {
+    eventfd_t rings = 0;
+    return eventfd_read(event_.get(), &rings) == 0;
+}
+
 void Alarm::pass_begins() {
     const std::lock_guard lock(mutex_);
-    eventfd_t rings = 0;
-    eventfd_read(event_.get(), &rings);
+    take_rings();
     ++begun_;
 }
 

@@ -18,6 +18,7 @@ public:
 
     // For the loop.
     int descriptor() const { return event_.get(); }
+    bool take_rings();
     void pass_begins();
     void pass_ends();
 

@@ -13,9 +13,11 @@ using Span = std::chrono::steady_clock::duration;
 constexpr Span slowest_poll = 1s;
 constexpr Span poll_after_news = 2ms;
 constexpr Span poll_after_orders = 25ms;
-// On a large cluster, polling takes no more than this part of slurmctld's time, and passes that are asked for no more
-// than half.
-constexpr int polling_share = 20;
+// The loop rests for so many times as long as it has kept slurmctld busy: before it polls, and before it answers a
+// wake-up when the last pass started nothing. A burst of submissions into a full cluster is thus taken in few passes.
+constexpr int rest_before_poll = 20;
+constexpr int rest_before_wake_up = 8;
+constexpr Span longest_rest_before_wake_up = 500ms;
 
 Descriptor bind_wake_socket(const std::string& path) {
     auto socket = datagram_socket(AF_UNIX);
@@ -53,36 +55,36 @@ void Loop::pass() {
     refused_releases_ = std::move(applied.refused_releases);
     for (const auto& [subject, problem] : applied.problems)
         service_.report(subject, problem);
+    changed_jobs_ = applied.follow_up;
     if (applied.follow_up || !refused_releases_.empty())
         poll_interval_ = applied.needs_reading ? Span{} : poll_after_orders;
 }
 
 void Loop::wait() {
     const auto ended = Clock::now();
-    auto due = ended + std::max(poll_interval_, observing_took_ * (poll_interval_ < slowest_poll ? 1 : polling_share));
+    const bool expecting = poll_interval_ < slowest_poll;
+    auto due = ended + std::max(poll_interval_, observing_took_ * (expecting ? 1 : rest_before_poll));
     poll_interval_ = std::clamp<Span>(poll_interval_ * 2, poll_after_news, slowest_poll);
-    if (wake_at_ < never)
-        due = std::min(
-            due,
-            ended + std::min<Span>(std::min(wake_at_, current_time() + 1h) - std::chrono::system_clock::now(), 1h));
-    for (bool woken = false; !woken && Clock::now() < due;) {
+    due = std::min(due, ended + (std::min(wake_at_, current_time() + 1h) - std::chrono::system_clock::now()));
+    const auto rested =
+        ended + (changed_jobs_ ? observing_took_
+                               : std::min(observing_took_ * rest_before_wake_up, longest_rest_before_wake_up));
+    do {
         std::array<pollfd, 3> sources{
             {{wake_socket_.get(), POLLIN}, {alarm_.descriptor(), POLLIN}, {bell_.descriptor(), POLLIN}}};
         poll(sources.data(), sources.size(),
              static_cast<int>(
                  std::chrono::ceil<std::chrono::milliseconds>(std::max(due - Clock::now(), Span{})).count()));
-        woken = sources[0].revents != 0 || sources[1].revents != 0;
+        while (receive_datagram(wake_socket_))
+            due = std::min(due, rested);
+        if (alarm_.take_rings())
+            due = std::min(due, ended + observing_took_);
         // A node speaks just before slurmctld learns the same.
-        if (sources[2].revents != 0 && bell_.listen()) {
+        if (bell_.listen()) {
             poll_interval_ = poll_after_news;
-            due = std::min(due, Clock::now() + poll_after_news);
+            due = std::min(due, std::max(Clock::now() + poll_after_news, ended + observing_took_));
         }
-    }
-    std::this_thread::sleep_until(ended + observing_took_);
-    if (bell_.listen())
-        poll_interval_ = poll_after_news;
-    while (receive_datagram(wake_socket_)) {
-    }
+    } while (Clock::now() < due);
 }
 
 void Loop::run() {

@@ -33,6 +33,7 @@ private:
     std::map<JobId, std::string> refused_releases_;
     Time wake_at_ = never;
     Clock::duration observing_took_{};
+    bool changed_jobs_ = false;
     // Short after a change whose effect is awaited, and doubling from there.
     Clock::duration poll_interval_{};
 };

@@ -5,7 +5,6 @@
 namespace gpuresv {
 namespace {
 
-constexpr auto longest_silence = 60s;
 // How soon a restarted daemon learns of the step again.
 constexpr auto ring_interval = 10s;
 constexpr auto ring_interval_at_risk = 1s;
@@ -44,6 +43,14 @@ void GrantFeed::reload() {
     }
 }
 
+// Most stops begin at the earliest time that the warning gave, so just after that it is worth asking sooner.
+GrantFeed::Clock::duration GrantFeed::silence_allowed() const {
+    const auto& warning = grant().warning;
+    const bool stop_is_likely = warning && !grant().deadline &&
+                                Interval{warning->earliest_stop, warning->earliest_stop + 6s}.contains(current_time());
+    return stop_is_likely ? 2 * ring_interval_at_risk : longest_silence;
+}
+
 GrantFeed::Clock::time_point GrantFeed::update() {
     while (const auto datagram = socket_ ? receive_datagram(socket_) : std::nullopt) {
         if (const auto heard = Ring::parse(datagram->text);
@@ -55,8 +62,8 @@ GrantFeed::Clock::time_point GrantFeed::update() {
     if (announced_serial_ > grant().serial)
         accept(files_.known_to_others());
     const bool behind = announced_serial_ > grant().serial;
-    if ((behind && (quick_reads_ < most_quick_reads || Clock::now() - last_read_ >= 1s)) ||
-        Clock::now() - last_heard_ >= longest_silence) {
+    const bool may_read = quick_reads_ < most_quick_reads || Clock::now() - last_read_ >= 1s;
+    if ((behind && may_read) || Clock::now() - last_heard_ >= silence_allowed()) {
         announced_serial_ = 0;
         reload();
     }

@@ -26,6 +26,7 @@ public:
     void ring(Ring::Kind kind);
 
 private:
+    Clock::duration silence_allowed() const;
     void accept(const std::optional<slurm::GatedJob>& job);
 
     const JobFiles& files_;

@@ -1,13 +1,17 @@
 #include "common/calendar/chain.h"
 #include "common/decide/stages.h"
+#include "common/gate/bell.h"
 
 #include <fmt/core.h>
 
 namespace gpuresv {
 namespace {
 
-// The job's node ends it at the deadline. This is how much later the daemon steps in, as it must for an idle salloc.
-constexpr Duration backstop = 2s;
+// When the daemon ends a stopped job itself. An idle salloc has no step whose node would. A batch job's node does, but
+// if it missed the daemon's ring it begins the grace only after its next look.
+Time backstop(const Pass& pass, const Job& job, Time deadline) {
+    return deadline + 2s + (job.interactive ? 0s : longest_silence + pass.config.grace);
+}
 
 Grant grant_of(const Pass& pass, const Run& run) {
     Grant grant{.run = run.id,
@@ -60,7 +64,7 @@ void write_update(Pass& pass, const Run& run, const Job& job) {
     // The first update also takes it out of its guard, and holds it against a requeue.
     if (changed || !job.held || job.slurm_reservation.starts_with(own_prefix))
         pass.order(job, {.kind = Order::Kind::update, .grant = grant});
-    if (run.deadline && pass.due(*run.deadline + backstop))
+    if (run.deadline && pass.due(backstop(pass, job, *run.deadline)))
         pass.order(job, {.kind = Order::Kind::end});
 }
 

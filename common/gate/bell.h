@@ -2,12 +2,17 @@
 // again, so that a node need not poll it.
 #pragma once
 
+#include "common/base/time.h"
+
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace gpuresv {
+
+// After this long without an answer, a node asks slurmctld anyway.
+inline constexpr Duration longest_silence = 60s;
 
 struct Ring {
     enum class Kind : char {

@@ -10,17 +10,20 @@ load helpers
 die_at_every_step() {
     sandbox-ctl stop gpuresvd
     cp "$built/die_after_call.so" die.so
-    (while [[ ! -e enough ]]; do
-        as-user slurm env LD_PRELOAD="$PWD/die.so" timeout 100 gpuresvd 2>>/run/sandbox/log/gpuresvd.log &
-        echo $! >life
-        wait $! || echo >>lives
-    done) &>/dev/null 3>&- 4>&- &
-    supervisor=$!
+    script supervise.sh <<'EOF'
+while [[ ! -e enough ]]; do
+    as-user slurm env LD_PRELOAD="$PWD/die.so" gpuresvd 2>>/run/sandbox/log/gpuresvd.log &
+    echo $! >/run/sandbox/pid/gpuresvd
+    wait $! || echo >>lives
+done
+touch supervised
+EOF
+    in_background ./supervise.sh
 }
 
 live_normally() {
     touch enough
-    while kill -0 "$supervisor" 2>/dev/null; do pkill -P "$(<life)" || true; sleep 0.1; done
+    eventually bash -c 'sandbox-ctl stop gpuresvd; test -e supervised'
     sandbox-ctl start gpuresvd
 }
 

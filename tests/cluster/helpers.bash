@@ -62,6 +62,12 @@ refused() {
     has "$output" "$2"
 }
 
+# in_background COMMAND...: with none of the descriptors that bats would wait for.
+in_background() {
+    # shellcheck disable=SC2016 # The inner shell expands these.
+    setsid -f bash -c 'for open in /proc/$$/fd/*; do ((${open##*/} < 3)) || eval "exec ${open##*/}>&-"; done; exec "$@"' - "$@" </dev/null &>>"${log:-/dev/null}"
+}
+
 now() { date +%s; }
 seconds() { date -d "$1" +%s; }
 past() { (($(now) >= $1)); }

@@ -201,9 +201,9 @@ explained() {
 @test "a waiting srun or salloc prints its reason whenever that changes" {
     blocker=$(start bob --gres=gpu:large:2 -t 5)
     first=$(submit bob --gres=gpu:large:2 -t 5)
-    alice srun --gres=gpu:large:1 -t 5 echo srun ran &>srun.log 3>&- &
+    log=srun.log in_background as-user alice srun --gres=gpu:large:1 -t 5 echo srun ran
     eventually file_has srun.log 'gpuresv: WaitingInQueue: .*position 2'
-    alice salloc --gres=gpu:large:1 -t 5 echo salloc ran &>salloc.log 3>&- &
+    log=salloc.log in_background as-user alice salloc --gres=gpu:large:1 -t 5 echo salloc ran
     eventually file_has salloc.log 'gpuresv: WaitingInQueue: .*position 3'
     scancel "$first"
     eventually file_has srun.log 'gpuresv: OnDemandLeaseDenied: '
@@ -215,7 +215,7 @@ explained() {
 
 @test "events can be followed, are written only on a change, and outlive their job" {
     booking=$(book alice 1 now+6 10m)
-    alice timeout 60 gpuresv events --follow >followed 3>&- &
+    log=followed in_background as-user alice gpuresv events --follow
     job=$(submit alice -G1 -t 5 --wrap true)
     eventually file_has followed WaitingForReservation
     sandbox-ctl kill gpuresvd && sandbox-ctl start gpuresvd

@@ -214,12 +214,12 @@ EOF
 
 @test "srun and salloc jobs are warned at their terminal and end PREEMPTED" {
     booking=$(book alice 2 now 3s --class large)
-    alice srun --gres=gpu:large:1 --reservation "$booking" bash -c 'trap "exit 0" TERM; sleep 900 & wait' &>srun.log 3>&- &
+    log=srun.log in_background as-user alice srun --gres=gpu:large:1 --reservation "$booking" bash -c 'trap "exit 0" TERM; sleep 900 & wait'
     eventually jobs_are 1 -t running
-    alice salloc --gres=gpu:large:1 --reservation "$booking" sleep 60 &>salloc.log 3>&- &
+    log=salloc.log in_background as-user alice salloc --gres=gpu:large:1 --reservation "$booking" sleep 60
     eventually is_overstaying 2
     start bob --gres=gpu:large:2 -t 5
-    for log in srun.log salloc.log; do eventually file_has "$log" 'TerminationWarning: ' 'Preempted: '; done
+    for file in srun.log salloc.log; do eventually file_has "$file" 'TerminationWarning: ' 'Preempted: '; done
     in_state 1 PREEMPTED
     in_state 2 PREEMPTED
 }

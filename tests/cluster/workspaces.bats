@@ -46,7 +46,7 @@ spent() { gpuresv balance --user "$1" --workspace "$2" --json | jq -r '.[0] | "\
     configure <<<$'[workspace.default]\nmember_budget = 10'
     ahead=$(($(seconds "$(alice gpuresv balance --json | jq -r '.[0].renews')") - $(now) - 12))
     sandbox-ctl stop gpuresvd
-    FAKETIME_DONT_FAKE_MONOTONIC=1 as-user slurm timeout 100 faketime -m -f "+$ahead" gpuresvd 2>>/run/sandbox/log/gpuresvd.log 3>&- &
+    FAKETIME_DONT_FAKE_MONOTONIC=1 in_background as-user slurm faketime -m -f "+$ahead" gpuresvd
     eventually gpuresv status
     book alice 4 now 2h
     job=$(submit alice --gres=gpu:large:1 -t 180)
