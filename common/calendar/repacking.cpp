@@ -9,7 +9,9 @@ constexpr int deepest_chain = 3;
 
 class Repacker {
 public:
-    Repacker(Board& board, ReservationId seniority) : board_(board), seniority_(seniority) {}
+    // It moves only the bookings that `may_move` sees.
+    Repacker(Board& board, ReservationId seniority, View may_move = {Claim::booking})
+        : board_(board), seniority_(seniority), may_move_(std::move(may_move)) {}
 
     std::optional<Placement> place(const Wish& wish, int depth) {
         if (auto placement = gpuresv::place(board_, wish); placement || depth == deepest_chain)
@@ -42,7 +44,8 @@ public:
 
 private:
     const Reservation* movable(const Claim& claim, const Wish& wish) const {
-        if (claim.kind != Claim::booking || !claim.span.overlaps(wish.span) || !wish.view.sees(claim))
+        if (claim.kind != Claim::booking || !claim.span.overlaps(wish.span) || !wish.view.sees(claim) ||
+            !may_move_.sees(claim))
             return nullptr;
         const auto* booking = board_.books.find(ReservationId{claim.owner});
         return booking && !board_.has_runs(*booking) && !booking->standing ? booking : nullptr;
@@ -106,6 +109,7 @@ private:
 
     Board& board_;
     ReservationId seniority_;
+    View may_move_;
     std::vector<std::pair<const Reservation*, Placement>> moves_;
 };
 
@@ -116,7 +120,8 @@ std::optional<Placement> place_repacking(Board& board, const Wish& wish, Reserva
 }
 
 bool clear_by_repacking(Board& board, const Slots& slots, const Wish& wish) {
-    return Repacker(board, ReservationId::none).clear(slots, wish, 0);
+    // The booking that the room is for stays where it is, however far the moves lead.
+    return Repacker(board, ReservationId::none, wish.view).clear(slots, wish, 0);
 }
 
 } // namespace gpuresv
