@@ -168,7 +168,6 @@ std::vector<JobId> adopt(Board& board, const Person& person, const Reservation& 
     auto adopted = booking;
     adopted.payer = {workspace->name, person.uid, person.name};
     const Su remaining = booking.price_of({board.now, never}, board.zone());
-    // The old owner is refunded first, so that the pool does not pay twice even for a moment.
     board.books.append(entry_for(booking, -remaining, {board.now, "adopted", person.name}));
     auto rest = adopted;
     rest.span = booking.span.from(board.now);

@@ -14,7 +14,7 @@ public:
     RuleCheck(const World& world, const Books& books, const Workspace& workspace, Role role, const Reservation& wanted,
               Su extra)
         : world_(world), books_(books), workspace_(workspace), manager_(role == Role::manager), wanted_(wanted),
-          extra_(extra) {}
+          replaced_(books.find(wanted.id)), extra_(extra) {}
 
     // What waiting cannot mend comes first, so that nobody waits in vain.
     Verdict run() const {
@@ -110,7 +110,8 @@ private:
     Verdict budget(const char* code, const std::string& whose, const Purse& purse, std::optional<Su> budget) const {
         if (!budget || extra_ <= Su::zero)
             return std::nullopt;
-        const Su left = *budget - committed(books_, purse, workspace_.period, wanted_.span.start, world_.zone());
+        const Time start = (replaced_ ? *replaced_ : wanted_).span.start;
+        const Su left = *budget - committed(books_, purse, workspace_.period, start, world_.zone());
         if (extra_ <= left)
             return std::nullopt;
         const auto facts = fmt::format("This costs {}, and {} has {} left of {}.", su_text(extra_), whose,
@@ -121,7 +122,9 @@ private:
             return denied_for_now(code, facts + " It frees up as open reservations end.");
         if (workspace_.period == BudgetPeriod::unlimited)
             return denied(code, facts + " It is never renewed: ask for less, or " + world_.config.ask_staff() + '.');
-        const Time renewal = budget_period(workspace_.period, wanted_.span.start, world_.zone()).end;
+        if (replaced_)
+            return denied(code, facts + " A booking is charged wholly to the period in which it starts.");
+        const Time renewal = budget_period(workspace_.period, start, world_.zone()).end;
         return denied_for_now(code, facts + " It renews at " + world_.zone().text(renewal) + '.', renewal);
     }
 
@@ -133,6 +136,9 @@ private:
     }
 
     Verdict pool_budget() const {
+        // An adoption costs the pool nothing.
+        if (replaced_ && replaced_->payer.user != wanted_.payer.user)
+            return std::nullopt;
         return budget("su_budget_pool", "the pool of " + name(), {workspace_.name, {}}, workspace_.pool_budget);
     }
 
@@ -208,6 +214,7 @@ private:
     const Workspace& workspace_;
     bool manager_;
     const Reservation& wanted_;
+    const Reservation* replaced_;
     Su extra_;
 };
 
