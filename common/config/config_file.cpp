@@ -76,7 +76,7 @@ void read_membership(TomlSection& section, Workspace& workspace) {
     for (const auto& [key, list] : {std::pair{"members", &workspace.members}, std::pair{"groups", &workspace.groups},
                                     std::pair{"accounts", &workspace.accounts}}) {
         section.with(key, [&, list = list](const auto& node) {
-            *list = TomlSection::texts(node);
+            *list = TomlSection::names(node);
             workspace.open_to_all = false;
         });
     }
@@ -90,7 +90,7 @@ Workspace read_workspace(const std::string& name, TomlSection& section, const Co
         throw malformed("differs only in case from another workspace, and Slurm's accounts ignore case.");
     Workspace workspace{.name = name};
     read_membership(section, workspace);
-    section.with("classes", [&](const auto& node) { workspace.classes = TomlSection::texts(node); });
+    section.with("classes", [&](const auto& node) { workspace.classes = TomlSection::names(node); });
     section.with("valid_from", [&](const auto& node) { workspace.valid.start = config.zone.at(read_day(node)); });
     section.with("valid_until", [&](const auto& node) {
         workspace.valid.end = config.zone.at(read_day(node) + 1);

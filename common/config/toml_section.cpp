@@ -16,6 +16,12 @@ double number(const toml::node& node, double most) {
     return *value;
 }
 
+// Slurm reads "60" as an hour and "0:15" as 15 seconds, which is seldom what the writer of a setting means.
+bool lacks_unit(const std::string& duration) {
+    return duration.find_first_not_of("0123456789: ") == std::string::npos &&
+           duration.find_first_of("123456789") != std::string::npos && split(duration, ':').size() < 3;
+}
+
 } // namespace
 
 ConfigError::ConfigError(const toml::source_region& where, std::string_view problem)
@@ -33,6 +39,14 @@ Names TomlSection::texts(const toml::node& node) {
     Names names;
     for (const auto& item : *node.as_array())
         names.push_back(text(item));
+    return names;
+}
+
+Names TomlSection::names(const toml::node& node) {
+    auto names = texts(node);
+    for (const auto& name : names)
+        if (name.empty() || name != trim(name) || contains(name, ','))
+            throw malformed(quote(name) + R"( is not one name. Quote each by itself, as in ["one", "two"].)");
     return names;
 }
 
@@ -74,12 +88,12 @@ void TomlSection::read(const std::string& key, bool& target) {
 }
 
 void TomlSection::read(const std::string& key, Names& target) {
-    with(key, [&](const auto& node) { target = texts(node); });
+    with(key, [&](const auto& node) { target = names(node); });
 }
 
 void TomlSection::read(const std::string& key, Duration& target, Duration least) {
     with(key, [&](const toml::node& node) {
-        if (!node.is_string())
+        if (!node.is_string() || lacks_unit(text(node)))
             throw malformed(R"(expected a duration in quotes, with its unit, as in "15m".)");
         target = parse_duration(text(node));
         if (target < least)

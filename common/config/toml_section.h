@@ -36,6 +36,7 @@ public:
 
     static std::string text(const toml::node& node);
     static Names texts(const toml::node& node);
+    static Names names(const toml::node& node);
     static int whole_number(const toml::node& node, int least, int most);
     static const toml::table& table(const toml::node& node);
 
