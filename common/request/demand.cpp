@@ -33,8 +33,34 @@ public:
 private:
     bool satisfied() const { return search_ == Search::first_option && !demand_.options.empty(); }
 
+    // Begins a search: counts the nodes that the job may have, and finds the most that any of them offers.
+    int survey(const Partition& partition, const std::string& gpu_class) {
+        const auto& alternatives = constraint_.alternatives();
+        int allowed = 0;
+        auto missing = std::ssize(request_.nodelist.names);
+        largest_ = {};
+        visits_ = 0;
+        for (const auto index : partition.nodes) {
+            const auto& node = cluster_.nodes[index];
+            const int gpus = count_of(node.gpus, gpu_class);
+            const auto passes = [&](const auto& one) { return Constraint::passes(one.each, node.features); };
+            if (gpus == 0)
+                continue;
+            if (request_.exclude.has(node.name) || std::none_of(alternatives.begin(), alternatives.end(), passes)) {
+                demand_.selective = true;
+                continue;
+            }
+            ++allowed;
+            missing -= request_.nodelist.has(node.name) ? 1 : 0;
+            largest_ =
+                largest_.at_least({{gpus}, node.cores * node.cpus_per_core, node.memory > 0 ? node.memory : INT64_MAX});
+        }
+        demand_.selective = demand_.selective || (missing > 0 && allowed > 0);
+        return missing > 0 ? 0 : allowed;
+    }
+
     void add_options(const Partition& partition, const std::string& gpu_class) {
-        const int available = static_cast<int>(partition.nodes.size());
+        const int available = survey(partition, gpu_class);
         const int fewest = std::max({1, request_.min_nodes, static_cast<int>(request_.nodelist.names.size())});
         const int most = request_.max_nodes > 0 ? std::min(request_.max_nodes, available) : available;
         int found = fewest;
@@ -86,13 +112,8 @@ private:
 
     // Keeps the search over node counts from visiting every node for each of them.
     bool within_largest_node(const Shape& shape) {
-        if (largest_.cores == 0) {
-            for (const auto& node : cluster_.nodes) {
-                largest_.gpus[0] = std::max(largest_.gpus[0], total_of(node.gpus));
-                largest_.cores = std::max(largest_.cores, node.cores * node.cpus_per_core);
-            }
-        }
-        return total_of(shape.least) <= largest_.gpus[0] && shape.cpus_per_node <= largest_.cores &&
+        return count_of(shape.least, shape.gpu_class) <= largest_.gpus[0] && shape.cpus_per_node <= largest_.cores &&
+               shape.memory_per_node.value_or(shape.memory_per_cpu * shape.cpus_per_node) <= largest_.memory &&
                ++visits_ * shape.partition->nodes.size() < most_visits;
     }
 
@@ -129,8 +150,8 @@ private:
         return option;
     }
 
-    // The search runs under slurmctld's locks, so no request may make it look at more nodes than this.
-    static constexpr std::size_t most_visits = 200'000;
+    // The search runs under slurmctld's locks, so it looks at no more nodes than this for a class in a partition.
+    static constexpr std::size_t most_visits = 100'000;
 
     const JobRequest& request_;
     const Cluster& cluster_;
