@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::size_t longest_expression = 1024;
 constexpr std::size_t most_alternatives = 64;
+constexpr std::size_t largest_size = 256;
 
 using Test = Constraint::Test;
 using Alternative = Constraint::Alternative;
@@ -18,6 +19,16 @@ Test combined(Test left, const Test& right, char operation) {
     left.insert(left.end(), right.begin(), right.end());
     left.emplace_back(1, operation);
     return left;
+}
+
+std::size_t size_of(const Alternatives& alternatives) {
+    std::size_t size = 0;
+    for (const auto& alternative : alternatives) {
+        size += alternative.each.size();
+        for (const auto& quota : alternative.quotas)
+            size += 1 + quota.test.size();
+    }
+    return size;
 }
 
 // Slurm gives & and | the same precedence and reads from left to right.
@@ -81,6 +92,8 @@ private:
                 left.insert(left.end(), right.begin(), right.end());
             else
                 left = product(left, right, operation);
+            if (size_of(left) > largest_size)
+                throw malformed(quote(whole_) + " is too complex a constraint. Name fewer features.");
         }
         return left;
     }
@@ -107,6 +120,8 @@ Constraint::Constraint(std::string_view text) {
         throw malformed("The constraint is longer than " + counted(longest_expression, "character") + '.');
     alternatives_ = text.empty() ? Alternatives(1) : Parser(text).parse();
 }
+
+std::size_t Constraint::size() const { return size_of(alternatives_); }
 
 bool Constraint::passes(const Test& test, const Names& features) {
     std::vector<bool> stack;

@@ -13,7 +13,11 @@ class Resolver {
 public:
     Resolver(const JobRequest& request, const Cluster& cluster, const Config& config, Search search)
         : request_(request), cluster_(cluster), config_(config), search_(search), asks_(gpu_asks(request)),
-          constraint_(request.constraint) {}
+          constraint_(request.constraint) {
+        // They are read for every node count, and may be of any length.
+        for (auto* list : {&request_.cpus_per_gres, &request_.memory_per_gres})
+            *list = with_gpus("", "", "", per_gpu(*list));
+    }
 
     Demand resolve() {
         const auto partitions = cluster_.managed_partitions(request_.partition);
@@ -114,7 +118,7 @@ private:
     bool within_largest_node(const Shape& shape) {
         return count_of(shape.least, shape.gpu_class) <= largest_.gpus[0] && shape.cpus_per_node <= largest_.cores &&
                shape.memory_per_node.value_or(shape.memory_per_cpu * shape.cpus_per_node) <= largest_.memory &&
-               ++visits_ * shape.partition->nodes.size() < most_visits;
+               visits_++ * shape.partition->nodes.size() * (1 + constraint_.size() / 8) < most_visits;
     }
 
     Need need_of(const Shape& shape, const Constraint::Alternative& alternative) {
@@ -153,7 +157,7 @@ private:
     // The search runs under slurmctld's locks, so it looks at no more nodes than this for a class in a partition.
     static constexpr std::size_t most_visits = 100'000;
 
-    const JobRequest& request_;
+    JobRequest request_;
     const Cluster& cluster_;
     const Config& config_;
     Search search_;

@@ -1,6 +1,7 @@
 #include "common/request/gres.h"
 
 #include <fmt/core.h>
+#include <map>
 
 namespace gpuresv {
 namespace {
@@ -72,16 +73,16 @@ std::vector<GresItem> parse_gres(std::string_view list) {
 
 std::vector<GpuAsk> gpu_asks(const JobRequest& request) {
     std::vector<GpuAsk> asks;
+    std::map<std::string, std::size_t> positions;
     const auto take = [&](const std::string& list, int GpuAsk::*member) {
         for (const auto& item : parse_gres(list)) {
             if (item.name != "gpu")
                 continue;
-            auto ask =
-                std::find_if(asks.begin(), asks.end(), [&](const auto& old) { return old.gpu_class == item.type; });
-            if (ask == asks.end())
-                ask = asks.insert(ask, {.gpu_class = item.type});
+            const auto [position, is_new] = positions.try_emplace(item.type, asks.size());
+            if (is_new)
+                asks.push_back({.gpu_class = item.type});
             // Of duplicates the last wins.
-            (*ask).*member = item.count;
+            asks[position->second].*member = item.count;
         }
     };
     take(request.gres.per_job, &GpuAsk::per_job);
@@ -115,10 +116,8 @@ std::string with_gpu_type(std::string_view list, const std::string& gpu_class) {
     std::string typed;
     for (const auto& entry : entries_of(list)) {
         const auto item = parse_entry(entry);
-        if (item && item->name == "gpu" && item->type.empty())
-            typed = with_gpus(typed, entry, gpu_class, item->count);
-        else
-            typed += (typed.empty() ? "" : ",") + entry;
+        const bool untyped = item && item->name == "gpu" && item->type.empty();
+        typed += (typed.empty() ? "" : ",") + (untyped ? with_gpus("", entry, gpu_class, item->count) : entry);
     }
     return typed;
 }
