@@ -107,6 +107,9 @@ void extend(Board& board, const Person& person, const Reservation& booking, Dura
     auto in_place = wish;
     in_place.span = added;
     if (booking.degraded(board.now) || !clear_by_repacking(board, board.slots(booking.placement), in_place)) {
+        // Its old place is free for the bookings that make way for it.
+        if (!board.has_runs(booking))
+            board.move(booking, {});
         const auto elsewhere = board.has_runs(booking) ? std::nullopt : place_repacking(board, wish);
         if (!elsewhere) {
             const Time next =
