@@ -1,0 +1,281 @@
+// From a job's options to the GPUs, cores and memory that it takes.
+#include "common/request/demand.h"
+#include "tests/unit/clusters.h"
+#include "tests/unit/harness.h"
+
+namespace gpuresv::test {
+namespace {
+
+Demand demand_of(const JobRequest& request, const Cluster& cluster, const Config& config = {}) {
+    auto resolved = resolve(request, cluster, config);
+    if (const auto* reason = std::get_if<Reason>(&resolved))
+        throw denied(std::string(name_of(reason->code)), reason->detail);
+    return std::get<Demand>(std::move(resolved));
+}
+
+Placement first_placement(const Option& option, const Cluster& cluster) {
+    return placement_of(option.need.take(option.need.candidates).value(), cluster);
+}
+
+// The preferred option, as "g1:2 g2:2": GPUs, or with `member` something else, by node.
+template <class Member = std::nullptr_t>
+std::string layout(const JobRequest& request, const Cluster& cluster = small_cluster(), Member member = nullptr) {
+    Names parts;
+    for (const auto& share : first_placement(demand_of(request, cluster).options.front(), cluster)) {
+        if constexpr (std::is_null_pointer_v<Member>)
+            parts.push_back(share.node + ':' + std::to_string(total_of(share.gpus)));
+        else
+            parts.push_back(share.node + ':' + std::to_string(share.*member));
+    }
+    return join(parts, " ");
+}
+
+// Slurm 22.05 writes "gres:" where later releases write "gres/".
+JobRequest respelled(JobRequest request) {
+    auto& gres = request.gres;
+    for (auto* list : {&gres.per_job, &gres.per_node, &gres.per_socket, &gres.per_task, &request.cpus_per_gres,
+                       &request.memory_per_gres})
+        std::replace(list->begin(), list->end(), '/', ':');
+    return request;
+}
+
+TEST(reads_gres_entries) {
+    const std::vector<std::pair<std::string, std::vector<GresItem>>> rows{
+        {"gres:gpu:medium:2", {{"gpu", "medium", 2}}},
+        {"gres/gpu:medium:2", {{"gpu", "medium", 2}}},
+        {"gres/gpu=2", {{"gpu", "", 2}}},
+        {"cpu=2,gres/gpu:medium=2", {{"gpu", "medium", 2}}},
+        {"gres/gpu", {{"gpu", "", 1}}},
+        {"gres:gpu:1080ti", {{"gpu", "1080ti", 1}}},
+        {"gres:gpu:1g.5gb:3", {{"gpu", "1g.5gb", 3}}},
+        {"gres:gpu:MEDIUM:1", {{"gpu", "MEDIUM", 1}}},
+        {"gres:gpu:0", {{"gpu", "", 0}}},
+        {"gres:gpu:1k", {{"gpu", "", 1024}}},
+        {"gres:gpu: +2", {{"gpu", "", 2}}},
+        {"gres:gpu:-1", {{"gpu", "", largest_count}}},
+        {"gres:gpu:4294967296", {{"gpu", "", largest_count}}},
+        {"gres:gpu:99999999999999999999p", {{"gpu", "", largest_count}}},
+        {"gpu:medium:2(IDX:0,3),nic:1", {{"gpu", "medium", 2}, {"nic", "", 1}}},
+        {"gpu:(null):4(S:0-1)", {{"gpu", "", 4}}},
+        {",,", {}},
+    };
+    for (const auto& [list, items] : rows) {
+        trying(list);
+        EXPECT_EQ(parse_gres(list), items);
+    }
+}
+
+PROPERTY(the_last_of_duplicate_entries_wins_in_any_spelling, 200) {
+    std::string list;
+    int medium = 0;
+    for (int left = pick(1, 6); left > 0; --left) {
+        const auto what = one_of<std::string>({"gpu:medium", "gpu:large", "nic", "gpux:medium"});
+        const int count = pick(0, 9);
+        list += one_of<std::string>({"gres:", "gres/"}) + what + (toss() ? ':' : '=') + std::to_string(count) + ',';
+        medium = what == "gpu:medium" ? count : medium;
+    }
+    trying(list);
+    int read = 0;
+    for (const auto& ask : gpu_asks({.gres = {.per_node = list}})) {
+        EXPECT(ask.per_node > 0);
+        read += ask.gpu_class == "medium" ? ask.per_node : 0;
+    }
+    EXPECT_EQ(read, medium);
+}
+
+TEST(counts_every_form_of_gpu_request) {
+    const std::vector<std::pair<JobRequest, std::string>> rows{
+        {{.gres = {.per_node = "gres/gpu"}}, "g1:1"},
+        {{.gres = {.per_node = "gres/gpu=2"}}, "g1:2"},
+        {{.gres = {.per_node = "gres/gpu:large:2"}}, "h1:2"},
+        {{.gres = {.per_node = "gres/nic:1,gres/gpu:4,gres/gpu:3"}}, "g1:3"},
+        {{.gres = {.per_node = "gres/gpu:2"}, .min_nodes = 2, .max_nodes = 2}, "g1:2 g2:2"},
+        {{.gres = {.per_node = "gres/gpu:2"}, .min_nodes = 1, .max_nodes = 3}, "g1:2 g2:2"},
+        {{.gres = {.per_node = "gres/gpu:1"}, .tasks = 20}, "g1:1 g2:1"},
+        {{.gres = {.per_job = "gres/gpu:3"}}, "g1:3"},
+        {{.gres = {.per_job = "gres/gpu:6"}}, "g1:3 g2:3"},
+        {{.gres = {.per_job = "gres/gpu:medium:4", .per_node = "gres/gpu:medium:2"}}, "g1:2 g2:2"},
+        {{.gres = {.per_task = "gres/gpu:medium:2"}, .tasks = 2}, "g1:4"},
+        {{.gres = {.per_task = "cpu=2,gres/gpu:medium=2"}, .tasks = 4}, "g1:4 g2:4"},
+        {{.gres = {.per_socket = "gres/gpu:1"}, .sockets_per_node = 2}, "g1:2"},
+        {{.tasks = 6, .tasks_per_gpu = 2}, "g1:3"},
+        {{.gres = {.per_node = "gres/gpu:1"}, .exclusive = true}, "g1:4"},
+        {{.gres = {.per_node = "none"}, .exclusive = true}, "g1:4"},
+        {{.gres = {.per_node = "gres/gpu:1"}, .shuts_others_out = true}, "g1:1"},
+        {{.gres = {.per_node = "gres/gpu:1"}, .nodelist = {"g2", {"g2"}}}, "g2:1"},
+        {{.gres = {.per_node = "gres/gpu:1"}, .exclude = {"g[1-2]", {"g1", "g2"}}}, "h1:1"},
+        {{.gres = {.per_node = "gres/gpu:1"}, .constraint = "ib&l40"}, "g2:1"},
+        {{.gres = {.per_node = "gres/gpu:1"}, .min_nodes = 2, .constraint = "[a40*1&l40*1]"}, "g1:1 g2:1"},
+    };
+    for (const auto& [request, expected] : rows) {
+        trying(request.gres.per_job + request.gres.per_node + request.gres.per_task + " as " + expected);
+        EXPECT_EQ(layout(request), expected);
+        EXPECT_EQ(layout(respelled(request)), expected);
+    }
+}
+
+TEST(an_exclusive_partition_takes_every_gpu) {
+    auto cluster = small_cluster();
+    cluster.partitions[0].exclusive = true;
+    EXPECT_EQ(layout({.gres = {.per_node = "gres/gpu:1"}}, cluster), "g1:4");
+}
+
+TEST(counts_cores_and_memory) {
+    const GresLists two{.per_node = "gres/gpu:2"};
+    const std::vector<std::tuple<JobRequest, std::string, std::string>> rows{
+        {{.gres = two}, "g1:1", "g1:8000"},
+        {{.gres = two, .cpus_per_gres = "gres/gpu:3", .memory_per_gres = "gres/gpu:1500"}, "g1:6", "g1:3000"},
+        {{.gres = two, .tasks = 3, .cpus_per_task = 4, .memory_per_cpu = 100}, "g1:12", "g1:1200"},
+        {{.gres = two, .tasks = 40, .overcommit = true, .memory_per_node = 0}, "g1:1", "g1:16000"},
+        {{.gres = two, .memory_per_node = 500, .shuts_others_out = true}, "g1:16", "g1:500"},
+    };
+    for (const auto& [request, cores, memory] : rows) {
+        trying(cores + ' ' += memory);
+        EXPECT_EQ(layout(request, small_cluster(), &Share::cores), cores);
+        EXPECT_EQ(layout(respelled(request), small_cluster(), &Share::memory), memory);
+    }
+}
+
+TEST(hyperthreads_count_by_the_core) {
+    auto cluster = small_cluster();
+    cluster.nodes[0].cpus_per_core = 2;
+    JobRequest request{.gres = {.per_node = "gres/gpu:1"}, .cpus_per_task = 5, .memory_per_cpu = 100};
+    EXPECT_EQ(layout(request, cluster, &Share::cores), "g1:3");
+    EXPECT_EQ(layout(request, cluster, &Share::memory), "g1:600");
+    request.cpus_per_core = 1;
+    EXPECT_EQ(layout(request, cluster, &Share::cores), "g1:5");
+}
+
+TEST(an_untyped_request_takes_the_cheapest_class_but_never_a_mig_slice) {
+    const auto cluster = cluster_of(
+        {node_with("g1", {{"medium", 4}}), node_with("h1", {{"large", 2}}), node_with("m1", {{"1g.5gb", 7}})});
+    const Config config{.classes = {{.name = "medium", .rate = 2000}}};
+    Names classes;
+    for (const auto& option : demand_of({.gres = {.per_node = "gres/gpu:1"}}, cluster, config).options)
+        classes.push_back(option.shape.gpu_class);
+    EXPECT_EQ(join(classes), "large, medium");
+    EXPECT_EQ(layout({.gres = {.per_node = "gres/gpu:1g.5gb:1"}}, cluster), "m1:1");
+}
+
+TEST(a_lease_lasts_the_runtime_and_its_buffer) {
+    using Limit = std::optional<Duration>;
+    // --time, --time-min, the partition's DefaultTime, and the lease.
+    const std::vector<std::tuple<Limit, Limit, Limit, Duration>> rows{
+        {{}, {}, {}, 70min}, {2h, {}, {}, 2h}, {8h, 2h, {}, 130min}, {{}, {}, 3h, 3h}, {{}, {}, 900h, 168h}};
+    for (const auto& [limit, least, usual, length] : rows) {
+        auto cluster = small_cluster();
+        cluster.partitions[0].default_time = usual;
+        const auto demand = demand_of({.gres = {.per_node = "gpu"}, .time_limit = limit, .time_min = least}, cluster);
+        EXPECT_EQ(demand.options.front().lease_length({}, 168h), length);
+    }
+}
+
+TEST(refuses_what_can_never_start_and_names_the_limit) {
+    const GresLists one{.per_node = "gres/gpu:medium:1"};
+    const std::vector<std::tuple<JobRequest, std::string, std::string>> rows{
+        {{.gres = {.per_node = "gres/gpu:MEDIUM:1"}}, "UnknownGpuClass", "large, medium. Did you mean 'medium'?"},
+        {{.gres = {"gres/gpu:medium:4", "gres/gpu:2"}}, "RequestInfeasible", "Name the class of each"},
+        {{.gres = {.per_node = "gres/shard:1"}}, "RequestInfeasible", "--gres=gpu:1"},
+        {{.gres = {.per_job = "gres/mps:50"}}, "RequestInfeasible", "(mps)"},
+        {{.gres = {.per_node = "gres/gpu:1k"}}, "RequestInfeasible", "1024 GPUs on a node, and the most is 4"},
+        {{.gres = {.per_job = "gres/gpu:large:3"}}, "RequestInfeasible", "3 large GPUs, and the most is 2"},
+        {{.gres = one, .min_nodes = 3}, "RequestInfeasible", "3 nodes, and the most is 2"},
+        {{.gres = one, .cpus_per_task = 17}, "RequestInfeasible", "17 CPUs (cores) on a node, and the most is 16"},
+        {{.gres = one, .memory_per_node = 16001}, "RequestInfeasible", "the most is 16000 MB"},
+        {{.gres = one, .nodelist = {"h1", {"h1"}}}, "NoMatchingNode", "Those nodes have 2 large GPUs"},
+        {{.gres = one, .constraint = "v100"}, "NoMatchingNode", "--constraint='v100'"},
+        {{.gres = one, .min_nodes = 2, .constraint = "[a40|l40]"}, "NoMatchingNode", "--constraint="},
+        {{.gres = one, .constraint = "a40&"}, "NoMatchingNode", "'a40&' is not a constraint"},
+    };
+    for (const auto& [request, code, text] : rows) {
+        trying(text);
+        for (const auto& spelled : {request, respelled(request)}) {
+            const auto refusal = REFUSAL(demand_of(spelled, small_cluster()));
+            EXPECT_EQ(refusal.code, code);
+            EXPECT_HAS(refusal.what(), text);
+        }
+    }
+}
+
+TEST(a_possible_job_is_not_refused_for_the_length_of_the_search) {
+    const auto cluster = large_cluster();
+    const auto nodes_for = [&](const JobRequest& job) { return demand_of(job, cluster).options.front().shape.nodes; };
+    EXPECT_EQ(nodes_for({.gres = {.per_job = "gres/gpu:large:1000"}}), 500);
+    EXPECT_EQ(nodes_for({.gres = {.per_node = "gres/gpu:1"}, .tasks = 1000, .memory_per_cpu = 8000}), 500);
+    // These rule out the class that is tried first.
+    EXPECT_EQ(nodes_for({.gres = {.per_node = "gres/gpu:1"}, .constraint = "rack1"}), 1);
+    EXPECT_EQ(nodes_for({.gres = {.per_node = "gres/gpu:1"}, .nodelist = {"n1001", {"n1001"}}}), 1);
+}
+
+PROPERTY(every_option_holds_its_job_and_pinning_keeps_the_count, 300) {
+    const auto cluster = small_cluster();
+    const int count = pick(1, 4);
+    JobRequest request{.min_nodes = pick(0, 2), .tasks = pick(0, 6), .cpus_per_task = pick(0, 6)};
+    request.max_nodes = toss() ? request.min_nodes + pick(0, 2) : 0;
+    const auto list =
+        one_of<std::string GresLists::*>({&GresLists::per_job, &GresLists::per_node, &GresLists::per_task});
+    request.gres.*list = one_of<std::string>({"gres/gpu:", "gres:gpu:medium:"}) + std::to_string(count);
+    const auto resolved = resolve(request, cluster, {});
+    EXPECT_EQ(resolve(request, cluster, {}, Search::first_option).index(), resolved.index());
+    if (const auto* reason = std::get_if<Reason>(&resolved))
+        return EXPECT(!reason->waiting_helps);
+    for (const auto& option : std::get<Demand>(resolved).options) {
+        const int nodes = option.shape.nodes;
+        const int tasks = request.tasks > 0 ? request.tasks : nodes;
+        const int gpus = count * (list == &GresLists::per_job ? 1 : list == &GresLists::per_node ? nodes : tasks);
+        const auto placement = first_placement(option, cluster);
+        EXPECT_EQ(total_of(option.shape.total), gpus);
+        EXPECT(total_of(gpus_of(placement)) >= gpus);
+        EXPECT(nodes >= request.min_nodes && (request.max_nodes == 0 || nodes <= request.max_nodes));
+
+        auto pinned = pinned_to(request, option.shape, placement, cluster);
+        pinned.nodelist.names = split(pinned.nodelist.text, ',');
+        const auto again = demand_of(pinned, cluster).options;
+        EXPECT_EQ(again.size(), 1U);
+        EXPECT_EQ(again.front().shape.total, option.shape.total);
+        EXPECT_EQ(nodes_of(first_placement(again.front(), cluster)), nodes_of(placement));
+    }
+}
+
+TEST(pinning_names_the_class_on_a_node_that_has_two) {
+    const auto cluster = cluster_of({node_with("g1", {{"medium", 3}, {"large", 1}})});
+    const JobRequest request{.gres = {.per_node = "gres:nic:1,gres:gpu:2"}, .time_limit = 2h, .time_min = 1h};
+    const auto option = demand_of(request, cluster).options.front();
+    const auto pinned = pinned_to(request, option.shape, first_placement(option, cluster), cluster);
+    EXPECT_EQ(pinned.gres.per_node, "gres:nic:1,gres:gpu:medium:2");
+    EXPECT_EQ(pinned.memory_per_node, 8000);
+    EXPECT(!pinned.time_min);
+}
+
+// A random expression, and whether a node with the features a and b meets it.
+std::pair<std::string, bool> any_expression(int depth) {
+    const auto term = [&]() -> std::pair<std::string, bool> {
+        if (depth == 0 || toss())
+            return one_of<std::pair<std::string, bool>>({{"a", true}, {"b", true}, {"c", false}, {"ab", false}});
+        const auto inner = any_expression(depth - 1);
+        return {'(' + inner.first + ')', inner.second};
+    };
+    auto whole = term();
+    for (int left = pick(0, 3); left > 0; --left) {
+        const char operation = one_of<char>({'&', '|', ','});
+        const auto [text, holds] = term();
+        whole = {whole.first + operation + text, operation == '|' ? whole.second || holds : whole.second && holds};
+    }
+    return whole;
+}
+
+PROPERTY(constraints_are_read_from_left_to_right, 200) {
+    const auto [text, holds] = any_expression(2);
+    trying(text);
+    EXPECT_EQ(Constraint::passes(Constraint(text).alternatives().at(0).each, {"a", "b"}), holds);
+}
+
+TEST(refuses_broken_constraints) {
+    for (const std::string text : {"&", "a|", "(a", "a)", "[a|b)", "a*", "a*x", "a*-1", "()", "((((((a))))))"}) {
+        trying(text);
+        EXPECT_HAS(REFUSAL(Constraint{text}).what(), quote(text));
+    }
+}
+
+} // namespace
+} // namespace gpuresv::test

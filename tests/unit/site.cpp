@@ -1,0 +1,90 @@
+#include "tests/unit/site.h"
+
+#include "common/base/codec.h"
+#include "common/bookings/changes.h"
+#include "common/config/config_file.h"
+#include "common/ledger/history.h"
+
+namespace gpuresv::test {
+namespace {
+
+const Person& person_with(Uid uid) {
+    for (const auto* person : {&alice, &bob, &carol, &maria})
+        if (person->uid == uid)
+            return *person;
+    return root;
+}
+
+} // namespace
+
+std::string lab_with(const std::string& rules, const std::string& timezone) {
+    return "timezone = '" + timezone +
+           "'\ndefault_workspace = 'lab'\n[workspace.lab]\nmembers = ['alice', 'bob']\nmanagers = ['maria']\n" + rules;
+}
+
+BookingRequest medium(int gpus, Time start, Duration length) {
+    return {.gpu_class = "medium", .gpus = gpus, .start = start, .duration = length};
+}
+
+Site::Site(const std::string& toml) : config(parse_config(toml, "gpuresv.toml")), people_(person_with) {}
+
+void Site::change(const std::function<void(Board&)>& operation) {
+    try {
+        Board board(world(), books, {});
+        operation(board);
+    } catch (const Refusal&) {
+        books.roll_back();
+        throw;
+    }
+    store.save(books, now);
+    books.commit();
+}
+
+Reservation Site::get(ReservationId id) { return History(store.database()).reservation(id).value(); }
+
+ReservationId Site::book(const Person& person, const BookingRequest& request) {
+    ReservationId first{};
+    change([&](Board& board) { first = gpuresv::book(board, person, request).front(); });
+    return first;
+}
+
+Reservation Site::cancel(const Person& person, ReservationId id, bool series) {
+    const auto stored = get(id);
+    change([&](Board& board) { gpuresv::cancel(board, person, books.find(id) ? *books.find(id) : stored, series); });
+    return get(id);
+}
+
+void Site::extend(const Person& person, ReservationId id, Duration more) {
+    const auto stored = get(id);
+    change([&](Board& board) { gpuresv::extend(board, person, books.find(id) ? *books.find(id) : stored, more); });
+}
+
+void Site::adopt(const Person& person, ReservationId id) {
+    const auto stored = get(id);
+    change([&](Board& board) { gpuresv::adopt(board, person, books.find(id) ? *books.find(id) : stored); });
+}
+
+void Site::waive(const Person& person, ReservationId id, bool pool) {
+    change([&](Board& board) { gpuresv::waive(board, person, get(id), pool); });
+}
+
+double Site::spent(const Person& person) const {
+    return to_number(books.spent({config.default_workspace, person.uid}, {Time{}, never}));
+}
+
+double Site::spent() const { return to_number(books.spent({config.default_workspace, {}}, {Time{}, never})); }
+
+std::string contents(const Books& books) {
+    Names lines{std::to_string(books.counters().reservation), std::to_string(books.counters().run)};
+    for (const auto& [id, reservation] : books.reservations())
+        lines.push_back(encode(reservation).dump());
+    for (const auto& [id, run] : books.runs())
+        lines.push_back(encode(run).dump());
+    for (const auto user : {std::optional<Uid>{}, {alice.uid}, {bob.uid}, {maria.uid}}) {
+        lines.push_back(std::to_string(parts(books.spent({"lab", user}, {Time{}, never}))));
+        lines.push_back(std::to_string((user ? books.of_user(*user) : books.team_bookings("lab")).size()));
+    }
+    return join(lines, "\n");
+}
+
+} // namespace gpuresv::test

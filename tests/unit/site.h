@@ -1,0 +1,57 @@
+// A small site on a virtual clock, which changes its books as the daemon does: stored, or else rolled back.
+#pragma once
+
+#include "common/bookings/book.h"
+#include "common/ledger/store.h"
+#include "tests/unit/clusters.h"
+
+namespace gpuresv::test {
+
+// 2027-01-04 09:00 UTC.
+inline constexpr Time monday = from_unix(1'799'053'200);
+
+inline const Person root{.name = "root", .administrator = true};
+inline const Person alice{Uid{1}, "alice"};
+inline const Person bob{Uid{2}, "bob"};
+inline const Person carol{Uid{3}, "carol"};
+// Manages the workspace of `lab_with`.
+inline const Person maria{Uid{4}, "maria"};
+
+// A gpuresv.toml in which alice, bob and maria share the default workspace, "lab", under `rules`.
+std::string lab_with(const std::string& rules, const std::string& timezone = "UTC");
+
+BookingRequest medium(int gpus, Time start, Duration length);
+
+class Site {
+public:
+    explicit Site(const std::string& toml = "timezone = 'UTC'");
+
+    World world() const { return {config, seen, people_, now}; }
+    void change(const std::function<void(Board&)>& operation);
+    // Live or over.
+    Reservation get(ReservationId id);
+
+    ReservationId book(const Person& person, const BookingRequest& request);
+    Reservation cancel(const Person& person, ReservationId id, bool series = false);
+    void extend(const Person& person, ReservationId id, Duration more);
+    void adopt(const Person& person, ReservationId id);
+    void waive(const Person& person, ReservationId id, bool pool);
+
+    // In SU, over all periods: by a member, and by the pool.
+    double spent(const Person& person) const;
+    double spent() const;
+
+    Config config;
+    Observation seen{small_cluster()};
+    Time now = monday;
+    Store store{Database(":memory:")};
+    Books books;
+
+private:
+    Directory people_;
+};
+
+// All that the books hold, as text to compare.
+std::string contents(const Books& books);
+
+} // namespace gpuresv::test

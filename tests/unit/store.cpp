@@ -1,0 +1,220 @@
+// The ledger on disk: what it keeps, what it refuses, and its backups.
+#include "common/base/codec.h"
+#include "common/base/files.h"
+#include "common/ledger/history.h"
+#include "tests/unit/harness.h"
+#include "tests/unit/site.h"
+
+namespace gpuresv::test {
+namespace {
+
+constexpr Interval morning{monday, monday + 3h};
+const Payer payer{"lab", alice.uid, "alice", true};
+const Placement placement{{"g1", {{"medium", 2}}, 8, 8000}};
+
+// In these two, every member is set and none has its default.
+Reservation full_reservation() {
+    return {ReservationId{1},
+            Reservation::Kind::lease,
+            Reservation::State::cancelled,
+            payer,
+            {{"medium", 2}},
+            morning,
+            monday - 1h,
+            monday + 1h,
+            {{2, 1500, {{0x60, 0x3f, 500}}}},
+            to_su(9),
+            true,
+            to_su(2),
+            Reservation::Waived::member,
+            JobId{7, 0},
+            "thèse 'x'",
+            ReservationId{1},
+            {2, 8, 9000, "a40|l40"},
+            placement,
+            {{morning, 1}},
+            1,
+            true,
+            true,
+            monday + 2min,
+            true,
+            monday + 3min};
+}
+
+Run full_run() {
+    return {RunId{1},
+            {7, 3},
+            2,
+            6,
+            Run::Phase::running,
+            monday,
+            monday + 9h,
+            monday + 2h,
+            placement,
+            {{"medium", 2}},
+            payer,
+            true,
+            true,
+            true,
+            0s,
+            {{ReservationId{2}, ReservationId{2}, morning}},
+            monday + 3h,
+            ReservationId{1},
+            monday - 2h,
+            true,
+            true,
+            monday + 1min,
+            TerminationWarning{monday + 4h, "soon"},
+            Cause{Cause::Kind::reassigned, monday + 5h, ReservationId{2}, "bob"},
+            monday + 6h};
+}
+
+// What data/ledger-format-1.sql was made from.
+Store filled_store() {
+    Store store(Database(":memory:"));
+    Books books;
+    books.add(Reservation{});
+    books.close(full_reservation());
+    books.add(Reservation{.payer = {"lab", bob.uid, "bob"}, .gpus = {{"large", 1}}, .span = morning});
+    auto run = full_run();
+    run.id = RunId::none;
+    books.add(run);
+    books.append(Entry{monday, ReservationId{1}, payer, monday + 1h, to_su(2), to_su(9), "booked", "maria"});
+    books.append(Use{Use::Kind::overstay, payer, morning, 2});
+    books.append(Event{0, monday, alice.uid, "lab", JobId{7, 0}, ReservationId{1}, Code::Preempted, "stopped"});
+    store.save(books, monday + 1min);
+    return store;
+}
+
+void expect_filled(Store& store) {
+    const auto books = store.load();
+    History history(store.database());
+    EXPECT_EQ(store.last_seen(), monday + 1min);
+    EXPECT_EQ(encode(history.reservation(ReservationId{1})).dump(), encode(full_reservation()).dump());
+    EXPECT_EQ(encode(books.runs().at(RunId{1})).dump(), encode(full_run()).dump());
+    EXPECT_EQ(books.reservations().size(), 1U);
+    EXPECT_EQ(books.of_user(bob.uid).at(0)->summary({}), "booking 2 (1 large GPU, 2027-01-04 09:00 to 12:00 UTC)");
+    EXPECT_EQ(books.spent({"lab", alice.uid}, morning), to_su(2));
+    EXPECT_EQ(books.spent({"lab", {}}, morning), to_su(9));
+    const auto entry = history.entries(ReservationId{1}).at(0);
+    EXPECT(entry.time == monday && entry.period == monday + 1h && entry.what == "booked" && entry.actor == "maria");
+    const auto event = history.events({.everyone = true}, {.limit = 9}).at(0);
+    EXPECT(event.job == JobId{7, 0} && event.code == Code::Preempted && event.message == "stopped");
+    EXPECT_EQ(history.usage({.user = alice.uid}, morning, {}).at(0).overstay, 2 * 3 * 3600);
+}
+
+// Converts to any member, so that a record's members can be counted.
+struct Anything {
+    template <class Member> operator Member() const;
+};
+
+template <class Stored, class... Members> constexpr int member_count() {
+    if constexpr (requires { Stored{Members{}..., Anything{}}; })
+        return member_count<Stored, Members..., Anything>();
+    else
+        return sizeof...(Members);
+}
+
+template <class Stored> void expect_every_member_to_be_listed() {
+    const Stored record{};
+    std::set<std::string> keys;
+    std::set<const void*> members;
+    Stored::fields(record, [&](const char* key, const auto& member) {
+        keys.insert(key);
+        members.insert(&member);
+    });
+    trying(join({keys.begin(), keys.end()}));
+    EXPECT_EQ(std::ssize(keys), member_count<Stored>());
+    EXPECT_EQ(std::ssize(members), member_count<Stored>());
+}
+
+// A member that `fields` leaves out would be lost at a restart, and no comparison of encoded records would show it.
+TEST(stored_records_list_every_member) {
+    [&]<class... Stored>() { (expect_every_member_to_be_listed<Stored>(), ...); }.
+    operator()<Reservation, Payer, BookingShape, Loss, Tariff, OffPeak, Share, Run, Link, Cause, JobState, Grant>();
+}
+
+TEST(keeps_every_field) {
+    auto store = filled_store();
+    expect_filled(store);
+}
+
+// Never change the dump: sites have ledgers like it.
+TEST(a_format_1_ledger_opens_whole) {
+    Database database(":memory:");
+    database.script(read_file(TEST_DATA "/ledger-format-1.sql").value());
+    Store store(std::move(database));
+    expect_filled(store);
+}
+
+TEST(refuses_a_later_format_and_another_programs_database) {
+    auto later = filled_store();
+    later.database().script("PRAGMA user_version = 2");
+    EXPECT_HAS(ERROR_OF(Store::from_backup(later.database().image())), "has format 2");
+    Database foreign(":memory:");
+    foreign.script("CREATE TABLE notes (text)");
+    EXPECT_HAS(ERROR_OF(Store{std::move(foreign)}), "not a gpuresv ledger");
+}
+
+TEST(entries_are_never_rewritten) {
+    auto store = filled_store();
+    for (const auto* sql : {"UPDATE entries SET pool = 0", "DELETE FROM entries"})
+        EXPECT_HAS(ERROR_OF(store.database().script(sql)), "only appended");
+}
+
+TEST(a_save_that_fails_stores_nothing) {
+    Site site(lab_with(""));
+    site.store.database().script("CREATE TRIGGER full BEFORE UPDATE ON state BEGIN SELECT RAISE(FAIL, 'full'); END");
+    EXPECT_HAS(ERROR_OF(site.book(alice, medium(1, monday, 1h))), "full");
+    EXPECT_EQ(contents(site.store.load()), contents({}));
+}
+
+TEST(a_backup_restores_whole_and_no_number_is_given_twice) {
+    Site site;
+    for (int made = 0; made < 3; ++made)
+        site.book(carol, medium(1, monday, 1h));
+    auto backup = Store::from_backup(filled_store().database().image());
+    site.store.restore(backup);
+    expect_filled(site.store);
+    EXPECT_EQ(site.store.load().add(Reservation{}).id, ReservationId{4});
+}
+
+TEST(refuses_a_backup_that_is_not_whole) {
+    auto store = filled_store();
+    const auto image = store.database().image();
+    EXPECT_HAS(ERROR_OF(Store::from_backup("")), "empty");
+    EXPECT_HAS(ERROR_OF(Store::from_backup(std::string(5000, 'x'))), "the backup", "not a database");
+    EXPECT_HAS(ERROR_OF(Store::from_backup(image.substr(0, image.size() / 2))), "the backup", "malformed");
+    store.database().script("UPDATE runs SET body = '{'");
+    EXPECT_HAS(ERROR_OF(Store::from_backup(store.database().image())), "Not JSON");
+}
+
+TEST(history_shows_only_what_is_in_scope) {
+    auto store = filled_store();
+    History history(store.database());
+    const std::vector<std::pair<Scope, std::size_t>> rows{{{.everyone = true}, 1},
+                                                          {{.user = alice.uid}, 1},
+                                                          {{.user = bob.uid}, 0},
+                                                          {{.user = maria.uid, .workspaces = {"lab"}}, 1},
+                                                          {{.user = carol.uid, .workspaces = {"x' OR 1 --"}}, 0}};
+    for (const auto& [scope, count] : rows) {
+        EXPECT_EQ(history.closed_reservations(scope, 9).size(), count);
+        EXPECT_EQ(history.events(scope, {.limit = 9}).size(), count);
+    }
+}
+
+TEST(a_jobs_events_stay_as_long_as_its_last) {
+    auto store = filled_store();
+    auto books = store.load();
+    books.append(Event{.time = monday, .job = JobId{8}, .code = Code::WaitingInQueue});
+    books.append(Event{.time = monday + 2h, .job = JobId{7, 0}, .code = Code::RuntimeGuaranteed});
+    store.save(books, monday + 2h);
+    store.prune_events(monday + 1h);
+    Names codes;
+    for (const auto& event : History(store.database()).events({.everyone = true}, {.limit = 9}))
+        codes.emplace_back(name_of(event.code));
+    EXPECT_EQ(join(codes), "Preempted, RuntimeGuaranteed");
+}
+
+} // namespace
+} // namespace gpuresv::test
