@@ -28,13 +28,15 @@ std::optional<int> parse_count(std::string_view text) {
     return negative && count > 0 ? largest_count : static_cast<int>(count);
 }
 
-// Commas inside brackets, as in "gpu:2(IDX:0,3)", separate nothing.
+// Commas inside brackets, as in "gpu:2(IDX:0,3)", separate nothing. A bracket that is never closed hides nothing.
 Names entries_of(std::string_view list) {
     std::string plain;
     bool inside = false;
+    auto closings = std::count(list.begin(), list.end(), ')');
     for (const char letter : list) {
+        closings -= letter == ')' ? 1 : 0;
         if (letter == '(' || letter == ')')
-            inside = letter == '(';
+            inside = letter == '(' && closings > 0;
         else if (!inside)
             plain += letter;
     }
