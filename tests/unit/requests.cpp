@@ -57,6 +57,7 @@ TEST(reads_gres_entries) {
         {"gres:gpu:99999999999999999999p", {{"gpu", "", largest_count}}},
         {"gpu:medium:2(IDX:0,3),nic:1", {{"gpu", "medium", 2}, {"nic", "", 1}}},
         {"gpu:(null):4(S:0-1)", {{"gpu", "", 4}}},
+        {"gres:nic(,gres:gpu:2", {{"nic", "", 1}, {"gpu", "", 2}}},
         {",,", {}},
     };
     for (const auto& [list, items] : rows) {
