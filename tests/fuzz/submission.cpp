@@ -179,6 +179,7 @@ void check(Input input) {
 } // namespace
 } // namespace gpuresv::test
 
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose the name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     gpuresv::test::check({data, size});
     return 0;

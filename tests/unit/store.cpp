@@ -105,7 +105,7 @@ void expect_filled(Store& store) {
 
 // Converts to any member, so that a record's members can be counted.
 struct Anything {
-    template <class Member> operator Member() const;
+    template <class Member> operator Member() const { throw std::logic_error("only counted"); }
 };
 
 template <class Stored, class... Members> constexpr int member_count() {
