@@ -198,8 +198,9 @@ Reservation waive(Board& board, const Person& person, Reservation booking, bool 
     if (role_of(person, booking.payer.workspace, board.config) != Role::manager)
         throw forbidden(
             fmt::format("Only a manager of workspace {} may waive a penalty.", quote(booking.payer.workspace)));
-    if (booking.payer.team && !pool)
-        throw forbidden("The pool paid this penalty, and only an administrator may waive the pool's.");
+    if (pool ? !person.administrator : booking.payer.team)
+        throw forbidden(
+            "Only an administrator may waive the pool's part of a penalty, which for a team booking is all of it.");
     const auto wanted = pool ? Waived::member_and_pool : Waived::member;
     if (booking.penalty == Su::zero || booking.waived >= wanted)
         throw denied("no_penalty", fmt::format("The {} has no penalty to waive.", booking.title()));

@@ -126,7 +126,7 @@ std::vector<Usage> History::usage(const Scope& scope, Interval span, const std::
         if (scope.everyone || use.payer.user == scope.user || contains(scope.workspaces, use.payer.workspace))
             add_use(use.kind, row_of(use.payer.workspace, use.payer.user_name),
                     use.span.within(span).length().count() * use.gpus);
-    database_.run("SELECT workspace, user, sum(pool) FROM entries WHERE period >= ?3 AND period <= ?4 AND " +
+    database_.run("SELECT workspace, user, sum(pool) FROM entries WHERE period >= ?3 AND period < ?4 AND " +
                       within(scope) + " GROUP BY 1, 2",
                   values,
                   [&](const Database::Row& row) { row_of(row.text(0), row.text(1)).cost = Su{row.integer(2)}; });

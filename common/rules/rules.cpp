@@ -85,6 +85,9 @@ private:
 
     Verdict validity() const {
         const auto valid = workspace_.valid;
+        if (wanted_.span.start < valid.start && wanted_.is_booking())
+            return denied("group_not_yet_valid", fmt::format("The {} opens at {}. Book from then on.", name(),
+                                                             world_.zone().text(valid.start)));
         if (wanted_.span.start < valid.start)
             return denied_for_now("group_not_yet_valid",
                                   fmt::format("The {} opens at {}.", name(), world_.zone().text(valid.start)),

@@ -94,7 +94,7 @@ Json show_usage(const Call& call) {
     if (!by.empty() && by != "user" && by != "workspace")
         throw malformed("--by: " + quote(by) + " is not user or workspace.");
     return call.read([&](Desk& desk) {
-        const Time end = given.time("end", desk.zone(), desk.now).value_or(desk.now);
+        const Time end = given.time("end", desk.zone(), desk.now).value_or(desk.now + 1s);
         const Interval span{given.time("start", desk.zone(), desk.now).value_or(end - 24h * 30), end};
         if (span.empty())
             throw malformed("--end must lie after --start.");

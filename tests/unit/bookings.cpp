@@ -161,7 +161,7 @@ TEST(applies_the_rules_of_a_workspace_to_a_first_booking) {
         {"", &maria, medium(1, monday + 24h * 180, 1h), ""},
         {"", &maria, medium(1, monday + 24h * 180 + 1s, 1h), "beyond_horizon for now"},
         {"valid_from = 2027-01-06", &alice, medium(1, wednesday, 1h), ""},
-        {"valid_from = 2027-01-06", &alice, medium(1, wednesday - 1s, 1h), "group_not_yet_valid for now"},
+        {"valid_from = 2027-01-06", &alice, medium(1, wednesday - 1s, 1h), "group_not_yet_valid"},
         {"valid_until = 2027-01-05", &alice, medium(1, wednesday - 1h, 1h), ""},
         {"valid_until = 2027-01-05", &alice, medium(1, wednesday - 1h, 1h + 1s), "group_validity_ended"},
         {"member_budget = 2", &alice, medium(1, monday, 2h + 1s), "su_budget_member"},
