@@ -14,7 +14,7 @@ void with_job(std::uint32_t record, const auto& use) {
     if (result != SLURM_SUCCESS && errno == ESLURM_INVALID_JOB_ID)
         return;
     check(result, "read job " + std::to_string(record));
-    const Owned<job_info_msg_t, slurm_free_job_info_msg> jobs(raw);
+    const Owned<job_info_msg_t, free_jobs> jobs(raw);
     for (const auto& job : std::span(jobs->job_array, jobs->record_count))
         if (job.job_id == record)
             use(job);

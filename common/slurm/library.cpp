@@ -1,11 +1,13 @@
 #include "common/slurm/library.h"
 
 #include <slurm/slurm_errno.h>
+#include <span>
 
 // libslurm exports these, and their types are public, but no public header declares them.
 extern "C" slurm_conf_t slurm_conf;
 
 extern "C" const char* slurm_job_reason_string(job_state_reason reason);
+extern "C" void slurm_xfree(void** pointer);
 
 namespace gpuresv::slurm {
 namespace {
@@ -38,7 +40,31 @@ bool multiplies_out_too_far(std::string_view expression) {
     return !(total + product <= most_hosts);
 }
 
+// It also clears the pointers, so a release that does free them finds nothing to free twice.
+void free_texts(std::initializer_list<char**> texts) {
+    for (auto* text : texts)
+        slurm_xfree(reinterpret_cast<void**>(text));
+}
+
 } // namespace
+
+void free_jobs(job_info_msg_t* jobs) {
+    for (auto& job : std::span(jobs->job_array, jobs->record_count))
+        free_texts({&job.admin_comment, &job.cluster_features, &job.cronspec, &job.prefer, &job.system_comment});
+    slurm_free_job_info_msg(jobs);
+}
+
+void free_nodes(node_info_msg_t* nodes) {
+    for (auto& node : std::span(nodes->node_array, nodes->record_count))
+        free_texts({&node.bcast_address, &node.comment, &node.extra});
+    slurm_free_node_info_msg(nodes);
+}
+
+void free_reservations(reserve_info_msg_t* reservations) {
+    for (auto& reservation : std::span(reservations->reservation_array, reservations->record_count))
+        free_texts({&reservation.groups});
+    slurm_free_reservation_info_msg(reservations);
+}
 
 Error::Error(const std::string& action, int code)
     : std::runtime_error("cannot " + action + ": " + slurm_strerror(code)), code(code) {}

@@ -15,6 +15,11 @@ template <auto Free> struct Freer {
 };
 template <class Type, auto Free> using Owned = std::unique_ptr<Type, Freer<Free>>;
 
+// libslurm's own functions leave some strings of these messages unfreed, AdminComment among them.
+void free_jobs(job_info_msg_t* jobs);
+void free_nodes(node_info_msg_t* nodes);
+void free_reservations(reserve_info_msg_t* reservations);
+
 template <class Item> void for_each(auto list, auto use) {
     if (!list)
         return;

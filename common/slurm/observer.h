@@ -15,10 +15,10 @@ public:
     void forget();
 
 private:
-    Owned<job_info_msg_t, slurm_free_job_info_msg> jobs_;
-    Owned<node_info_msg_t, slurm_free_node_info_msg> nodes_;
+    Owned<job_info_msg_t, free_jobs> jobs_;
+    Owned<node_info_msg_t, free_nodes> nodes_;
     Owned<partition_info_msg_t, slurm_free_partition_info_msg> partitions_;
-    Owned<reserve_info_msg_t, slurm_free_reservation_info_msg> reservations_;
+    Owned<reserve_info_msg_t, free_reservations> reservations_;
     Owned<slurm_conf_t, slurm_free_ctl_conf> settings_;
     JobReader job_reader_;
     std::shared_ptr<const Observation> last_;
