@@ -158,7 +158,9 @@ lib_job_submit_gpuresv_so_SOURCES = \
 	job_submit_gpuresv/submit.cpp \
 	job_submit_gpuresv/updates.cpp
 
-lib_spank_gpuresv_so_LDFLAGS = $(AS_PLUGIN) -Wl,--version-script=$(srcdir)/spank_gpuresv/exports.map
+# Every sbatch loads this one, and loading libstdc++ beside it would take as long as all the rest of its start.
+lib_spank_gpuresv_so_LDFLAGS = $(AS_PLUGIN) -static-libstdc++ -static-libgcc \
+	-Wl,--version-script=$(srcdir)/spank_gpuresv/exports.map
 lib_spank_gpuresv_so_SOURCES = \
 	spank_gpuresv/client.cpp \
 	spank_gpuresv/contexts.h \

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <ctime>
-#include <fmt/core.h>
 
 namespace gpuresv {
 
@@ -28,8 +27,7 @@ std::string duration_text(Duration span) {
 }
 
 std::string slurm_duration_text(Duration span) {
-    const auto clock = fmt::format("{:02}:{:02}:{:02}", span % 24h / 1h, span % 1h / 1min, span % 1min / 1s);
-    return span >= 24h ? fmt::format("{}-{}", span / 24h, clock) : clock;
+    return (span >= 24h ? std::to_string(span / 24h) + '-' : "") + utc_text(Time{span % 24h}).substr(11, 8);
 }
 
 } // namespace gpuresv

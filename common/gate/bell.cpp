@@ -2,12 +2,15 @@
 
 #include "common/base/text.h"
 
-#include <fmt/core.h>
+#include <array>
+#include <cstdio>
 
 namespace gpuresv {
 
 std::string Ring::text() const {
-    return fmt::format("gpuresv1 {} {:010} {:010}", static_cast<char>(kind), record, serial);
+    std::array<char, 48> text{};
+    std::snprintf(text.data(), text.size(), "gpuresv1 %c %010u %010d", static_cast<char>(kind), record, serial);
+    return text.data();
 }
 
 std::optional<Ring> Ring::parse(std::string_view text) {
