@@ -1,0 +1,166 @@
+#include "tests/sim/daemon.h"
+
+#include "common/bookings/changes.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv::sim {
+namespace {
+
+// In one second. More means that orders undo each other.
+constexpr int most_passes = 50;
+
+std::string placement_text(const Placement& placement) {
+    Names shares;
+    for (const auto& share : placement)
+        shares.push_back(fmt::format("{}:{}", share.node, total_of(share.gpus)));
+    return join(shares, " ");
+}
+
+void print_changes(const Books& books, Time now) {
+    const auto time = utc_text(now);
+    for (const auto& [id, before] : books.changes().reservations)
+        if (const auto* booking = books.find(id);
+            booking && booking->is_booking() && (!before || before->placement != booking->placement))
+            fmt::print("{}   {} is on {}\n", time, booking->summary(Zone()), placement_text(booking->placement));
+    for (const auto& [id, before] : books.changes().runs)
+        if (const auto* run = books.find(id); !run || !before)
+            fmt::print("{}   job {} {} {}\n", time, (run ? *run : *before).job.text(), run ? "goes to" : "has left",
+                       placement_text((run ? *run : *before).placement));
+    for (const auto& event : books.changes().events)
+        fmt::print("{}   {}{}: {}\n", time, event.job ? "job " + event.job->text() + " " : "", name_of(event.code),
+                   event.message);
+}
+
+} // namespace
+
+Daemon::Daemon(Slurm& cluster)
+    : slurm(cluster), directory_([this](Uid user) -> const Person& {
+          return people_
+              .try_emplace(
+                  user, Person{.uid = user, .name = fmt::format("u{}", user), .administrator = user == administrator})
+              .first->second;
+      }) {
+    slurm.witnesses.push_back(&promises);
+}
+
+void Daemon::commit() {
+    if (verbose)
+        print_changes(books, slurm.now);
+    promises.read(books.changes());
+    books.commit();
+}
+
+bool Daemon::transact(const std::function<void(Board&)>& work) {
+    if (down_)
+        return false;
+    try {
+        Board board(world(), books, memory_.plans);
+        work(board);
+    } catch (const Refusal& refusal) {
+        if (verbose)
+            fmt::print("{}   refused: {}\n", utc_text(slurm.now), refusal.what());
+        books.roll_back();
+        return false;
+    }
+    commit();
+    promises.disturbed();
+    return true;
+}
+
+bool Daemon::book(Uid user, const BookingRequest& request) {
+    return transact([&](Board& board) {
+        for (const auto id : gpuresv::book(board, directory_(user), request))
+            promises.booked(id, user, request);
+    });
+}
+
+void Daemon::change_booking(const std::string& name, const std::function<void(Board&, const Reservation&)>& work) {
+    for (const auto& [id, booking] : books.reservations()) {
+        if (booking.name == name) {
+            transact([&, &booking = booking](Board& board) { work(board, booking); });
+            return;
+        }
+    }
+}
+
+void Daemon::cancel(const std::string& name, bool series, bool by_administrator) {
+    change_booking(name, [&](Board& board, const Reservation& booking) {
+        const auto& person = directory_(by_administrator ? administrator : booking.payer.user);
+        for (const auto& cancelled : gpuresv::cancel(board, person, booking, series))
+            promises.cancelled(cancelled.id, by_administrator);
+    });
+}
+
+void Daemon::extend(const std::string& name, Duration more) {
+    change_booking(name, [&](Board& board, const Reservation& booking) {
+        gpuresv::extend(board, directory_(booking.payer.user), booking, more);
+        promises.extended(booking.id, more);
+    });
+}
+
+void Daemon::adopt(const std::string& name, Uid user) {
+    change_booking(name, [&](Board& board, const Reservation& booking) {
+        gpuresv::adopt(board, directory_(user), booking);
+        promises.adopted(booking.id, user);
+    });
+}
+
+void Daemon::extend_job(std::uint32_t number, Duration more) {
+    for (const auto& [id, run] : books.runs()) {
+        if (run.job.number == number && run.running()) {
+            transact([&, &run = run](Board& board) {
+                promises.extended(run.job, gpuresv::extend_job(board, directory_(run.payer.user), run, more).span.end);
+            });
+            return;
+        }
+    }
+}
+
+// Returns whether another pass must follow.
+bool Daemon::apply(const Decisions& decisions) {
+    slurm.seen.fences = decisions.fences;
+    auto crash = decisions.orders.empty() ? std::nullopt : std::exchange(crash_, std::nullopt);
+    if (crash) {
+        if (verbose)
+            fmt::print("{}   the daemon dies\n", utc_text(slurm.now));
+        down_ = true;
+        memory_ = {};
+        wake_at_ = slurm.now + crash->first;
+        promises.daemon_died();
+    }
+    bool follow_up = false;
+    for (const auto& order : decisions.orders)
+        if (!crash || crash->second.percent(50))
+            follow_up = (slurm.apply(order) && order.order.kind != Order::Kind::explain) || follow_up;
+    return follow_up || wake_at_ <= slurm.now;
+}
+
+bool Daemon::pass() {
+    ++passes;
+    auto decisions = decide(world(), books, memory_, std::exchange(last_seen_, slurm.now));
+    if (bug)
+        bug(decisions, books, slurm);
+    commit();
+    slurm.forget_finished();
+    wake_at_ = decisions.wake_at;
+    return apply(decisions);
+}
+
+void Daemon::settle() {
+    if (down_ && slurm.now >= wake_at_) {
+        down_ = false;
+        promises.daemon_returned();
+    }
+    for (int round = 0;; ++round) {
+        const bool follow_up = !down_ && pass();
+        if (!slurm.schedule() && !follow_up)
+            break;
+        if (round == most_passes)
+            throw std::runtime_error(utc_text(slurm.now) + ": the daemon does not come to rest");
+    }
+    if (!down_)
+        promises.check(memory_);
+}
+
+} // namespace gpuresv::sim

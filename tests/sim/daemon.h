@@ -1,0 +1,57 @@
+// The real decision code, driven as gpuresvd drives it and held to the promises.
+#pragma once
+
+#include "tests/sim/dice.h"
+#include "tests/sim/promises.h"
+
+namespace gpuresv::sim {
+
+inline constexpr Uid administrator{0};
+
+// Tampers with the outcome of each pass, before it is stored and applied.
+using Bug = std::function<void(Decisions&, Books&, const Slurm&)>;
+
+class Daemon : public Policy {
+public:
+    explicit Daemon(Slurm& cluster);
+
+    // The API. Bookings are found by name, and a refusal or a daemon that is down changes nothing.
+    bool book(Uid user, const BookingRequest& request) override;
+    void cancel(const std::string& name, bool series, bool by_administrator);
+    void extend(const std::string& name, Duration more);
+    void extend_job(std::uint32_t number, Duration more);
+    void adopt(const std::string& name, Uid user);
+
+    // It dies in the next pass that has orders, of which the dice choose those that arrive.
+    void crash(Duration outage, Dice dice) { crash_ = {outage, dice}; }
+
+    void settle() override;
+    Time wake_at() const override { return wake_at_; }
+    const Memory& memory() const { return memory_; }
+
+    Slurm& slurm;
+    Books books;
+    Promises promises{slurm, books};
+    Bug bug;
+    // Prints events, orders and where the bookings stand.
+    bool verbose = false;
+    std::int64_t passes = 0;
+
+private:
+    World world() { return {slurm.site.config, slurm.observe(), directory_, slurm.now}; }
+    bool transact(const std::function<void(Board&)>& work);
+    void change_booking(const std::string& name, const std::function<void(Board&, const Reservation&)>& work);
+    void commit();
+    bool pass();
+    bool apply(const Decisions& decisions);
+
+    std::map<Uid, Person> people_;
+    Directory directory_;
+    Memory memory_;
+    Time last_seen_ = epoch;
+    Time wake_at_ = epoch;
+    std::optional<std::pair<Duration, Dice>> crash_;
+    bool down_ = false;
+};
+
+} // namespace gpuresv::sim

@@ -1,0 +1,95 @@
+// For each invariant, faults that it must catch.
+#pragma once
+
+#include "tests/sim/daemon.h"
+
+namespace gpuresv::sim {
+
+struct PlantedBug {
+    std::string name;
+    Promise breaks;
+    Bug bug;
+};
+
+inline Bug in_each_order(Order::Kind kind, const std::function<void(Order&)>& tamper) {
+    return [=](Decisions& decisions, Books&, const Slurm&) {
+        for (auto& order : decisions.orders)
+            if (order.order.kind == kind)
+                tamper(order.order);
+    };
+}
+
+inline Bug losing_orders(const std::function<bool(const Order&, const Books&)>& lost) {
+    return [=](Decisions& decisions, Books& books, const Slurm&) {
+        std::erase_if(decisions.orders, [&](const JobOrder& order) { return lost(order.order, books); });
+    };
+}
+
+inline Bug stopping_jobs(const std::function<bool(const Grant&, Time)>& chosen) {
+    return [=](Decisions& decisions, Books&, const Slurm& slurm) {
+        for (const auto& [id, task] : slurm.tasks) {
+            if (!task.running() || !task.job.grant() || task.stop_began < never ||
+                !chosen(*task.job.grant(), slurm.now))
+                continue;
+            auto grant = *task.job.grant();
+            grant.deadline = slurm.now + grant.grace;
+            decisions.orders.push_back(
+                {id, task.job.record, {.kind = Order::Kind::update, .attempt = task.job.attempt, .grant = grant}});
+        }
+    };
+}
+
+inline Bug charging_twice(const std::string& what) {
+    return [=](Decisions&, Books& books, const Slurm&) {
+        for (const auto& entry : std::vector(books.changes().entries))
+            if (entry.what == what)
+                books.append(entry);
+    };
+}
+
+inline std::vector<PlantedBug> planted_bugs() {
+    using Kind = Order::Kind;
+    return {
+        {"a stop inside the guarantee", Promise::guarantee,
+         stopping_jobs([](const Grant& grant, Time now) { return grant.warning && grant.guarantee > now; })},
+        {"a guarantee that shrinks", Promise::guarantee,
+         in_each_order(Kind::update,
+                       [](Order& order) {
+                           if (order.grant && order.grant->warning && order.grant->guarantee)
+                               *order.grant->guarantee -= 1s;
+                       })},
+        {"booked jobs are not released", Promise::booking, losing_orders([](const Order& order, const Books& books) {
+             return order.kind == Kind::release && order.grant && books.find(order.grant->reservation)->is_booking();
+         })},
+        {"a booking loses its cores", Promise::booking,
+         [](Decisions&, Books& books, const Slurm&) {
+             for (const auto& [id, reservation] : books.reservations())
+                 for (auto& share : books.edit(id).placement)
+                     share.cores = 1;
+         }},
+        {"a stop without a warning", Promise::stop, stopping_jobs([](const Grant& grant, Time now) {
+             return !grant.warning && grant.guarantee.value_or(never) < now;
+         })},
+        {"a stop for a booking that nobody uses", Promise::stop, stopping_jobs([](const Grant& grant, Time now) {
+             return grant.warning && grant.warning->earliest_stop < now;
+         })},
+        {"a release without a reservation", Promise::reservation,
+         in_each_order(Kind::release,
+                       [](Order& order) {
+                           if (order.grant)
+                               order.grant->reservation = ReservationId::none;
+                       })},
+        {"reasons are not written", Promise::reason,
+         losing_orders([](const Order& order, const Books&) { return order.kind == Kind::explain; })},
+        {"a lease is charged twice", Promise::charge, charging_twice("leased")},
+        {"a degraded booking is refunded twice", Promise::charge, charging_twice("degraded")},
+        {"all jobs go to one node", Promise::capacity,
+         in_each_order(Kind::release,
+                       [](Order& order) {
+                           if (order.pinned)
+                               order.pinned->nodelist.text = "n0";
+                       })},
+    };
+}
+
+} // namespace gpuresv::sim

@@ -1,0 +1,169 @@
+// Promises 1 and 3: when a job may be stopped, and what for.
+#include "tests/sim/promises.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv::sim {
+namespace {
+
+bool is_on(const Task& task, const Names& nodes) {
+    return std::any_of(nodes.begin(), nodes.end(),
+                       [&](const std::string& node) { return gpus_on(task.job.allocation, node) > 0; });
+}
+
+bool chose_to_overstay(const JobRequest& request) {
+    return request.time_min || !request.booking.empty() || request.best_effort;
+}
+
+} // namespace
+
+void Promises::note_grant(const Task& task) {
+    const auto& grant = *task.job.grant();
+    auto& attempt = attempts_[task.job.id];
+    const Time guarantee = grant.guarantee.value_or(Time{});
+    require(Promise::guarantee, guarantee >= attempt.guarantee, [&] {
+        return fmt::format("the guarantee of job {} shrank from {} to {}", task.job.id.text(),
+                           utc_text(attempt.guarantee), utc_text(guarantee));
+    });
+    attempt.guarantee = guarantee;
+    attempt.evicted = attempt.evicted && guarantee <= slurm_.now;
+    // The grant that begins a stop is no warning of it.
+    if (grant.deadline)
+        return;
+    if (!grant.warning)
+        attempt.noticed = never;
+    else if (attempt.noticed == never)
+        attempt.noticed = slurm_.now + (task.running() ? config_.notice : 0s);
+}
+
+void Promises::extended(const JobId& job, Time until) { attempts_.at(job).guarantee = until; }
+
+// Cancelling or handing over its own booking may end a job's guarantee where that booking began to carry it.
+void Promises::lose_booking(ReservationId id) {
+    const auto& booking = bookings_.at(id);
+    for (const auto& [job, task] : slurm_.tasks) {
+        const auto* grant = task.job.grant();
+        if (!grant || task.job.phase == Job::Phase::finished || !booking.serves(task))
+            continue;
+        auto& attempt = attempts_[job];
+        if (grant->reservation == id && attempt.guarantee > slurm_.now) {
+            attempt.guarantee = slurm_.now;
+            attempt.evicted = true;
+        } else if (grant->reservation != id) {
+            // It would have entered the booking as that opened, or as its present reservation ended.
+            const auto present = bookings_.find(grant->reservation);
+            const Time enters = present == bookings_.end() ? booking.span.start : present->second.span.end;
+            if (std::max(enters, booking.span.start) < booking.span.end)
+                attempt.guarantee = std::min(attempt.guarantee, std::max({slurm_.now, enters, booking.span.start}));
+        }
+    }
+}
+
+void Promises::signalled(const Task& task) {
+    require(Promise::guarantee, slurm_.now >= attempts_[task.job.id].guarantee,
+            [&] { return fmt::format("job {} was signalled inside its guarantee", task.job.id.text()); });
+}
+
+bool Promises::is_under_window(const Task& task) const {
+    for (const auto& window : slurm_.seen.windows)
+        for (const auto& [node, cores] : window.nodes)
+            if (window.span.start <= slurm_.now + config_.grace && is_on(task, {node}))
+                return true;
+    return false;
+}
+
+// Whether the headroom would be short if the victim ran on.
+bool Promises::serves_headroom(const Debt& debt) const {
+    const auto& gpu_class = debt.gpus.front().gpu_class;
+    int free = 0;
+    for (const auto& node : slurm_.seen.cluster.nodes)
+        free += node.up ? count_of(node.gpus, gpu_class) : 0;
+    const int headroom = divide_up(free * config_.headroom_percent, 100);
+    for (const auto& [id, task] : slurm_.tasks)
+        if (id != debt.victim && (task.running() || task.released()))
+            for (const auto& share : task.running() ? task.job.allocation : slurm_.wanted_by(task))
+                free -= slurm_.node(share.node).up ? count_of(share.gpus, gpu_class) : 0;
+    return headroom > 0 && free - total_of(debt.gpus) < headroom;
+}
+
+bool Promises::has_open_booking(const Task& task) const {
+    return std::any_of(bookings_.begin(), bookings_.end(), [&](const auto& entry) {
+        return entry.second.serves(task) && entry.second.span.start <= slurm_.now + config_.grace;
+    });
+}
+
+void Promises::stop_began(const Task& task) {
+    const auto& request = task.script.request;
+    const auto& attempt = attempts_[task.job.id];
+    signalled(task);
+    // It asked for this stop, or has lost its booking.
+    if ((request.no_overstay && !request.best_effort) || attempt.evicted)
+        return;
+    require(Promise::stop, request.best_effort || attempt.noticed <= slurm_.now,
+            [&] { return fmt::format("job {} was stopped without its notice", task.job.id.text()); });
+    if (is_under_window(task))
+        return;
+    // On another node, the waiting job may follow right on a guarantee, and so be late by a second grace.
+    Debt debt{.victim = task.job.id,
+              .gpus = gpus_of(task.job.allocation),
+              .nodes = nodes_of(task.job.allocation),
+              .due = slurm_.now + config_.grace * 2 + slurm_.site.clean_up * 3};
+    for (const auto& [id, other] : slurm_.tasks)
+        if (other.waits_for_gpus() && (chose_to_overstay(request) || has_open_booking(other)))
+            debt.waiting[id.number] = other.job.user;
+    // A daemon that died in this pass cannot follow the stop up.
+    if (excused_until_ < never && !serves_headroom(debt))
+        debts_.push_back(std::move(debt));
+}
+
+// Overstay may overdraw a budget, which then no longer pays for the job that the GPUs were cleared for.
+void Promises::overstay_charged(const Payer& payer) {
+    std::erase_if(debts_, [&](const Debt& debt) {
+        return config_.workspace(payer.workspace)->member_budget &&
+               std::any_of(debt.waiting.begin(), debt.waiting.end(),
+                           [&](const auto& job) { return job.second == payer.user; });
+    });
+}
+
+// A booking that moves onto the cleared GPUs frees its own for the waiting job.
+void Promises::booking_moved(const Placement& from, const Placement& to) {
+    for (auto& debt : debts_)
+        if (std::any_of(to.begin(), to.end(), [&](const Share& share) { return contains(debt.nodes, share.node); }))
+            for (const auto& share : from)
+                debt.nodes.push_back(share.node);
+}
+
+// A job with an open booking goes first, even if it came after the stop began.
+void Promises::started(const Task& task) {
+    std::erase_if(debts_, [&](const Debt& debt) {
+        return serves_headroom(debt) ||
+               (task.job.id != debt.victim && (debt.waiting.contains(task.job.id.number) || has_open_booking(task)) &&
+                is_on(task, debt.nodes));
+    });
+}
+
+void Promises::ended(const Task& task, Ending ending) {
+    // The waiting job may now start here instead.
+    if (task.stop_began == never)
+        disturbed();
+    if (!task.state)
+        return;
+    const auto& request = task.script.request;
+    const auto& attempt = attempts_[task.job.id];
+    const bool exits_itself = after(task.signalled, task.script.reaction) <= slurm_.now;
+    require(Promise::stop,
+            ending != Ending::stopped || exits_itself || after(task.stop_began, config_.grace) <= slurm_.now,
+            [&] { return fmt::format("job {} was ended without its grace", task.job.id.text()); });
+    const bool cut_short = slurm_.now < task.started_at() + std::min(task.script.work, limit_of(request));
+    require(Promise::guarantee, ending != Ending::completed || !cut_short || slurm_.now >= attempt.guarantee,
+            [&] { return fmt::format("job {} met a shortened time limit inside its guarantee", task.job.id.text()); });
+
+    auto& account = accounts_[task.job.user];
+    account.ran += task.gpus() * (slurm_.now - task.started_at()).count();
+    // What follows the guarantee of these is grace, not overstay.
+    if (request.no_overstay || attempt.evicted)
+        account.may_be_free += task.gpus() * std::max(0s, slurm_.now - attempt.guarantee).count();
+    attempts_.erase(task.job.id);
+}
+
+} // namespace gpuresv::sim

@@ -1,0 +1,23 @@
+// A random site, and random things that happen to it.
+#pragma once
+
+#include "tests/sim/daemon.h"
+
+namespace gpuresv::sim {
+
+// It names jobs and bookings by labels of its own, so that it keeps its meaning when other steps are left out.
+struct Step {
+    Time at;
+    std::string text;
+    std::function<void(Daemon&)> act;
+};
+
+struct Scenario {
+    Site site;
+    std::string site_text;
+    std::vector<Step> steps;
+};
+
+Scenario random_scenario(std::uint64_t seed, int steps);
+
+} // namespace gpuresv::sim

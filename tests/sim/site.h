@@ -1,0 +1,33 @@
+// The cluster and the settings of one simulation. Each node has GPUs of one class.
+#pragma once
+
+#include "common/cluster/cluster.h"
+#include "common/config/config.h"
+
+namespace gpuresv::sim {
+
+// Monday, 2027-01-04 00:00 UTC.
+inline constexpr Time epoch = from_unix(1'799'020'800);
+
+inline constexpr int cores_per_gpu = 4;
+inline constexpr Megabytes memory_per_core = 4096;
+
+struct Site {
+    Cluster cluster{.partitions = {{.name = "gpu", .is_default = true}}};
+    Config config{.zone = Zone()};
+    // How long Slurm takes to clear a job off its nodes.
+    Duration clean_up{};
+
+    // At most ten, so that their names stay sorted.
+    void add_nodes(int count, const std::string& gpu_class, int gpus) {
+        for (; count > 0; --count) {
+            cluster.partitions.front().nodes.push_back(cluster.nodes.size());
+            cluster.nodes.push_back({.name = "n" + std::to_string(cluster.nodes.size()),
+                                     .gpus = {{gpu_class, gpus}},
+                                     .cores = gpus * cores_per_gpu,
+                                     .memory = memory_per_core * gpus * cores_per_gpu});
+        }
+    }
+};
+
+} // namespace gpuresv::sim

@@ -1,0 +1,184 @@
+#include "tests/sim/slurm.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv::sim {
+namespace {
+
+constexpr Duration requeue_delay = 2min;
+
+// When its node stops it without being told to.
+Time own_stop(const Task& task) {
+    const auto* grant = task.job.grant();
+    return grant && task.script.request.no_overstay ? grant->guarantee.value_or(never) : never;
+}
+
+void ask_for_more(JobRequest& request) {
+    request.time_min = std::min(request.time_min.value_or(0s) * 2, limit_of(request));
+    request.booking.clear();
+    request.best_effort = false;
+}
+
+} // namespace
+
+void Slurm::tell(void (Witness::*event)(const Task&), const Task& task) {
+    for (auto* witness : witnesses)
+        if (task.state)
+            (witness->*event)(task);
+}
+
+void Slurm::submit(std::uint32_t number, Script script) {
+    auto& request = script.request;
+    request.gres.per_node =
+        fmt::format("gres:gpu:{}{}{}", script.gpu_class, script.gpu_class.empty() ? "" : ":", script.gpus);
+    request.min_nodes = request.max_nodes = script.nodes;
+    request.cpus_per_node = script.cores;
+    request.memory_per_node = script.cores * memory_per_core;
+    auto& task = tasks[{number}];
+    task.job = {.id = {number},
+                .record = number,
+                .user = script.user,
+                .account = request.account,
+                .held = script.gpus > 0,
+                .reason = "None",
+                .submitted = now,
+                .task_throttle = script.throttle,
+                .may_want_gpus = script.gpus > 0};
+    for (int index = 0; index < script.array_size; ++index)
+        task.job.next_tasks.push_back(static_cast<std::uint32_t>(index));
+    if (script.gpus > 0)
+        task.set_state({.request = request, .since = now});
+    task.pinned = request;
+    task.script = std::move(script);
+}
+
+void Slurm::cancel(std::uint32_t number) {
+    for (auto& [id, task] : tasks) {
+        if (id.number == number && task.running())
+            end(task, Ending::cancelled);
+        else if (id.number == number)
+            task.job.phase = Job::Phase::finished;
+    }
+}
+
+void Slurm::requeue(std::uint32_t number) {
+    for (auto& [id, task] : tasks)
+        if (id.number == number && task.running())
+            end(task, Ending::interrupted);
+}
+
+void Slurm::take_out(NodeIndex node, bool drain) {
+    seen.cluster.nodes[node].up = false;
+    for (auto& [id, task] : tasks)
+        if (!drain && task.running() && contains(nodes_of(task.job.allocation), seen.cluster.nodes[node].name))
+            end(task, Ending::interrupted);
+}
+
+const Observation& Slurm::observe() {
+    seen.jobs.resize(tasks.size());
+    auto job = seen.jobs.begin();
+    for (const auto& [id, task] : tasks) {
+        *job = task.job;
+        if (!task.running())
+            job->allocation.clear();
+        ++job;
+    }
+    return seen;
+}
+
+void Slurm::forget_finished() {
+    std::erase_if(tasks, [](const auto& entry) {
+        return entry.second.job.phase == Job::Phase::finished && !entry.second.job.completing;
+    });
+}
+
+void Slurm::watch(Task& task) {
+    const auto* grant = task.job.grant();
+    const bool stop = grant && (grant->deadline || own_stop(task) <= now);
+    if (grant && (stop || grant->signal_due) && task.signalled == never) {
+        task.signalled = now;
+        tell(&Witness::signalled, task);
+    }
+    if (stop && task.stop_began == never) {
+        task.stop_began = now;
+        tell(&Witness::stop_began, task);
+    }
+}
+
+Time Slurm::stop_ends(const Task& task) const {
+    return std::min(after(task.signalled, task.script.reaction), after(task.stop_began, site.config.grace));
+}
+
+void Slurm::end(Task& task, Ending ending) {
+    for (auto* witness : witnesses)
+        witness->ended(task, ending);
+    auto& job = task.job;
+    job.phase = Job::Phase::finished;
+    job.ended = now;
+    job.core_ids.clear();
+    job.completing = site.clean_up > 0s;
+    if (job.completing) {
+        task.cleaned = now + site.clean_up;
+        for (const auto& share : job.allocation)
+            seen.completing.insert(share.node);
+    }
+    if (ending == Ending::stopped) {
+        task.state->ended_attempt = job.attempt;
+        job.held = true;
+    }
+    const bool again = ending == Ending::interrupted || (ending == Ending::stopped && !task.script.request.no_overstay);
+    if (!again || !task.script.requeue || !task.state)
+        return;
+    job.phase = Job::Phase::pending;
+    ++job.attempt;
+    job.submitted = now;
+    job.not_before = now + requeue_delay;
+    job.started.reset();
+    if (task.script.learns)
+        ask_for_more(task.script.request);
+}
+
+Time Slurm::next_event() const {
+    Time next = never;
+    for (const auto& [id, task] : tasks) {
+        next = std::min(next, task.cleaned);
+        if (task.running())
+            next = std::min({next, task.started_at() + task.script.work, task.job.ended, stop_ends(task),
+                             task.stop_began == never ? own_stop(task) : never});
+    }
+    for (const auto& window : seen.windows)
+        next = std::min(next, window.span.end);
+    return next;
+}
+
+void Slurm::advance_to(Time time) {
+    for (auto* witness : witnesses)
+        witness->time_passes(time);
+    now = time;
+    std::erase_if(seen.windows, [&](const Window& window) { return window.span.end <= now; });
+    seen.completing.clear();
+    for (auto& [id, task] : tasks) {
+        if (task.cleaned <= now) {
+            task.cleaned = never;
+            task.job.completing = false;
+        }
+        if (task.job.completing)
+            for (const auto& share : task.job.allocation)
+                seen.completing.insert(share.node);
+        if (!task.running())
+            continue;
+        if (std::min(task.started_at() + task.script.work, task.job.ended) <= now)
+            end(task, Ending::completed);
+        else if (watch(task); stop_ends(task) <= now)
+            end(task, Ending::stopped);
+    }
+}
+
+void run_events_until(Time end, Slurm& slurm, Policy& policy) {
+    for (Time next; (next = std::min(slurm.next_event(), policy.wake_at())) <= end && next < never;) {
+        slurm.advance_to(next);
+        policy.settle();
+    }
+}
+
+} // namespace gpuresv::sim

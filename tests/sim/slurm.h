@@ -1,0 +1,135 @@
+// Slurm with both plugins, on a virtual clock.
+#pragma once
+
+#include "common/bookings/book.h"
+#include "common/decide/decide.h"
+#include "tests/sim/site.h"
+
+namespace gpuresv::sim {
+
+// What a user submits, and how the program then behaves.
+struct Script {
+    Uid user{};
+    // Empty for any.
+    std::string gpu_class;
+    int nodes = 1;
+    // On each node. A job without GPUs does not pass the gate.
+    int gpus = 1;
+    int cores = 1;
+    // Its times and options. The resources are filled in from the above.
+    JobRequest request;
+    int array_size = 0;
+    int throttle = 0;
+    // Every attempt needs all of it.
+    Duration work{};
+    // How long it takes to exit on a signal.
+    Duration reaction = forever;
+    bool requeue = true;
+    // After each stop, its owner asks for a lease of twice the runtime.
+    bool learns = false;
+};
+
+struct Task {
+    Script script;
+    Job job;
+    // The same object as `job.state`.
+    std::shared_ptr<JobState> state;
+    JobRequest pinned;
+    Time cleaned = never;
+    // Of the present attempt.
+    Time signalled = never;
+    Time stop_began = never;
+
+    void set_state(const JobState& value) { job.state = state = std::make_shared<JobState>(value); }
+    Time started_at() const { return job.started.value_or(never); }
+    bool running() const { return job.phase == Job::Phase::running; }
+    bool waits_for_gpus() const { return state && job.phase == Job::Phase::pending; }
+    bool released() const { return waits_for_gpus() && job.grant(); }
+    int gpus() const { return total_of(gpus_of(job.allocation)); }
+    const std::string& gpu_class() const { return job.allocation.front().gpus.front().gpu_class; }
+};
+
+inline Duration limit_of(const JobRequest& request) { return request.time_limit.value_or(24h * 365); }
+
+enum class Ending { completed, stopped, cancelled, interrupted };
+
+class Witness {
+public:
+    virtual ~Witness() = default;
+    // Nothing changes between now and `next`.
+    virtual void time_passes(Time /*next*/) {}
+    virtual void ended(const Task&, Ending) {}
+    // The rest is told of GPU jobs only.
+    virtual void granted(const Task&) {}
+    virtual void started(const Task&) {}
+    // Its own --signal, or the beginning of its stop.
+    virtual void signalled(const Task&) {}
+    virtual void stop_began(const Task&) {}
+};
+
+class Slurm {
+public:
+    explicit Slurm(const Site& where) : site(where) { seen.cluster = site.cluster; }
+
+    void submit(std::uint32_t number, Script script);
+    // These do nothing to a job that is not there.
+    void cancel(std::uint32_t number);
+    void requeue(std::uint32_t number);
+    // A node that is only drained lets its jobs finish.
+    void take_out(NodeIndex node, bool drain);
+
+    const Observation& observe();
+    // Whether the order was accepted.
+    bool apply(const JobOrder& order);
+    // Starts what it can, and says whether there was any.
+    bool schedule();
+    void forget_finished();
+
+    Time next_event() const;
+    void advance_to(Time time);
+
+    // What a released job is to get.
+    Placement wanted_by(const Task& task) const;
+    const Node& node(const std::string& name) const { return seen.cluster.nodes[seen.cluster.find(name).value_or(0)]; }
+    Load in_use(const Node& node) const;
+
+    const Site& site;
+    Time now = epoch;
+    std::map<JobId, Task> tasks;
+    // Its nodes, windows and fences are the true ones. The rest is as of the last `observe`.
+    Observation seen;
+    std::vector<Witness*> witnesses;
+
+private:
+    void tell(void (Witness::*event)(const Task&), const Task& task);
+    Task* split_off(const JobId& id);
+    bool gate(Task& task, const Order& order);
+    bool release(Task& task, const Order& order);
+    bool update(Task& task, const Order& order);
+    bool can_start(const Share& share, Duration limit) const;
+    std::vector<int> unfenced_cores(const Node& node, Duration limit) const;
+    bool start_released(Task& task);
+    bool start_ungated(Task& task);
+    void start(Task& task, Placement allocation);
+    void watch(Task& task);
+    Time stop_ends(const Task& task) const;
+    void end(Task& task, Ending ending);
+
+    std::uint32_t last_task_record_ = 1'000'000;
+};
+
+// Whoever gives the orders: gpuresv, or a baseline.
+class Policy {
+public:
+    virtual ~Policy() = default;
+    // Whether it was accepted.
+    virtual bool book(Uid user, const BookingRequest& request) = 0;
+    // Gives orders, and lets Slurm start jobs, until there is nothing more to do at this moment.
+    virtual void settle() = 0;
+    virtual Time wake_at() const = 0;
+};
+
+// Leaves the clock at the last event.
+void run_events_until(Time end, Slurm& slurm, Policy& policy);
+
+} // namespace gpuresv::sim

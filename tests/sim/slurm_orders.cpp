@@ -1,0 +1,193 @@
+// Carries out orders as job_submit_gpuresv does, and starts jobs as Slurm's scheduler does.
+#include "tests/sim/slurm.h"
+
+namespace gpuresv::sim {
+namespace {
+
+void hold(Task& task, const std::string& reason) {
+    if (task.job.grant())
+        task.state->grant.reset();
+    if (!reason.empty())
+        task.job.reason = task.state->reason = reason;
+    task.job.held = true;
+}
+
+} // namespace
+
+Task* Slurm::split_off(const JobId& id) {
+    const auto array = tasks.find({id.number});
+    if (array == tasks.end() || !id.task || std::erase(array->second.job.next_tasks, *id.task) == 0)
+        return nullptr;
+    auto& task = tasks[id] = array->second;
+    task.set_state(*task.state);
+    task.job.id = id;
+    task.job.record = ++last_task_record_;
+    if (std::exchange(task.job.next_tasks, {}).empty())
+        tasks.erase(array);
+    return &task;
+}
+
+bool Slurm::gate(Task& task, const Order& order) {
+    if (!task.waits_for_gpus())
+        return false;
+    hold(task, order.reason);
+    if (task.job.completing)
+        return true;
+    if (std::exchange(task.state->grant, std::nullopt))
+        task.job.not_before = task.job.submitted + 1s;
+    task.state->request = task.script.request;
+    task.state->pinned = 0;
+    ++task.state->revision;
+    return true;
+}
+
+bool Slurm::release(Task& task, const Order& order) {
+    if (!task.waits_for_gpus() || !task.job.held || task.state->revision != order.revision || task.state->grant ||
+        !order.pinned)
+        return false;
+    task.pinned = *order.pinned;
+    task.state->pinned = 1;
+    task.state->grant = order.grant;
+    task.state->reason.clear();
+    task.job.held = false;
+    task.job.reason = "None";
+    tell(&Witness::granted, task);
+    return true;
+}
+
+bool Slurm::update(Task& task, const Order& order) {
+    if (!task.running() || !task.state)
+        return false;
+    task.state->grant = order.grant;
+    task.job.ended = task.started_at() + limit_of(task.script.request);
+    task.job.held = true;
+    tell(&Witness::granted, task);
+    watch(task);
+    return true;
+}
+
+bool Slurm::apply(const JobOrder& order) {
+    const auto found = tasks.find(order.job);
+    auto* task = found == tasks.end() ? split_off(order.job) : &found->second;
+    if (!task || task->job.attempt != order.order.attempt)
+        return false;
+    switch (order.order.kind) {
+    case Order::Kind::gate:
+        return gate(*task, order.order);
+    case Order::Kind::release:
+        return release(*task, order.order);
+    case Order::Kind::update:
+        return update(*task, order.order);
+    case Order::Kind::explain:
+        if (!task->waits_for_gpus() || task->state->grant)
+            return false;
+        hold(*task, order.order.reason);
+        return true;
+    case Order::Kind::end:
+        if (!task->running())
+            return false;
+        end(*task, Ending::stopped);
+        return true;
+    }
+    return false;
+}
+
+Placement Slurm::wanted_by(const Task& task) const {
+    Placement placement;
+    for (const auto& node : seen.cluster.nodes) {
+        if (!contains(split(task.pinned.nodelist.text, ','), node.name))
+            continue;
+        const Load load{.gpus = {task.pinned.exclusive ? total_of(node.gpus) : task.script.gpus},
+                        .cores = task.pinned.exclusive ? node.cores : task.script.cores,
+                        .memory = task.script.cores * memory_per_core};
+        placement.push_back(node.share_of(load));
+    }
+    return placement;
+}
+
+Load Slurm::in_use(const Node& node) const {
+    Load load;
+    for (const auto& [id, task] : tasks)
+        for (const auto& share : task.job.allocation)
+            if (task.running() && share.node == node.name)
+                load += node.load_of(share);
+    return load;
+}
+
+bool Slurm::can_start(const Share& share, Duration limit) const {
+    const auto& node = this->node(share.node);
+    const auto blocks = [&](const Window& window) {
+        return window.span.overlaps({now, now + limit}) && contains(window.nodes, std::pair{node.name, 0});
+    };
+    return node.up && !seen.completing.contains(node.name) &&
+           node.load_of(share).fits(node.capacity() - in_use(node)) &&
+           std::none_of(seen.windows.begin(), seen.windows.end(), blocks);
+}
+
+// A fence takes the first cores of its node.
+std::vector<int> Slurm::unfenced_cores(const Node& node, Duration limit) const {
+    int fenced = 0;
+    for (const auto& fence : seen.fences)
+        if (fence.node == node.name && fence.span.overlaps({now, now + limit}))
+            fenced = std::max(fenced, fence.cores);
+    std::vector<int> cores;
+    for (int core = node.cores - 1; core >= fenced; --core)
+        cores.push_back(core);
+    for (const auto& [id, task] : tasks)
+        if (const auto taken = task.job.core_ids.find(node.name); taken != task.job.core_ids.end())
+            std::erase_if(cores, [&](int core) { return contains(taken->second, core); });
+    return cores;
+}
+
+bool Slurm::start_released(Task& task) {
+    auto wanted = wanted_by(task);
+    task.job.reason = "Resources";
+    if (!std::all_of(wanted.begin(), wanted.end(),
+                     [&](const Share& share) { return can_start(share, limit_of(task.pinned)); }))
+        return false;
+    start(task, std::move(wanted));
+    return true;
+}
+
+bool Slurm::start_ungated(Task& task) {
+    const auto count = task.script.cores;
+    for (const auto& node : seen.cluster.nodes) {
+        const Share share{.node = node.name, .cores = count, .memory = count * memory_per_core};
+        if (auto cores = unfenced_cores(node, limit_of(task.pinned));
+            std::ssize(cores) >= count && can_start(share, limit_of(task.pinned))) {
+            cores.resize(static_cast<std::size_t>(count));
+            task.job.core_ids[node.name] = std::move(cores);
+            start(task, {share});
+            return true;
+        }
+    }
+    return false;
+}
+
+void Slurm::start(Task& task, Placement allocation) {
+    task.job.phase = Job::Phase::running;
+    task.job.reason = "None";
+    task.job.started = now;
+    task.job.ended = now + limit_of(task.pinned);
+    task.job.allocation = std::move(allocation);
+    task.signalled = task.stop_began = never;
+    tell(&Witness::started, task);
+    watch(task);
+}
+
+bool Slurm::schedule() {
+    bool any = false;
+    bool blocked = false;
+    for (auto& [id, task] : tasks) {
+        any = (task.released() && start_released(task)) || any;
+        blocked = blocked || task.released();
+    }
+    // Their guard puts released jobs first, and the scheduler stops at the first job that it cannot start.
+    if (blocked)
+        return any;
+    for (auto& [id, task] : tasks)
+        any = (!task.state && task.job.phase == Job::Phase::pending && start_ungated(task)) || any;
+    return any;
+}
+
+} // namespace gpuresv::sim
