@@ -66,7 +66,8 @@ bool respread(Board& board, const Reservation& booking, const std::map<NodeIndex
 
 bool bring(Board& board, const Reservation& booking, const Slots& wanted, Time from, RunId run) {
     auto wish = wish_of(board, booking);
-    wish.view = wish.view.skipping(run_claims, format_as(run));
+    // A job that enters the booking only later needs its own GPUs beside it until then.
+    wish.view = wish.view.skipping(from > board.now ? run_claims & ~Claim::guarantee : run_claims, format_as(run));
     if (booking.standing || board.has_runs(booking))
         return shift(board, booking, wanted, from, wish);
     wish.around = wanted;
