@@ -41,11 +41,11 @@ std::vector<const Run*> Board::runs_in(const Reservation& booking) const {
 
 bool Board::has_runs(const Reservation& booking) const { return runs_by_booking_.contains(booking.id); }
 
-Load Board::used(const Reservation& booking, NodeIndex node, Interval span) const {
+Load Board::used(const Reservation& booking, NodeIndex node, Interval span, RunId except) const {
     Load total;
     for (const auto* run : runs_in(booking)) {
         const auto draws = [&](const Link& link) { return link.booking == booking.id && link.span.overlaps(span); };
-        if (std::any_of(run->chain.begin(), run->chain.end(), draws))
+        if (run->id != except && std::any_of(run->chain.begin(), run->chain.end(), draws))
             for (const auto& slot : slots(run->placement))
                 if (slot.node == node)
                     total += slot.load;

@@ -23,7 +23,7 @@ public:
     std::vector<const Run*> runs_in(const Reservation& booking) const;
     bool has_runs(const Reservation& booking) const;
     // What they take of it during `span`. A job counts until it has really ended.
-    Load used(const Reservation& booking, NodeIndex node, Interval span) const;
+    Load used(const Reservation& booking, NodeIndex node, Interval span, RunId except = RunId::none) const;
 
     const Reservation& add(Reservation booking);
     const Run& add(Run run);

@@ -130,9 +130,9 @@ Time earliest_start(const Board& board, Wish wish) {
     return never;
 }
 
-bool has_room(const Board& board, const Reservation& booking, const Slots& wanted, Time from) {
+bool has_room(const Board& board, const Reservation& booking, const Slots& wanted, Time from, RunId run) {
     return std::all_of(wanted.begin(), wanted.end(), [&](const Slot& slot) {
-        return slot.load.gpu_total() + board.used(booking, slot.node, {from, never}).gpu_total() <=
+        return slot.load.gpu_total() + board.used(booking, slot.node, {from, never}, run).gpu_total() <=
                gpus_on(booking.placement, board.cluster().nodes[slot.node].name);
     });
 }

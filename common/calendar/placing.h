@@ -35,7 +35,8 @@ std::optional<Placement> place(const Board& board, const Wish& wish);
 // The first start from `wish.span.start` on at which `place` succeeds, or `never`.
 Time earliest_start(const Board& board, Wish wish);
 
-// Whether a booking has GPUs to spare on those nodes, from `from` to its end.
-bool has_room(const Board& board, const Reservation& booking, const Slots& wanted, Time from);
+// Whether a booking has GPUs to spare on those nodes, from `from` to its end, for a job that may hold
+// some of them already.
+bool has_room(const Board& board, const Reservation& booking, const Slots& wanted, Time from, RunId run);
 
 } // namespace gpuresv

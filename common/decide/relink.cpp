@@ -12,14 +12,14 @@ bool try_link(Pass& pass, const Run& run, const Reservation& booking, Time from)
     const auto span = usable_span(pass, run, booking, from);
     const auto slots = pass.slots(run.placement);
     if (span.empty() || slots.size() != run.placement.size() || total_of(run.gpus) > booking.gpu_total() ||
-        !within_per_user_limit(pass, booking, run.payer.user, total_of(run.gpus), from) ||
+        !within_per_user_limit(pass, booking, run.payer.user, total_of(run.gpus), from, run.id) ||
         (booking.standing && !pool_can_pay(pass, run, span)))
         return false;
     const auto others = View{firm_claims | Claim::plan}
                             .skipping(Claim::booking, format_as(booking.id))
                             .skipping(run_claims, format_as(run.id));
     const auto fits = [&] { return pass.calendar.fits(slots, span.until(run.limit_end), others); };
-    if (!has_room(pass, booking, slots, from)) {
+    if (!has_room(pass, booking, slots, from, run.id)) {
         // Other bookings may make way for it, but nothing else will.
         if (!pass.calendar.fits(slots, span.until(run.limit_end), others.without(Claim::booking)) ||
             !bring(pass, booking, slots, from, run.id))
@@ -81,13 +81,13 @@ void move_into_open_booking(Pass& pass, const Run& run, const std::vector<const 
 
 } // namespace
 
-bool within_per_user_limit(const Pass& pass, const Reservation& booking, Uid user, int gpus, Time from) {
+bool within_per_user_limit(const Pass& pass, const Reservation& booking, Uid user, int gpus, Time from, RunId except) {
     if (booking.per_user == 0)
         return true;
     if (const auto awaited = pass.awaited_by_user.find({booking.id, user}); awaited != pass.awaited_by_user.end())
         gpus += awaited->second;
     for (const auto* run : pass.runs_in(booking))
-        if (run->payer.user == user && run->guarantee > from)
+        if (run->id != except && run->payer.user == user && run->guarantee > from)
             gpus += total_of(run->gpus);
     return gpus <= booking.per_user;
 }

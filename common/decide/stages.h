@@ -15,7 +15,8 @@ void keep_standing_bookings(Pass& pass);
 // relink.cpp: moves running jobs into bookings, and lets guarantees grow into the bookings that follow.
 void relink_runs(Pass& pass);
 void grow_guarantee(Pass& pass, const Run& run);
-bool within_per_user_limit(const Pass& pass, const Reservation& booking, Uid user, int gpus, Time from);
+bool within_per_user_limit(const Pass& pass, const Reservation& booking, Uid user, int gpus, Time from,
+                           RunId except = RunId::none);
 
 // repair.cpp: moves, degrades and restores bookings as capacity goes and comes.
 void repair_bookings(Pass& pass);
