@@ -20,8 +20,8 @@ Decisions decide(const World& world, Books& books, Memory& memory, Time last_see
     admit_leases(pass, waiting);
     admit_best_effort(pass, waiting);
 
-    prepare_foreseen_stops(pass);
     keep_headroom(pass);
+    prepare_foreseen_stops(pass);
     warn_jobs_at_risk(pass);
     release_no_shows(pass);
 

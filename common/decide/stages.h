@@ -44,7 +44,7 @@ void admit_leases(Pass& pass, std::vector<Waiting>& waiting);
 // best_effort.cpp
 void admit_best_effort(Pass& pass, std::vector<Waiting>& waiting);
 
-// reclaim.cpp: warns and signals the victims of stops that are not due yet.
+// reclaim.cpp: warns and signals the victims of stops that are not due yet. From here on the floor shows the future.
 void prepare_foreseen_stops(Pass& pass);
 
 // warnings.cpp: warns every job whose GPUs may be needed soon, and withdraws the other warnings.
