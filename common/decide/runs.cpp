@@ -121,6 +121,19 @@ void track_start(Pass& pass, const Run& run, const Job* job) {
     abandon(pass, run);
 }
 
+// A crash may have lost the order with a warning or a stop. Then it has not happened, and is decided anew.
+void take_back_lost_news(Pass& pass, const Run& run, const Job& job) {
+    const auto* told = job.grant();
+    if (!told || told->deadline || !run.warning || run.warning == told->warning)
+        return;
+    pass.change(run, [&](Run& edited) {
+        edited.warning = told->warning;
+        edited.deadline.reset();
+        if (!edited.evicted() && !told->signal_due)
+            edited.cause.reset();
+    });
+}
+
 void track_running(Pass& pass, const Run& run, const Job* job, Time last_seen) {
     if (!job || job->user != run.payer.user)
         return finish(pass, run, last_seen, nullptr);
@@ -129,6 +142,7 @@ void track_running(Pass& pass, const Run& run, const Job* job, Time last_seen) {
     if (job->phase != Job::Phase::running)
         return finish(pass, run, job->ended, job);
 
+    take_back_lost_news(pass, run, *job);
     // Until the first update, the limit may be one that was cut to get the job started before a window.
     const Time limit_end = job->held ? job->ended : run.limit_end;
     const bool link_over = !run.chain.empty() && pass.due(run.chain.front().span.end);
