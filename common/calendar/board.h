@@ -11,6 +11,8 @@ namespace gpuresv {
 struct Plan {
     Placement placement;
     Interval span;
+    // The job for which overstayers are being stopped there, if any are.
+    std::optional<JobId> reclaimed_for;
 };
 
 class Board : public World {

@@ -160,8 +160,13 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
         matching_bookings(all, {request, *job.demand, job.job->user, job.workspace->name}, pass.config, pass.now);
     pass.due(matches.next_in_reach);
     job.booking_problem = matches.problem;
+    const bool reclaims = std::any_of(pass.memory.plans.begin(), pass.memory.plans.end(),
+                                      [&](const Plan& plan) { return plan.reclaimed_for == job.job->id; });
     for (const auto* booking : matches.usable) {
         const bool open = pass.due(booking->span.start);
+        // Once others are being stopped for its lease, it does not turn to waiting for a booking.
+        if (!open && reclaims)
+            break;
         if (open)
             pass.awaited.insert(booking->id);
         if (pass.due(booking->span.start - pass.lead()))

@@ -10,10 +10,22 @@ namespace gpuresv {
 
 LeaseLine::LeaseLine(Pass& pass) : pass_(pass) {
     pass.calendar.remove_all(Claim::plan);
-    pass.memory.plans.clear();
+    for (const auto& plan : std::exchange(pass.memory.plans, {})) {
+        const auto* job = plan.reclaimed_for ? pass.job(*plan.reclaimed_for) : nullptr;
+        if (job && job->phase == Job::Phase::pending && !pass.run_of(job->id))
+            pass.calendar.add(pass.slots(plan.placement), Claim::plan, kept_[job->id] = job->record, plan.span);
+    }
     for (const auto* booking : pass.all_bookings())
         if (is_forfeitable(pass, *booking))
             idle_.insert(booking->id);
+}
+
+bool LeaseLine::take_turn(const Waiting& job) {
+    const auto kept = kept_.extract(job.job->id);
+    lifted_ = kept ? std::optional(kept.key()) : std::nullopt;
+    for (NodeIndex node = 0; kept && node < pass_.cluster().nodes.size(); ++node)
+        pass_.calendar.remove(node, Claim::plan, kept.mapped());
+    return !kept.empty();
 }
 
 std::optional<Reason> LeaseLine::lacks_nodes(const Waiting& job, const Options& options) const {
@@ -60,10 +72,10 @@ void LeaseLine::covet_idle_bookings(const Waiting& job, const Options& options) 
 }
 
 // Returns when its nodes will be clear, if overstayers are being cleared for it.
-std::optional<Time> LeaseLine::plan(const Opening& opening, bool leads, bool may_reclaim) {
+std::optional<Time> LeaseLine::plan(const JobId& job, const Opening& opening, bool leads, bool may_reclaim) {
     const Cause cause{Cause::Kind::lease, opening.span.start};
     std::optional<Time> cleared;
-    bool imminent = false;
+    bool imminent = lifted_ == job && cause.needed - pass_.config.grace <= pass_.now;
     if (may_reclaim && pass_.due(cause.needed - pass_.lead())) {
         const auto harm = harm_of_clearing(pass_, opening.slots, cause);
         const auto stopping = [&](const Slot& slot) {
@@ -82,7 +94,8 @@ std::optional<Time> LeaseLine::plan(const Opening& opening, bool leads, bool may
     const bool binding = leads || imminent;
     pass_.calendar.add(opening.slots, binding ? Claim::plan : Claim::estimate, 0, opening.span);
     if (binding)
-        pass_.memory.plans.push_back({placement_of(opening.slots, pass_.cluster()), opening.span});
+        pass_.memory.plans.push_back(
+            {placement_of(opening.slots, pass_.cluster()), opening.span, imminent ? std::optional(job) : std::nullopt});
     pass_.due(opening.span.start);
     return cleared;
 }
@@ -114,7 +127,7 @@ Reason LeaseLine::join(const Waiting& job, const Options& options, bool may_recl
     const auto& gpu_class = option.shape.gpu_class;
     // A job that waits out a window keeps nobody from using the time before it.
     const bool leads = opening && !but_for_windows && led_.insert(gpu_class).second;
-    const auto cleared = opening ? plan(*opening, leads, may_reclaim) : std::nullopt;
+    const auto cleared = opening ? plan(job.job->id, *opening, leads, may_reclaim) : std::nullopt;
     const auto start = opening ? std::optional(opening->span.start) : std::nullopt;
     const int ahead = length_[gpu_class]++;
 

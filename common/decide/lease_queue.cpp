@@ -79,7 +79,9 @@ private:
     }
 
     bool start(Waiting& job, bool may_reclaim) {
-        // Room only shrinks during a pass, so a job like one that found none will find none.
+        if (line_.take_turn(job))
+            refused_.clear();
+        // Otherwise room only shrinks during a pass, so a job like one that found none will find none.
         auto [known, is_new] = refused_.try_emplace({job.demand, job.job->user, job.workspace, job.resting});
         if (is_new) {
             known->second = permitted_options(pass_, job);
