@@ -22,6 +22,17 @@ std::optional<Slots> idle_nodes(const Pass& pass, const Option& option) {
     });
 }
 
+Reason why_waiting(const Pass& pass, const Options& options) {
+    const auto all = pass.cluster().all_gpus();
+    const auto leaves_headroom = [&](const Option* option) {
+        return gpus_asked(*option) * 100 <=
+               count_of(all, option->shape.gpu_class) * (100 - pass.config.headroom_percent);
+    };
+    return std::any_of(options.begin(), options.end(), leaves_headroom)
+               ? best_effort_waits()
+               : never_enough(pass, *options.front(), "kept free as headroom");
+}
+
 bool start(Pass& pass, Waiting& job) {
     const auto permitted = permitted_options(pass, job);
     for (const auto* option : permitted.options) {
@@ -40,8 +51,8 @@ bool start(Pass& pass, Waiting& job) {
             return true;
         }
     }
-    pass.explain(*job.job,
-                 permitted.options.empty() ? lease_denied(pass, permitted.refusal.value()) : best_effort_waits());
+    pass.explain(*job.job, permitted.options.empty() ? lease_denied(pass, permitted.refusal.value())
+                                                     : why_waiting(pass, permitted.options));
     return false;
 }
 

@@ -123,6 +123,8 @@ Reason LeaseLine::join(const Waiting& job, const Options& options, bool may_recl
                                      ? std::nullopt
                                      : opening_now(pass_, job, options, true, Claim::window | Claim::floating);
     const auto opening = first_opening(pass_, job, options);
+    if (!opening && shut_out_for_good(pass_, job, options))
+        return never_enough(pass_, *options.front(), "guaranteed to other workspaces");
     const auto& option = opening ? *opening->option : *options.front();
     const auto& gpu_class = option.shape.gpu_class;
     // A job that waits out a window keeps nobody from using the time before it.

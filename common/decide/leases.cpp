@@ -104,6 +104,19 @@ std::optional<Opening> first_opening(const Pass& pass, const Waiting& job, const
     return std::nullopt;
 }
 
+bool shut_out_for_good(const Pass& pass, const Waiting& job, const Options& options) {
+    return std::none_of(options.begin(), options.end(), [&](const Option* option) {
+        const auto standing = view_for(pass, job, *option).skipping([](const Claim& claim) {
+            return claim.kind != Claim::booking || claim.span.end < never;
+        });
+        const auto room = [&](const Slot& slot) {
+            const auto taken = pass.calendar.steps(slot.node, {never - 1s, never}, standing).front().second;
+            return slot.load.fits(pass.cluster().nodes[slot.node].capacity() - taken) ? std::optional(0) : std::nullopt;
+        };
+        return option->need.choose(room).has_value();
+    });
+}
+
 bool start_lease(Pass& pass, Waiting& job, const Opening& opening) {
     // Whole nodes differ in size, so the price is known only now.
     if (opening.option->shape.whole_nodes && check(pass, job, *opening.option, opening.slots, opening.span))

@@ -28,6 +28,9 @@ std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const O
 // The first opening that leaves room for the starts already planned and foreseen.
 std::optional<Opening> first_opening(const Pass& pass, const Waiting& job, const Options& options);
 
+// Whether other workspaces' guaranteed_gpus alone leave it no room.
+bool shut_out_for_good(const Pass& pass, const Waiting& job, const Options& options);
+
 bool start_lease(Pass& pass, Waiting& job, const Opening& opening);
 
 } // namespace gpuresv

@@ -171,6 +171,14 @@ Reason no_capacity(const World& world, const Option& option, std::optional<Time>
                      start);
 }
 
+Reason never_enough(const World& world, const Option& option, const std::string& kept) {
+    return {
+        Code::OnDemandLeaseDenied, fmt::format("it needs GPUs that are {}; waiting will not help", kept),
+        fmt::format("This job does not fit beside the {} GPUs that are {}. Waiting will not help: ask for less, or {}.",
+                    option.shape.gpu_class, kept, world.config.ask_staff()),
+        false};
+}
+
 Reason lease_denied(const World& world, const Refusal& refusal) {
     const auto outlook = !refusal.retryable   ? "waiting will not help"
                          : refusal.not_before ? "clears at " + world.zone().text(*refusal.not_before)
