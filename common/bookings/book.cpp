@@ -52,11 +52,16 @@ std::optional<Placement> place_around(Board& board, const Reservation& booking, 
     wish.around = board.slots(anchor.placement);
     wish.view = wish.view.skipping(run_claims, format_as(anchor.id));
     auto& first = wish.around.front();
+    int allowed = (booking.per_user > 0 ? booking.per_user : wish.gpus) - total_of(anchor.gpus);
+    if (allowed < 0)
+        return std::nullopt;
     for (const auto* other : followers) {
         const auto slots = board.slots(other->placement);
         if (other == &anchor || slots.size() != 1 || slots.front().node != first.node ||
+            total_of(other->gpus) > allowed ||
             (first.load + slots.front().load).gpu_total() > wish.gpus / wish.shape.nodes)
             continue;
+        allowed -= total_of(other->gpus);
         first.load += slots.front().load;
         wish.view = wish.view.skipping(run_claims, format_as(other->id));
     }
