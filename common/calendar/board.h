@@ -39,6 +39,8 @@ public:
 
     Books& books;
     Calendar calendar;
+    // Bookings whose nodes are being cleared for a job. They stay there, and that job enters first.
+    std::set<ReservationId> being_cleared;
 
 private:
     void draw_slurm();

@@ -48,7 +48,10 @@ private:
             !may_move_.sees(claim))
             return nullptr;
         const auto* booking = board_.books.find(ReservationId{claim.owner});
-        return booking && !board_.has_runs(*booking) && !booking->standing ? booking : nullptr;
+        return booking && !board_.has_runs(*booking) && !booking->standing &&
+                       !board_.being_cleared.contains(booking->id)
+                   ? booking
+                   : nullptr;
     }
 
     void move(const Reservation& booking, Placement placement) {

@@ -86,7 +86,7 @@ private:
         const auto wish = wish_of(pass_, booking_);
         const auto slots = option.need.choose([&](const Slot& slot) -> std::optional<std::pair<bool, int>> {
             const bool free = pass_.floor.can_start(slot);
-            if ((has_nodes && !free) || !calendar_allows(option, slot))
+            if (((has_nodes || pass_.being_cleared.contains(booking_.id)) && !free) || !calendar_allows(option, slot))
                 return std::nullopt;
             return std::pair{!free, -pass_.calendar.room(slot.node, wish.span, wish.view).gpu_total()};
         });
@@ -119,6 +119,10 @@ private:
 
     Outcome await(const Option& option, const Slots& slots) {
         const auto free = job_.limited() ? std::nullopt : reclaim(pass_, slots, cause_);
+        const auto stopping = [&](const Slot& slot) { return pass_.floor.has_leaver(slot.node); };
+        if (free && pass_.due(cause_.needed - pass_.config.grace) &&
+            (pass_.being_cleared.contains(booking_.id) || std::any_of(slots.begin(), slots.end(), stopping)))
+            pass_.memory.clearings[job_.job->id] = booking_.id;
         for (const auto& slot : slots)
             pass_.awaited_on_node[{booking_.id, slot.node}] += std::min(slot.load.gpu_total(), spare_on(slot.node));
         pass_.awaited_by_user[{booking_.id, job_.job->user}] += gpus_asked(option);
@@ -186,7 +190,11 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
 }
 
 void admit_booked_jobs(Pass& pass, std::vector<Waiting>& waiting) {
-    for (auto& job : waiting) {
+    const auto clearings = std::exchange(pass.memory.clearings, {});
+    std::vector<std::reference_wrapper<Waiting>> in_order(waiting.begin(), waiting.end());
+    std::stable_partition(in_order.begin(), in_order.end(),
+                          [&](const Waiting& job) { return clearings.contains(job.job->id); });
+    for (Waiting& job : in_order) {
         // The components of a heterogeneous job are admitted together, in the queue.
         if (job.demand->best_effort || job.job->leader != 0)
             continue;

@@ -22,6 +22,8 @@ struct Obstacle {
 // What one pass leaves for the next. Losing it costs a retry or a repeated event, never a promise.
 struct Memory {
     std::vector<Plan> plans;
+    // The jobs for which overstayers are being stopped in a booking's nodes.
+    std::map<JobId, ReservationId> clearings;
     // Why each gated job waits, unless the reason is Slurm's own.
     std::map<JobId, Reason> verdicts;
     std::map<std::string, Obstacle> obstacles;

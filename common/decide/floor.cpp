@@ -26,6 +26,11 @@ bool Floor::is_leaving(NodeIndex node, RunId run, Time by) const {
                        [&](const Occupant& occupant) { return occupant.run == run && occupant.leaves <= by; });
 }
 
+bool Floor::has_leaver(NodeIndex node) const {
+    const auto& there = occupants(node);
+    return std::any_of(there.begin(), there.end(), [](const Occupant& occupant) { return occupant.leaves == Time{}; });
+}
+
 void Floor::occupy(const Slots& slots, RunId run, Time leaves) {
     for (const auto& slot : slots) {
         nodes_[slot.node].free -= slot.load;

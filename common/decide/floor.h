@@ -26,6 +26,8 @@ public:
     Load available_by(NodeIndex node, Time time) const;
 
     bool is_leaving(NodeIndex node, RunId run, Time by) const;
+    // Whether a job there has been chosen to stop.
+    bool has_leaver(NodeIndex node) const;
 
     void occupy(const Slots& slots, RunId run, Time leaves);
     void vacate(const Slots& slots, RunId run);

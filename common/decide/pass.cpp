@@ -9,6 +9,8 @@ Pass::Pass(const World& world, Books& ledger, Memory& remembered)
         jobs_.emplace_hint(jobs_.end(), observed.id, &observed);
     for (const auto& [id, run] : books.runs())
         runs_[run.job] = id;
+    for (const auto& [id, booking] : memory.clearings)
+        being_cleared.insert(booking);
     std::erase_if(memory.noted, [&](const auto& noted) {
         const auto next = jobs_.lower_bound({noted.first, {}});
         return next == jobs_.end() || next->first.number != noted.first;

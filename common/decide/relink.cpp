@@ -47,7 +47,7 @@ const Reservation* link_at(Pass& pass, const Run& run, Time from,
             booking->gpu_class() != run.gpus.front().gpu_class || !may_use(*booking))
             continue;
         pass.due(booking->span.start);
-        if (booking->span.contains(from) &&
+        if (booking->span.contains(from) && (run.evicted() || !pass.being_cleared.contains(booking->id)) &&
             role_of(pass.people(run.payer.user), run.payer.workspace, pass.config) != Role::outsider &&
             try_link(pass, run, *booking, from))
             return booking;
