@@ -10,14 +10,15 @@ void steer(Pass& pass, const Reservation& booking) {
     const Cause cause{Cause::Kind::booking, wish.span.start};
     const auto other_bookings = View{Claim::booking}.skipping(Claim::booking, format_as(booking.id));
     bool warned = false;
+    bool only_warned = false;
     const auto harm_on = [&](const Slot& slot) -> std::optional<Harm> {
         const auto beside =
             pass.calendar.steps(slot.node, {cause.needed, cause.needed + 1s}, other_bookings).front().second;
         const auto victims = victims_for(pass, {slot.node, slot.load + beside}, cause);
-        if (!victims)
+        const auto is_warned = [](const Run* run) { return run->warning.has_value(); };
+        if (!victims || (only_warned && !std::all_of(victims->runs.begin(), victims->runs.end(), is_warned)))
             return std::nullopt;
-        warned = warned || std::any_of(victims->runs.begin(), victims->runs.end(),
-                                       [](const Run* run) { return run->warning.has_value(); });
+        warned = warned || std::any_of(victims->runs.begin(), victims->runs.end(), is_warned);
         return victims->harm;
     };
     const auto total = [&](const Slots& slots) {
@@ -30,13 +31,13 @@ void steer(Pass& pass, const Reservation& booking) {
     const Harm here = total(pass.slots(booking.placement));
     if (here == Harm{})
         return;
-    // Once its jobs have been warned, it moves only to spare them all, so that warnings do not wander.
-    const bool only_harmless = warned;
+    // Once its jobs have been warned, it moves only where nobody else must be, so that warnings do not wander.
+    only_warned = warned;
     for (const auto& need : needs_of(pass.cluster(), wish, wish.gpus / wish.shape.nodes)) {
         const auto slots = need.choose([&](const Slot& slot) {
             return pass.calendar.fits(slot, wish.span, wish.view) ? harm_on(slot) : std::nullopt;
         });
-        if (slots && (only_harmless ? total(*slots) == Harm{} : total(*slots) < here))
+        if (slots && total(*slots) < here)
             return pass.move(booking, placement_of(*slots, pass.cluster()));
     }
 }
