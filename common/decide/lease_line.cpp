@@ -129,7 +129,8 @@ Reason LeaseLine::join(const Waiting& job, const Options& options, bool may_recl
     const auto& gpu_class = option.shape.gpu_class;
     // A job that waits out a window keeps nobody from using the time before it.
     const bool leads = opening && !but_for_windows && led_.insert(gpu_class).second;
-    const auto cleared = opening ? plan(job.job->id, *opening, leads, may_reclaim) : std::nullopt;
+    const auto cleared =
+        opening ? plan(job.job->id, *opening, leads, may_reclaim && !releases_a_no_show(pass_)) : std::nullopt;
     const auto start = opening ? std::optional(opening->span.start) : std::nullopt;
     const int ahead = length_[gpu_class]++;
 

@@ -22,9 +22,12 @@ void track_idleness(Pass& pass, const Reservation& booking) {
     edited.no_show_warned.reset();
 }
 
+Time released_at(const Pass& pass, const Reservation& booking) {
+    return std::max(forfeits_at(pass, booking), booking.no_show_warned.value_or(pass.now) + pass.config.notice);
+}
+
 void release_when_due(Pass& pass, const Reservation& booking) {
-    const Time release =
-        std::max(forfeits_at(pass, booking), booking.no_show_warned.value_or(pass.now) + pass.config.notice);
+    const Time release = released_at(pass, booking);
     if (release >= booking.span.end)
         return;
     if (!booking.no_show_warned) {
@@ -48,6 +51,17 @@ void release_when_due(Pass& pass, const Reservation& booking) {
 bool is_forfeitable(Pass& pass, const Reservation& booking) {
     return booking.span.start <= pass.now && !pass.has_runs(booking) && !pass.awaited.contains(booking.id) &&
            forfeits_at(pass, booking) < never && pass.due(forfeits_at(pass, booking) - pass.config.notice);
+}
+
+bool releases_a_no_show(Pass& pass) {
+    for (const auto* booking : pass.all_bookings()) {
+        const Time release = released_at(pass, *booking);
+        // Whether a job further back waits for it is not known yet, so on time it is assumed for a second.
+        if (booking->no_show_warned && release <= pass.now &&
+            (pass.coveted.contains(booking->id) || !pass.due(release + 1s)))
+            return true;
+    }
+    return false;
 }
 
 void release_no_shows(Pass& pass) {

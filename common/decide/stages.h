@@ -54,6 +54,8 @@ void warn_jobs_at_risk(Pass& pass);
 void release_no_shows(Pass& pass);
 // Whether a booking has been idle so long that its owner is warned if someone waits for it.
 bool is_forfeitable(Pass& pass, const Reservation& booking);
+// Whether this pass may release an idle booking. Another pass then follows within a second.
+bool releases_a_no_show(Pass& pass);
 
 // fences.cpp
 std::vector<Fence> wanted_fences(const Pass& pass);
