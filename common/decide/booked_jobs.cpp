@@ -58,9 +58,12 @@ private:
         const Time window = next_window(pass_, {slot});
         const auto stay =
             Interval{cause_.needed, after(cause_.needed, option.limit)}.until(booking_.span.end).until(window);
+        const auto share =
+            booking_load(pass_.cluster().nodes[slot.node], booking_.gpu_class(), slot.load.gpu_total(), booking_.shape);
+        // A planned lease may count on GPUs that are booked, so it cannot keep a job from the booking's own share.
+        const View others{slot.load.fits(share) ? firm_claims : firm_claims | Claim::plan};
         return window >= cause_.needed + shortest_stay &&
-               pass_.calendar.fits(slot, stay,
-                                   View{firm_claims | Claim::plan}.skipping(Claim::booking, format_as(booking_.id)));
+               pass_.calendar.fits(slot, stay, others.skipping(Claim::booking, format_as(booking_.id)));
     }
 
     std::optional<Slots> nodes_within(const Option& option) const {
