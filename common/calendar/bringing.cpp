@@ -5,6 +5,14 @@
 namespace gpuresv {
 namespace {
 
+std::multiset<int> shape_of(const std::map<NodeIndex, int>& gpus) {
+    std::multiset<int> counts;
+    for (const auto& [node, count] : gpus)
+        counts.insert(count);
+    counts.erase(0);
+    return counts;
+}
+
 bool shift(Board& board, const Reservation& booking, const Slots& wanted, Time from, const Wish& wish) {
     auto gpus = gpus_by_node(board, booking);
     std::map<NodeIndex, int> least;
@@ -22,7 +30,8 @@ bool shift(Board& board, const Reservation& booking, const Slots& wanted, Time f
         surplus -= given_up;
         count -= given_up;
     }
-    return surplus == 0 && respread(board, booking, gpus, wish);
+    const bool keeps_shape = booking.standing || shape_of(gpus) == shape_of(gpus_by_node(board, booking));
+    return surplus == 0 && keeps_shape && respread(board, booking, gpus, wish);
 }
 
 } // namespace

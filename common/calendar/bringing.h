@@ -6,8 +6,8 @@
 namespace gpuresv {
 
 // Gives the booking room for `wanted` from `from` on. One that no job uses moves whole and keeps its shape; of
-// another, or a standing one, only spare GPUs move. `run` is the job if it already runs there. Changes nothing if
-// it fails.
+// another, or a standing one, only spare GPUs move, and only a standing one may change its shape by that. `run` is
+// the job if it already runs there. Changes nothing if it fails.
 bool bring(Board& board, const Reservation& booking, const Slots& wanted, Time from, RunId run = RunId::none);
 
 // Sets the booking's GPUs on each node, if the calendar has room for what that adds or can be repacked to.
