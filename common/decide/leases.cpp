@@ -29,16 +29,30 @@ std::optional<Refusal> check(const Pass& pass, const Waiting& job, const Option&
     return check_rules(pass, pass.books, *job.person, lease, lease.cost);
 }
 
-std::optional<Opening> opening_at(const Pass& pass, const Option& option, Interval span, const View& view) {
+// The nodes of least harm. Stopping `given`, if that is set, costs nothing.
+std::optional<Slots> gentlest_nodes(const Pass& pass, const Option& option, Interval span, const View& view,
+                                    const Run* given) {
     const bool soon = span.start <= pass.now + pass.lead();
-    const auto slots = option.need.choose([&](const Slot& slot) -> std::optional<std::pair<Harm, int>> {
+    return option.need.choose([&](const Slot& slot) -> std::optional<std::pair<Harm, int>> {
         const auto room = pass.calendar.room(slot.node, span, view);
         if (!slot.load.fits(room))
             return std::nullopt;
         const auto victims = soon ? victims_for(pass, slot, {Cause::Kind::lease, span.start}) : Victims{};
-        return std::pair{victims ? victims->harm : Harm{{INT64_MAX}}, room.gpu_total()};
+        const auto harm = !victims ? Harm{{INT64_MAX}} : victims->runs == std::vector{given} ? Harm{} : victims->harm;
+        return std::pair{harm, room.gpu_total()};
     });
-    return slots ? std::optional(Opening{&option, *slots, span}) : std::nullopt;
+}
+
+// A victim that spans nodes is stopped on all of them, so those are used before anyone else is stopped.
+std::optional<Opening> opening_at(const Pass& pass, const Option& option, Interval span, const View& view) {
+    auto slots = gentlest_nodes(pass, option, span, view, nullptr);
+    if (!slots)
+        return std::nullopt;
+    for (const auto& slot : *slots)
+        for (const auto* run : victims_for(pass, slot, {Cause::Kind::lease, span.start}).value_or(Victims{}).runs)
+            if (slots->size() > 1 && run->placement.size() > 1)
+                return Opening{&option, gentlest_nodes(pass, option, span, view, run).value_or(*slots), span};
+    return Opening{&option, *slots, span};
 }
 
 } // namespace
