@@ -125,6 +125,16 @@ void extend(Board& board, const Person& person, const Reservation& booking, Dura
         longer.placement = *elsewhere;
     }
     board.change(booking, [&](Reservation& edited) { edited = longer; });
+    // The room was found on the footing that its jobs stay in it, also those with a lease to follow.
+    for (const auto* run : board.runs_in(booking)) {
+        const auto ends_with_it = [&](const Link& link) {
+            return link.booking == booking.id && link.span.end == added.start;
+        };
+        if (const auto span = usable_span(board, *run, booking, added.start);
+            !span.empty() && run->guarantee > added.start &&
+            std::any_of(run->chain.begin(), run->chain.end(), ends_with_it))
+            board.change(*run, [&](Run& edited) { link_to(board, edited, booking, span); });
+    }
     reprice(board.books, booking.id, booking.cost + extra, {board.now, "extended", person.name});
 }
 
