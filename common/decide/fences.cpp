@@ -66,8 +66,10 @@ std::vector<Fence> wanted_fences(const Pass& pass) {
         const auto& node = nodes[index];
         std::erase_if(busy[index], [&](const Interval& span) { return span.empty() || !node.up; });
         for (const auto span : stretches(std::move(busy[index]))) {
+            // An overstayer that could not be gone in time keeps its cores as surely as a guarantee does.
             const auto promised =
-                node.capacity() - pass.calendar.room(index, span, {Claim::booking | Claim::guarantee | Claim::plan});
+                node.capacity() -
+                pass.calendar.room(index, span, {Claim::booking | Claim::guarantee | Claim::plan | Claim::notice});
             if (const int needed = node.cores_covering(promised); needed > 0)
                 fences.push_back({node.name, span, width_for(pass, node, span, needed, ungated[node.name])});
         }
