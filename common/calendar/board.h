@@ -11,6 +11,8 @@ namespace gpuresv {
 struct Plan {
     Placement placement;
     Interval span;
+    // The job for which overstayers are being stopped there, if any are.
+    std::optional<JobId> reclaimed_for;
 };
 
 class Board : public World {
@@ -23,7 +25,7 @@ public:
     std::vector<const Run*> runs_in(const Reservation& booking) const;
     bool has_runs(const Reservation& booking) const;
     // What they take of it during `span`. A job counts until it has really ended.
-    Load used(const Reservation& booking, NodeIndex node, Interval span) const;
+    Load used(const Reservation& booking, NodeIndex node, Interval span, RunId except = RunId::none) const;
 
     const Reservation& add(Reservation booking);
     const Run& add(Run run);
@@ -37,6 +39,8 @@ public:
 
     Books& books;
     Calendar calendar;
+    // Bookings whose nodes are being cleared for a job. They stay there, and that job enters first.
+    std::set<ReservationId> being_cleared;
 
 private:
     void draw_slurm();

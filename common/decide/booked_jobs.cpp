@@ -58,9 +58,12 @@ private:
         const Time window = next_window(pass_, {slot});
         const auto stay =
             Interval{cause_.needed, after(cause_.needed, option.limit)}.until(booking_.span.end).until(window);
+        const auto share =
+            booking_load(pass_.cluster().nodes[slot.node], booking_.gpu_class(), slot.load.gpu_total(), booking_.shape);
+        // A planned lease may count on GPUs that are booked, so it cannot keep a job from the booking's own share.
+        const View others{slot.load.fits(share) ? firm_claims : firm_claims | Claim::plan};
         return window >= cause_.needed + shortest_stay &&
-               pass_.calendar.fits(slot, stay,
-                                   View{firm_claims | Claim::plan}.skipping(Claim::booking, format_as(booking_.id)));
+               pass_.calendar.fits(slot, stay, others.skipping(Claim::booking, format_as(booking_.id)));
     }
 
     std::optional<Slots> nodes_within(const Option& option) const {
@@ -86,7 +89,7 @@ private:
         const auto wish = wish_of(pass_, booking_);
         const auto slots = option.need.choose([&](const Slot& slot) -> std::optional<std::pair<bool, int>> {
             const bool free = pass_.floor.can_start(slot);
-            if ((has_nodes && !free) || !calendar_allows(option, slot))
+            if (((has_nodes || pass_.being_cleared.contains(booking_.id)) && !free) || !calendar_allows(option, slot))
                 return std::nullopt;
             return std::pair{!free, -pass_.calendar.room(slot.node, wish.span, wish.view).gpu_total()};
         });
@@ -119,6 +122,10 @@ private:
 
     Outcome await(const Option& option, const Slots& slots) {
         const auto free = job_.limited() ? std::nullopt : reclaim(pass_, slots, cause_);
+        const auto stopping = [&](const Slot& slot) { return pass_.floor.has_leaver(slot.node); };
+        if (free && pass_.due(cause_.needed - pass_.config.grace) &&
+            (pass_.being_cleared.contains(booking_.id) || std::any_of(slots.begin(), slots.end(), stopping)))
+            pass_.memory.clearings[job_.job->id] = booking_.id;
         for (const auto& slot : slots)
             pass_.awaited_on_node[{booking_.id, slot.node}] += std::min(slot.load.gpu_total(), spare_on(slot.node));
         pass_.awaited_by_user[{booking_.id, job_.job->user}] += gpus_asked(option);
@@ -160,8 +167,13 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
         matching_bookings(all, {request, *job.demand, job.job->user, job.workspace->name}, pass.config, pass.now);
     pass.due(matches.next_in_reach);
     job.booking_problem = matches.problem;
+    const bool reclaims = std::any_of(pass.memory.plans.begin(), pass.memory.plans.end(),
+                                      [&](const Plan& plan) { return plan.reclaimed_for == job.job->id; });
     for (const auto* booking : matches.usable) {
         const bool open = pass.due(booking->span.start);
+        // Once others are being stopped for its lease, it does not turn to waiting for a booking.
+        if (!open && reclaims)
+            break;
         if (open)
             pass.awaited.insert(booking->id);
         if (pass.due(booking->span.start - pass.lead()))
@@ -181,7 +193,11 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
 }
 
 void admit_booked_jobs(Pass& pass, std::vector<Waiting>& waiting) {
-    for (auto& job : waiting) {
+    const auto clearings = std::exchange(pass.memory.clearings, {});
+    std::vector<std::reference_wrapper<Waiting>> in_order(waiting.begin(), waiting.end());
+    std::stable_partition(in_order.begin(), in_order.end(),
+                          [&](const Waiting& job) { return clearings.contains(job.job->id); });
+    for (Waiting& job : in_order) {
         // The components of a heterogeneous job are admitted together, in the queue.
         if (job.demand->best_effort || job.job->leader != 0)
             continue;

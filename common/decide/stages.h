@@ -15,7 +15,8 @@ void keep_standing_bookings(Pass& pass);
 // relink.cpp: moves running jobs into bookings, and lets guarantees grow into the bookings that follow.
 void relink_runs(Pass& pass);
 void grow_guarantee(Pass& pass, const Run& run);
-bool within_per_user_limit(const Pass& pass, const Reservation& booking, Uid user, int gpus, Time from);
+bool within_per_user_limit(const Pass& pass, const Reservation& booking, Uid user, int gpus, Time from,
+                           RunId except = RunId::none);
 
 // repair.cpp: moves, degrades and restores bookings as capacity goes and comes.
 void repair_bookings(Pass& pass);
@@ -43,7 +44,7 @@ void admit_leases(Pass& pass, std::vector<Waiting>& waiting);
 // best_effort.cpp
 void admit_best_effort(Pass& pass, std::vector<Waiting>& waiting);
 
-// reclaim.cpp: warns and signals the victims of stops that are not due yet.
+// reclaim.cpp: warns and signals the victims of stops that are not due yet. From here on the floor shows the future.
 void prepare_foreseen_stops(Pass& pass);
 
 // warnings.cpp: warns every job whose GPUs may be needed soon, and withdraws the other warnings.
@@ -53,6 +54,8 @@ void warn_jobs_at_risk(Pass& pass);
 void release_no_shows(Pass& pass);
 // Whether a booking has been idle so long that its owner is warned if someone waits for it.
 bool is_forfeitable(Pass& pass, const Reservation& booking);
+// Whether this pass may release an idle booking. Another pass then follows within a second.
+bool releases_a_no_show(Pass& pass);
 
 // fences.cpp
 std::vector<Fence> wanted_fences(const Pass& pass);
