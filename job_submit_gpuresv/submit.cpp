@@ -85,7 +85,9 @@ void confine(job_desc_msg_t& description, const JobRequest& asked, const JobRequ
         description.cpus_per_task = static_cast<std::uint16_t>(allowed.cpus_per_task);
     if (allowed.cpus != asked.cpus)
         description.min_cpus = static_cast<std::uint32_t>(allowed.cpus);
-    if (allowed.memory_per_cpu != asked.memory_per_cpu)
+    if (allowed.memory_per_node && allowed.memory_per_node != asked.memory_per_node)
+        description.pn_min_memory = static_cast<std::uint64_t>(*allowed.memory_per_node);
+    else if (allowed.memory_per_cpu != asked.memory_per_cpu)
         description.pn_min_memory = static_cast<std::uint64_t>(allowed.memory_per_cpu) | MEM_PER_CPU;
 }
 
@@ -107,8 +109,13 @@ int on_submit(job_desc_msg_t& description, std::string& message) {
     if (!allowed)
         return hold(description, job, message);
     if (const auto answer =
-            names_gpus(job.request) ? std::nullopt : check_gpuless(job, daemon.snapshot(), daemon.bookings()))
-        return refuse(answer->text, message);
+            names_gpus(job.request) ? std::nullopt : check_gpuless(job, daemon.snapshot(), daemon.bookings())) {
+        // Slurm hands an option of one component on to the others.
+        if (description.het_job_offset == NO_VAL)
+            return refuse(answer->text, message);
+        if (!job.request.booking.empty())
+            slurmctld_set_text(&description.reservation, nullptr);
+    }
     confine(description, job.request, *allowed);
     return SLURM_SUCCESS;
 }

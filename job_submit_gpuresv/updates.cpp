@@ -103,10 +103,15 @@ int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, 
     const auto before = job.recorded_request();
     auto wanted = before;
     slurm::overlay(wanted, description);
+    const auto* cluster = DaemonLink::instance().cluster();
+    // What let it pass may be gone: its reservation has ended, or its partition has come to be managed.
+    if (job.view.pending && !names_whole_nodes(text_of(job.view.reservation)) && !ungated(before, cluster)) {
+        job.start_gating();
+        return update_gated(description, job, uid, taken);
+    }
     if (wanted == before && !description.reservation)
         return SLURM_SUCCESS;
 
-    const auto* cluster = DaemonLink::instance().cluster();
     // Out of its reservation, a running job would keep GPUs that it never asked gpuresv for.
     if (job.view.running)
         return description.reservation && !ungated(before, cluster) && !slurmctld_is_operator(uid)

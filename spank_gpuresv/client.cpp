@@ -1,6 +1,8 @@
 #include "common/gate/spank_names.h"
 #include "spank_gpuresv/contexts.h"
 
+#include <cstdlib>
+#include <string>
 #include <unistd.h>
 
 namespace gpuresv {
@@ -13,6 +15,12 @@ void register_options(spank_t spank) {
     };
     add(spank_names::best_effort_option, "Run on idle GPUs, free of charge and with no guarantee.");
     add(spank_names::no_overstay_option, "End the job when its guarantee ends.");
+}
+
+void forget_inherited_options() {
+    for (const auto& name : {spank_names::best_effort, spank_names::no_overstay})
+        unsetenv(("SLURM_SPANK__SLURM_SPANK_OPTION" + std::string(name))
+                     .c_str()); // NOLINT(concurrency-mt-unsafe): the command has one thread yet.
 }
 
 void mark_terminal(spank_t spank) {

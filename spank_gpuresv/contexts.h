@@ -9,6 +9,8 @@ namespace gpuresv {
 
 // client.cpp: in sbatch, salloc and srun.
 void register_options(spank_t spank);
+// Slurm leaves a job's options in its environment, where they would apply to the jobs that it submits.
+void forget_inherited_options();
 void mark_terminal(spank_t spank);
 
 // node.cpp: in slurmstepd, once for each step of a job.

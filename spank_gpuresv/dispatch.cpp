@@ -28,7 +28,11 @@ extern const unsigned int plugin_version = SLURM_VERSION_NUMBER;
 extern const unsigned int spank_plugin_version = 1;
 
 int slurm_spank_init(spank_t spank, int /*count*/, char** /*arguments*/) {
-    return without_exceptions([&] { gpuresv::register_options(spank); });
+    return without_exceptions([&] {
+        gpuresv::register_options(spank);
+        if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR)
+            gpuresv::forget_inherited_options();
+    });
 }
 
 int slurm_spank_init_post_opt(spank_t spank, int /*count*/, char** /*arguments*/) {

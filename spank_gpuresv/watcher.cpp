@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 #include <poll.h>
+#include <slurm/slurm_errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -14,6 +15,13 @@ namespace {
 
 GrantFeed::Clock::time_point on_steady_clock(Time time) {
     return GrantFeed::Clock::now() + (time - std::chrono::system_clock::now());
+}
+
+bool is_silence(const slurm::Error& error) {
+    return (error.code >= SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR &&
+            error.code <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR) ||
+           error.code == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT || error.code == SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT ||
+           error.code == ESLURM_IN_STANDBY_MODE;
 }
 
 } // namespace
@@ -141,12 +149,17 @@ void Watcher::terminate() {
 }
 
 void Watcher::end_job() const {
-    try {
-        if (decides_outcome())
-            slurm::send_order(feed_.job().id, files_->record(),
-                              {.kind = Order::Kind::end, .attempt = feed_.job().attempt});
-    } catch (const slurm::Error&) {
-        // It has been ended or requeued already.
+    // If slurmctld heard of the job's exit first, it would take an exit code of 0 for success.
+    for (const auto give_up = Clock::now() + 1h; decides_outcome() && Clock::now() < give_up;
+         std::this_thread::sleep_for(1s)) {
+        try {
+            return slurm::send_order(feed_.job().id, files_->record(),
+                                     {.kind = Order::Kind::end, .attempt = feed_.job().attempt});
+        } catch (const slurm::Error& error) {
+            // Any answer means that it has been ended or requeued already.
+            if (!is_silence(error))
+                return;
+        }
     }
 }
 

@@ -62,6 +62,9 @@ struct Partition {
     Megabytes memory_per_gpu = 0;
     Megabytes max_memory_per_cpu = 0;
     int cpus_per_gpu = 0;
+    int min_nodes = 0;
+    int max_nodes = 0;
+    bool starts_jobs = true;
 
     bool managed() const { return !nodes.empty(); }
 
@@ -80,6 +83,9 @@ struct Partition {
         field("memory_per_gpu", self.memory_per_gpu);
         field("max_memory_per_cpu", self.max_memory_per_cpu);
         field("cpus_per_gpu", self.cpus_per_gpu);
+        field("min_nodes", self.min_nodes);
+        field("max_nodes", self.max_nodes);
+        field("starts_jobs", self.starts_jobs);
     }
 };
 

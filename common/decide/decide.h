@@ -30,8 +30,9 @@ struct Memory {
     // The error with which Slurm refused to release a job, set by whoever applies the orders.
     std::map<JobId, std::string> refusals;
     std::set<std::pair<std::uint32_t, Code>> noted;
-    // By record: ungated jobs that the plugin has looked at, and the state of what each job depended on then.
-    std::set<std::uint32_t> inspected;
+    // Ungated jobs that the plugin has looked at, each with all that its answer rested on.
+    std::set<std::string> inspected;
+    // By record: the state of what each job depended on when the plugin last looked.
     std::map<std::uint32_t, std::size_t> dependencies;
     // Guaranteed jobs under a window that was added later, for the administrator.
     Names conflicts;

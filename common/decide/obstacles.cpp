@@ -20,12 +20,16 @@ std::string key_of(const Job& job) {
                        request.time_limit.value_or(0s).count(), request.nodelist.text, job.state->revision);
 }
 
+// What Slurm finds wrong with a request may lie in an option that gpuresv does not read, so it holds for that job
+// alone.
+std::string own_key_of(const Job& job) { return fmt::format("{} {}", job.id.text(), job.state->revision); }
+
 } // namespace
 
 void note_obstacle(Pass& pass, const Job& job, const std::string& column) {
     const auto word = slurm_reason_word(column);
     const auto slurm = explain_slurm_reason(word);
-    auto& obstacle = pass.memory.obstacles[key_of(job)];
+    auto& obstacle = pass.memory.obstacles[word == "BadConstraints" ? own_key_of(job) : key_of(job)];
     if (obstacle.since == pass.now)
         return;
     obstacle = {.reason = {Code::BlockedBySlurm, fmt::format("{} ({})", slurm.cause, word),
@@ -43,7 +47,9 @@ void note_obstacle(Pass& pass, const Job& job, const std::string& column) {
 const Obstacle* obstacle_of(const Pass& pass, const Job& job) {
     if (pass.memory.obstacles.empty())
         return nullptr;
-    const auto found = pass.memory.obstacles.find(key_of(job));
+    auto found = pass.memory.obstacles.find(own_key_of(job));
+    if (found == pass.memory.obstacles.end())
+        found = pass.memory.obstacles.find(key_of(job));
     return found == pass.memory.obstacles.end() ? nullptr : &found->second;
 }
 

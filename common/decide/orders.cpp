@@ -70,14 +70,19 @@ void write_update(Pass& pass, const Run& run, const Job& job) {
 
 // Jobs that were there before gpuresv was. The plugin decides whether each is one to gate.
 void inspect_ungated(Pass& pass) {
-    std::set<std::uint32_t> inspected;
+    std::string managed;
+    for (const auto& partition : pass.seen.cluster.partitions)
+        managed += std::to_string(partition.nodes.size()) + ',';
+    std::set<std::string> inspected;
     for (const auto& job : pass.seen.jobs) {
         const bool running = job.phase == Job::Phase::running;
         if (job.state || job.phase == Job::Phase::finished ||
             !(running ? total_of(gpus_of(job.allocation)) > 0 : job.may_want_gpus))
             continue;
-        inspected.insert(job.record);
-        if (pass.memory.inspected.contains(job.record))
+        const auto key =
+            fmt::format("{} {} {} {} {}", job.record, job.attempt, running, job.slurm_reservation, managed);
+        inspected.insert(key);
+        if (pass.memory.inspected.contains(key))
             continue;
         if (running)
             pass.order(job,

@@ -74,18 +74,30 @@ JobRequest with_cores_for_memory(JobRequest request, const Partition& partition,
     if (per_node || request.shuts_others_out) {
         const bool all = request.shuts_others_out || per_node == 0;
         const auto needed = all ? all_cpus : std::min<Megabytes>(all_cpus, divide_up(per_node.value_or(0), share));
-        if (needed > std::max<std::int64_t>({request.cpus_per_node,
-                                             std::int64_t{task_cpus} * std::max(1, request.tasks_per_node),
-                                             request.max_nodes == 1 ? request.cpus : 0}))
+        // With --overcommit, tasks share their CPUs.
+        const auto for_tasks = std::max<std::int64_t>(std::int64_t{task_cpus} * std::max(1, request.tasks_per_node),
+                                                      request.max_nodes == 1 ? request.cpus : 0);
+        if (needed > std::max<std::int64_t>(request.cpus_per_node, request.overcommit ? 1 : for_tasks))
             request.cpus_per_node = static_cast<int>(needed);
     } else if (per_cpu == 0) {
         request.memory_per_cpu = share;
     } else if (per_cpu > share && per_cpu <= share * all_cpus / task_cpus) {
-        const auto factor = static_cast<int>(std::min<Megabytes>(divide_up(per_cpu, share), all_cpus / task_cpus));
-        request.cpus_per_task = task_cpus * factor;
-        request.cpus = static_cast<int>(std::min<std::int64_t>(std::int64_t{request.cpus} * factor, largest_count));
-        request.cpus_per_node = std::max(request.cpus_per_node, request.cpus_per_task);
-        request.memory_per_cpu = divide_up<Megabytes>(per_cpu, factor);
+        const auto task_memory = per_cpu * task_cpus;
+        const auto widened = static_cast<int>(divide_up(task_memory, share));
+        const std::int64_t tasks = divide_up(request.cpus, task_cpus);
+        const std::int64_t together = request.max_nodes == 1 ? tasks : request.tasks_per_node;
+        // Rounding up for each task can outgrow a node that rounding up once would fit.
+        if (together * widened > all_cpus && together * task_memory <= share * all_cpus) {
+            request.memory_per_node = together * task_memory;
+            request.memory_per_cpu = 0;
+            request.cpus_per_node =
+                std::max(request.cpus_per_node, static_cast<int>(divide_up(together * task_memory, share)));
+            return request;
+        }
+        request.cpus_per_task = widened;
+        request.cpus = static_cast<int>(std::min<std::int64_t>(tasks * widened, largest_count));
+        request.cpus_per_node = std::max(request.cpus_per_node, widened);
+        request.memory_per_cpu = divide_up<Megabytes>(task_memory, widened);
     }
     return request;
 }

@@ -27,14 +27,26 @@ public:
             });
         demand_.best_effort = forced || (request_.best_effort && config_.best_effort);
         demand_.best_effort_ignored = request_.best_effort && !demand_.best_effort;
-        for (const auto& gpu_class : candidate_classes(asks_, cluster_, config_, !request_.booking.empty()))
-            for (const auto* partition : partitions)
-                if (demand_.best_effort || !contains(config_.best_effort_partitions, partition->name))
-                    add_options(*partition, gpu_class);
+        // A QOS may lift a partition's limits, so a job that has no other partition is left for Slurm to judge.
+        for (const bool usable : {true, false}) {
+            for (const auto& gpu_class : candidate_classes(asks_, cluster_, config_, !request_.booking.empty()))
+                for (const auto* partition : partitions)
+                    if (can_use(*partition) == usable &&
+                        (demand_.best_effort || !contains(config_.best_effort_partitions, partition->name)))
+                        add_options(*partition, gpu_class);
+            if (!demand_.options.empty())
+                break;
+        }
         return std::move(demand_);
     }
 
 private:
+    bool can_use(const Partition& partition) const {
+        const int fewest = std::max(1, request_.min_nodes);
+        return partition.starts_jobs && request_.time_limit.value_or(0s) <= partition.max_time &&
+               fewest >= partition.min_nodes && (partition.max_nodes == 0 || fewest <= partition.max_nodes);
+    }
+
     bool satisfied() const { return search_ == Search::first_option && !demand_.options.empty(); }
 
     // Begins a search: counts the nodes that the job may have, and finds the most that any of them offers.

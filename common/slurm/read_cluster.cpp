@@ -40,7 +40,10 @@ Partition partition_of(const partition_info_t& info, const slurm_conf_t& setting
                         .is_default = (info.flags & PART_FLAG_DEFAULT) != 0,
                         .exclusive = info.max_share == 0,
                         .default_time = from_minutes(info.default_time),
-                        .max_time = from_minutes(info.max_time).value_or(forever)};
+                        .max_time = from_minutes(info.max_time).value_or(forever),
+                        .min_nodes = static_cast<int>(info.min_nodes),
+                        .max_nodes = info.max_nodes == INFINITE ? 0 : static_cast<int>(info.max_nodes),
+                        .starts_jobs = (info.state_up & PARTITION_SCHED) != 0};
     const auto amount = [](std::uint64_t memory) { return static_cast<Megabytes>(memory & ~MEM_PER_CPU); };
     const auto usual = amount(info.def_mem_per_cpu) != 0 ? info.def_mem_per_cpu : settings.def_mem_per_cpu;
     ((usual & MEM_PER_CPU) != 0 ? partition.memory_per_cpu : partition.memory_per_node) = amount(usual);

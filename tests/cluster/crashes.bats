@@ -92,3 +92,17 @@ books_balance() {
     await_state "$job" RUNNING
     books_balance
 }
+
+@test "a job that is stopped while slurmctld is down does not look as if it had succeeded" {
+    script saves.sh <<<'trap "touch saved; exit 0" TERM; touch ready; sleep 900 & wait'
+    booking=$(book alice 1 now 10s)
+    job=$(start alice --gres=gpu:medium:1 --reservation "$booking" --gpuresv-no-overstay --no-requeue saves.sh)
+    eventually test -e ready
+    sandbox-ctl stop gpuresvd
+    sandbox-ctl stop slurmctld
+    eventually 60 test -e saved
+    # Longer than libslurm tries a call by itself.
+    eventually 60 past $(($(now) + 40))
+    sandbox-ctl start slurmctld
+    await_state "$job" PREEMPTED 60
+}

@@ -233,3 +233,29 @@ random_walk() {
     done
     start alice -G1
 }
+
+@test "a CPU-only job's cores cover its memory however its tasks are laid out" {
+    wide=$(start bob -w g1 -c 9 --mem-per-cpu=1700 -t 5)
+    equal "$(job "$wide" NumCPUs)" 16
+    scancel "$wide"
+    many=$(start bob -w g2 -N 1 -n 12 --mem-per-cpu=1200 -t 5)
+    equal "$(job "$many" NumCPUs)" 15
+    shared=$(start bob -w h1 -N 1 -n 7 --overcommit --mem=7000 -t 5)
+    equal "$(job "$shared" NumCPUs)" 7
+}
+
+@test "a job that outlives an administrator's reservation needs a lease" {
+    scontrol create reservation reservationname=lent nodes=h1 users=alice starttime=now duration=10
+    job=$(submit alice --gres=gpu:large:2 --reservation lent -t 5 --hold)
+    scontrol update reservationname=lent endtime=now+2
+    is_gone() { lacks "$(scontrol show reservation)" =lent; }
+    eventually 90 is_gone
+    alice scontrol release "$job" || scontrol release "$job"
+    await_state "$job" RUNNING
+    equal "$(leases "$job" length)" 1
+}
+
+@test "a job does not hand its options on to the jobs that it submits" {
+    start alice --gres=gpu:1 -t 5 --gpuresv-no-overstay -o outer.out --wrap 'sbatch --wrap true; sleep 900'
+    eventually file_has outer.out 'Submitted batch job'
+}

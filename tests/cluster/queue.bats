@@ -105,3 +105,26 @@ load helpers
     start bob --gres=gpu:large:1 -t 5
     eventually was_requeued "$job"
 }
+
+@test "a job with several partitions uses the one that can run it" {
+    scontrol create partitionname=short nodes=g1,g2 maxtime=5
+    scontrol create partitionname=closed nodes=g1,g2 state=down
+    catch_up
+    equal "$(job "$(start alice -p short,gpu -t 60 --gres=gpu:medium:1)" Partition)" gpu
+    equal "$(job "$(start alice -p closed,gpu -t 60 --gres=gpu:medium:1)" Partition)" gpu
+}
+
+@test "a job is not blamed for another's bad constraints" {
+    bad=$(submit alice --gres=gpu:1 -t 5 --tmp=100T)
+    await_reason "$bad" BadConstraints
+    good=$(submit alice --gres=gpu:1 -t 5)
+    runs_unblamed() { shows "$good" BadConstraints && touch blamed; in_state "$good" RUNNING; }
+    eventually runs_unblamed
+    [[ ! -e blamed ]]
+}
+
+@test "a heterogeneous job with a CPU-only component can name a booking" {
+    booking=$(book alice 1 now 10m --class large)
+    job=$(submit alice --gres=gpu:large:1 -t 5 --reservation "$booking" : -n 1 -t 5)
+    await_state "$job" RUNNING 90
+}
