@@ -40,4 +40,7 @@ private:
     std::string others_;
 };
 
+// The request as it may run without the gate, if it may.
+std::optional<JobRequest> passes_as(const GatedRecord& job, const JobRequest& request);
+
 } // namespace gpuresv

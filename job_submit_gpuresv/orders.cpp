@@ -12,12 +12,6 @@ namespace {
 constexpr int outdated = ESLURM_TRANSITION_STATE_NO_UPDATE;
 
 // Nothing if the job must pass the gate.
-std::optional<JobRequest> passes_as(const GatedRecord& job, const JobRequest& request) {
-    if (names_whole_nodes(text_of(job.view.reservation)))
-        return request;
-    return ungated(request, DaemonLink::instance().cluster());
-}
-
 int gate(job_desc_msg_t& description, GatedRecord& job) {
     if (!job.view.pending)
         return outdated;

@@ -105,7 +105,7 @@ int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, 
     slurm::overlay(wanted, description);
     const auto* cluster = DaemonLink::instance().cluster();
     // What let it pass may be gone: its reservation has ended, or its partition has come to be managed.
-    if (job.view.pending && !names_whole_nodes(text_of(job.view.reservation)) && !ungated(before, cluster)) {
+    if (job.view.pending && !passes_as(job, before)) {
         job.start_gating();
         return update_gated(description, job, uid, taken);
     }
@@ -135,6 +135,12 @@ int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, 
 }
 
 } // namespace
+
+std::optional<JobRequest> passes_as(const GatedRecord& job, const JobRequest& request) {
+    if (names_whole_nodes(text_of(job.view.reservation)))
+        return request;
+    return ungated(request, DaemonLink::instance().cluster());
+}
 
 int on_update(job_desc_msg_t& description, job_record* record, uint32_t uid) {
     TakenOver taken(description);

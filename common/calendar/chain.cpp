@@ -30,6 +30,32 @@ void retire(Board& board, Run& run, const Link& link, Time time) {
                         {std::min(time, link.span.end), "refund"}, board.zone());
 }
 
+// Links with a copy of their reservations, so that they can be cut off and added again.
+using SavedLinks = std::vector<std::pair<Link, Reservation>>;
+
+SavedLinks links_from(const Board& board, const Run& run, Time time) {
+    SavedLinks links;
+    for (const auto& link : run.chain)
+        if (link.span.end > time)
+            links.emplace_back(Link{link.reservation, link.booking, link.span.from(time)},
+                               *board.books.find(link.reservation));
+    return links;
+}
+
+void append_again(Board& board, Run& run, SavedLinks links) {
+    for (auto& [link, rest] : links) {
+        if (!link.is_lease()) {
+            append_booking(run, rest, link.span);
+            continue;
+        }
+        rest.id = ReservationId::none;
+        rest.billed = false;
+        rest.span = link.span;
+        rest.cost = rest.price_of(rest.span, board.zone());
+        append_lease(board, run, std::move(rest));
+    }
+}
+
 } // namespace
 
 const Reservation* standing_booking(const Books& books, const std::string& workspace, const std::string& gpu_class) {
@@ -92,14 +118,7 @@ Interval usable_span(const Board& board, const Run& run, const Reservation& book
 
 void link_to(Board& board, Run& run, const Reservation& booking, Interval span) {
     const Time reached = run.guarantee;
-    std::vector<Link> later;
-    std::vector<Reservation> leases;
-    for (const auto& link : run.chain) {
-        if (link.span.end <= span.end)
-            continue;
-        later.push_back({link.reservation, link.booking, link.span.from(span.end)});
-        leases.push_back(*board.books.find(link.reservation));
-    }
+    auto later = links_from(board, run, span.end);
     bill_overstay(board, run, span.start);
     if (reached > span.start)
         cut_chain(board, run, span.start);
@@ -111,18 +130,24 @@ void link_to(Board& board, Run& run, const Reservation& booking, Interval span) 
     } else {
         append_booking(run, booking, span);
     }
-    for (std::size_t index = 0; index < later.size(); ++index) {
-        auto& rest = leases[index];
-        if (!later[index].is_lease()) {
-            append_booking(run, rest, later[index].span);
+    append_again(board, run, std::move(later));
+}
+
+void shrink_to(Board& board, Run& run, const Placement& kept) {
+    auto later = links_from(board, run, board.now);
+    advance_chain(board, run, board.now);
+    bill_overstay(board, run, board.now);
+    cut_chain(board, run, board.now);
+    run.placement = kept;
+    run.gpus = gpus_of(kept);
+    for (auto& [link, reservation] : later) {
+        if (!link.is_lease())
             continue;
-        }
-        rest.id = ReservationId::none;
-        rest.billed = false;
-        rest.span = later[index].span;
-        rest.cost = rest.price_of(rest.span, board.zone());
-        append_lease(board, run, std::move(rest));
+        reservation.gpus = run.gpus;
+        if (!reservation.pricing.empty())
+            reservation.pricing = pricing_of(run.gpus, board.config);
     }
+    append_again(board, run, std::move(later));
 }
 
 bool pool_can_pay(const Board& board, const Run& run, Interval span) {

@@ -27,6 +27,9 @@ Interval usable_span(const Board& board, const Run& run, const Reservation& book
 // Leases give way to it, and go on after it if they reached further.
 void link_to(Board& board, Run& run, const Reservation& booking, Interval span);
 
+// From now on the run has, and its leases pay for, only what it has kept of its nodes.
+void shrink_to(Board& board, Run& run, const Placement& kept);
+
 // Whether the workspace's rules allow the run that time on its guaranteed GPUs.
 bool pool_can_pay(const Board& board, const Run& run, Interval span);
 

@@ -152,6 +152,8 @@ void track_running(Pass& pass, const Run& run, const Job* job, Time last_seen) {
     if (link_over || bill_due || limit_end != run.limit_end || job->allocation != run.placement) {
         pass.change(run, [&](Run& edited) {
             edited.limit_end = limit_end;
+            if (const int gpus = total_of(gpus_of(job->allocation)); gpus > 0 && gpus < total_of(edited.gpus))
+                shrink_to(pass, edited, job->allocation);
             edited.placement = job->allocation;
             advance_chain(pass, edited, pass.now);
             if (bill_due)

@@ -111,3 +111,14 @@ load helpers
     equal "$(job "$job" NodeList) $(why "$job" reservation)" "g[1-2] $booking"
     has "$(scontrol -d show job "$job")" 'JOB_GRES=gpu:medium:4' NumCPUs=20
 }
+
+@test "a job that gives up a node keeps its guarantee and pays for the rest" {
+    job=$(start alice --gres=gpu:medium:4 -N 2 -t 30)
+    eventually has_event "$job" RuntimeGuaranteed
+    until=$(leases "$job" '.[0].end')
+    alice scontrol update job="$job" numnodes=1
+    is_continued() { equal "$(leases "$job" 'sort_by(.id | tonumber) | map(.state) | .[0], length' | xargs)" 'ended 2'; }
+    eventually is_continued
+    equal "$(leases "$job" 'max_by(.id | tonumber) | .end')" "$until"
+    equal "$(leases "$job" 'map(.cost) | add | round')" 2
+}
