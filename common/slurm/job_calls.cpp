@@ -54,11 +54,17 @@ std::string load_reason(std::uint32_t record) {
 
 std::optional<GatedJob> load_gated_job(std::uint32_t record) {
     std::optional<GatedJob> found;
+    std::uint32_t leader = 0;
     with_job(record, [&](const slurm_job_info_t& job) {
+        leader = job.het_job_id == record ? 0 : job.het_job_id;
         if (auto state = read_state(text_of(job.admin_comment)))
             found = {id_of(job), job.restart_cnt, job.batch_flag != 0, static_cast<int>(job.num_nodes),
                      std::move(*state)};
     });
+    if (found && found->batch && leader != 0)
+        with_job(leader, [&](const slurm_job_info_t& job) {
+            found->batch = read_state(text_of(job.admin_comment)).has_value();
+        });
     return found;
 }
 

@@ -14,6 +14,7 @@ void notify(std::uint32_t record, const std::string& line);
 struct GatedJob {
     JobId id;
     int attempt = 0;
+    // It has a script that is watched. That of a heterogeneous job is not if its first component has no GPU.
     bool batch = false;
     int nodes = 0;
     JobState state;

@@ -122,3 +122,14 @@ load helpers
     equal "$(leases "$job" 'max_by(.id | tonumber) | .end')" "$until"
     equal "$(leases "$job" 'map(.cost) | add | round')" 2
 }
+
+@test "a stopped heterogeneous job whose script has no GPU does not look as if it had succeeded" {
+    script task.sh <<<'trap "exit 0" TERM; touch ready; sleep 900 & wait'
+    script outer.sh <<<'srun --het-group=1 task.sh'
+    booking=$(book alice 2 now 1h --class large)
+    job=$(submit alice --no-requeue -t 10 -n 1 -w g1 : --gres=gpu:large:2 -t 10 outer.sh)
+    eventually 90 test -e ready
+    alice gpuresv cancel "$booking"
+    has_ended() { equal "$(squeue -h --states=all -j "$job" -O State | xargs)" 'PREEMPTED PREEMPTED'; }
+    eventually has_ended
+}
