@@ -26,22 +26,26 @@ std::string own_key_of(const Job& job) { return fmt::format("{} {}", job.id.text
 
 } // namespace
 
+Reason blocked_by_slurm(const std::string& word) {
+    const auto slurm = explain_slurm_reason(word);
+    return {Code::BlockedBySlurm, fmt::format("{} ({})", slurm.cause, word),
+            fmt::format("Slurm does not start this job ({}): {}. {} It holds no GPUs and pays nothing meanwhile.", word,
+                        slurm.cause, slurm.advice),
+            slurm.waiting_helps};
+}
+
 void note_obstacle(Pass& pass, const Job& job, const std::string& column) {
     const auto word = slurm_reason_word(column);
-    const auto slurm = explain_slurm_reason(word);
+    const bool is_limit = explain_slurm_reason(word).is_limit;
     auto& obstacle = pass.memory.obstacles[word == "BadConstraints" ? own_key_of(job) : key_of(job)];
     if (obstacle.since == pass.now)
         return;
-    obstacle = {.reason = {Code::BlockedBySlurm, fmt::format("{} ({})", slurm.cause, word),
-                           fmt::format("GPUs were found for this job, but Slurm did not start it ({}): {}. {} It holds "
-                                       "no GPUs and pays nothing meanwhile.",
-                                       word, slurm.cause, slurm.advice),
-                           slurm.waiting_helps},
-                .is_limit = slurm.is_limit,
+    obstacle = {.reason = blocked_by_slurm(word),
+                .is_limit = is_limit,
                 .user = job.user,
                 .account = job.account,
                 .since = pass.now,
-                .backoff = std::clamp<Duration>(obstacle.backoff * 2, slurm.is_limit ? 5s : 1s, longest_backoff)};
+                .backoff = std::clamp<Duration>(obstacle.backoff * 2, is_limit ? 5s : 1s, longest_backoff)};
 }
 
 const Obstacle* obstacle_of(const Pass& pass, const Job& job) {

@@ -5,6 +5,8 @@
 
 namespace gpuresv {
 
+Reason blocked_by_slurm(const std::string& word);
+
 // `column` is Slurm's Reason for the job, or the error with which it refused the release.
 void note_obstacle(Pass& pass, const Job& job, const std::string& column);
 

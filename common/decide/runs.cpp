@@ -121,12 +121,25 @@ void track_start(Pass& pass, const Run& run, const Job* job) {
     abandon(pass, run);
 }
 
-// A crash may have lost the order with a warning or a stop. Then it has not happened, and is decided anew.
+// A crash may have lost the order with a warning or a stop. Its notice or grace then counts from now, and after a long
+// outage it is decided anew.
 void take_back_lost_news(Pass& pass, const Run& run, const Job& job) {
     const auto* told = job.grant();
     if (!told || told->deadline || !run.warning || run.warning == told->warning)
         return;
+    auto warning = *run.warning;
+    const bool recent = pass.now < run.deadline.value_or(warning.earliest_stop);
+    if (recent && job.interactive)
+        pass.decisions.notices.emplace_back(job.record, warning.message);
     pass.change(run, [&](Run& edited) {
+        if (recent) {
+            if (edited.deadline)
+                edited.deadline = pass.now + pass.config.grace;
+            else if (!edited.best_effort && !edited.no_overstay)
+                warning.earliest_stop = std::max(warning.earliest_stop, pass.now + pass.config.notice);
+            edited.warning = warning;
+            return;
+        }
         edited.warning = told->warning;
         edited.deadline.reset();
         if (!edited.evicted() && !told->signal_due)

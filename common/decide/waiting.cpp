@@ -56,6 +56,12 @@ std::optional<Waiting> as_waiting(Pass& pass, const Job& job) {
     }
     Waiting waiting{&job, &std::get<Demand>(resolved), &person, pass.config.workspace(workspace),
                     obstacle_of(pass, job)};
+    const auto& options = waiting.demand->options;
+    if (std::none_of(options.begin(), options.end(),
+                     [](const Option& option) { return option.shape.partition->starts_jobs; })) {
+        pass.explain(job, blocked_by_slurm("PartitionDown"));
+        return std::nullopt;
+    }
     if (waiting.demand->best_effort_ignored)
         pass.note(job, best_effort_is_off());
     waiting.resting = waiting.obstacle && !pass.due(waiting.obstacle->since + waiting.obstacle->backoff);

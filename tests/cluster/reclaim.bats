@@ -282,3 +282,15 @@ EOF
     equal "$(reservation "$kept" state) $(job "$medium" State)" 'open PENDING'
     equal "$(gpuresv usage --user alice --json | jq '.[0].no_shows')" 1
 }
+
+@test "nobody is stopped for a job whose partition is down" {
+    victim=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)")
+    eventually is_overstaying "$victim"
+    scontrol update partition=gpu state=down
+    catch_up
+    job=$(submit bob --gres=gpu:large:2 -t 5)
+    await_reason "$job" BlockedBySlurm PartitionDown
+    throughout 10 undisturbed "$victim"
+    scontrol update partition=gpu state=up
+    await_state "$job" RUNNING
+}
