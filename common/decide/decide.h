@@ -27,6 +27,8 @@ struct Memory {
     // Why each gated job waits, unless the reason is Slurm's own.
     std::map<JobId, Reason> verdicts;
     std::map<std::string, Obstacle> obstacles;
+    // By node, when a released job last found an earlier one still leaving it.
+    std::map<std::string, Time> last_cleaning;
     // The error with which Slurm refused to release a job, set by whoever applies the orders.
     std::map<JobId, std::string> refusals;
     std::set<std::pair<std::uint32_t, Code>> noted;

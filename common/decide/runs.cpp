@@ -93,9 +93,16 @@ void await_start(Pass& pass, const Run& run, const Job& job) {
     const auto word = slurm_reason_word(job.reason);
     const auto cleaning = [&](const Share& share) { return pass.seen.completing.contains(share.node); };
     const bool slow = run.leader != 0 || std::any_of(run.placement.begin(), run.placement.end(), cleaning);
+    // Slurm needs its time anew once the nodes are clean.
+    Time ready = run.since;
+    for (const auto& share : run.placement) {
+        auto& last = pass.memory.last_cleaning[share.node];
+        last = cleaning(share) ? pass.now : last;
+        ready = slow ? ready : std::max(ready, last + 1s);
+    }
     const bool refused = job.held || explain_slurm_reason(word).is_limit;
     const auto allowed = slow ? long_patience : word == "None" ? patience : patience_with_reason;
-    if (run.phase == Run::Phase::starting && (refused || run.evicted() || pass.due(run.since + allowed))) {
+    if (run.phase == Run::Phase::starting && (refused || run.evicted() || pass.due(ready + allowed))) {
         if (const auto refusal = pass.memory.refusals.find(run.job); !run.evicted())
             note_obstacle(pass, job, refusal == pass.memory.refusals.end() ? job.reason : refusal->second);
         pass.books.edit(run.id).phase = Run::Phase::recalled;

@@ -74,10 +74,12 @@ JobRequest with_cores_for_memory(JobRequest request, const Partition& partition,
     if (per_node || request.shuts_others_out) {
         const bool all = request.shuts_others_out || per_node == 0;
         const auto needed = all ? all_cpus : std::min<Megabytes>(all_cpus, divide_up(per_node.value_or(0), share));
-        // With --overcommit, tasks share their CPUs.
         const auto for_tasks = std::max<std::int64_t>(std::int64_t{task_cpus} * std::max(1, request.tasks_per_node),
                                                       request.max_nodes == 1 ? request.cpus : 0);
-        if (needed > std::max<std::int64_t>(request.cpus_per_node, request.overcommit ? 1 : for_tasks))
+        // With --overcommit a job gets one task's CPUs on each node, whatever else it asks for.
+        if (request.overcommit && needed > task_cpus)
+            request.cpus_per_node = request.cpus_per_task = static_cast<int>(needed);
+        else if (!request.overcommit && needed > std::max<std::int64_t>(request.cpus_per_node, for_tasks))
             request.cpus_per_node = static_cast<int>(needed);
     } else if (per_cpu == 0) {
         request.memory_per_cpu = share;

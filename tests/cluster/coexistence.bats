@@ -74,8 +74,8 @@ Submitted batch job 5'
 @test "the daemon's memory does not grow with the number of passes" {
     resident() { awk '/^VmRSS/ { print $2 }' "/proc/$(sandbox-ctl pid gpuresvd)/status"; }
     # Each pass reads a thousand job records of a kilobyte's comment each.
-    passes() { for _ in {1..25}; do scontrol update job "$blocker" comment=$RANDOM && catch_up; done; }
-    blocker=$(start bob --gres=gpu:large:2 -t 60)
+    passes() { for _ in {1..25}; do scontrol update job "$holder" comment=$RANDOM && catch_up; done; }
+    holder=$(start bob --gres=gpu:large:2 -t 60)
     array=$(submit alice --gres=gpu:large:2 -t 60 --array=1-1000)
     scontrol update job "${array}_[1-1000]" admincomment="$(printf '%01000d' 0)"
     passes

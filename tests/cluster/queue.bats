@@ -128,3 +128,12 @@ load helpers
     job=$(submit alice --gres=gpu:large:1 -t 5 --reservation "$booking" : -n 1 -t 5)
     await_state "$job" RUNNING 90
 }
+
+@test "a job behind one that is slow to leave is released once" {
+    first=$(start alice --gres=gpu:large:2 -t 5 --wrap 'trap "sleep 8; exit" TERM; touch ready; sleep 900 & wait')
+    second=$(submit bob --gres=gpu:large:2 -t 5)
+    eventually test -e ready
+    scancel "$first"
+    await_state "$second" RUNNING
+    no_event "$second" BlockedBySlurm
+}

@@ -6,9 +6,9 @@ namespace gpuresv::test {
 namespace {
 
 // Monday 2027-01-04 09:00 in Los Angeles.
-constexpr Time now = from_unix(1'799'082'000);
+constexpr Time typed_at = from_unix(1'799'082'000);
 
-Time typed(const std::string& text) { return parse_time(text, Zone("America/Los_Angeles"), now); }
+Time typed(const std::string& text) { return parse_time(text, Zone("America/Los_Angeles"), typed_at); }
 
 TEST(reads_durations) {
     const std::vector<std::pair<std::string, Duration>> rows{
@@ -83,7 +83,7 @@ TEST(a_time_that_dst_skips_or_repeats_is_refused_with_both_readings) {
 
 TEST(a_day_whose_midnight_is_skipped_begins_at_the_change) {
     const Zone zone("America/Sao_Paulo");
-    EXPECT_EQ(zone.text(parse_time("2018-11-04", zone, now)), "2018-11-04 01:00 -02");
+    EXPECT_EQ(zone.text(parse_time("2018-11-04", zone, typed_at)), "2018-11-04 01:00 -02");
 }
 
 // Every quarter of an hour on days when the clocks go back, one of them by only half an hour.
@@ -93,18 +93,18 @@ TEST(a_time_is_read_as_it_is_shown) {
                                     {"Australia/Lord_Howe", "2027-04-03"},
                                     {"Asia/Kathmandu", "2027-04-03"}}) {
         const Zone zone(name);
-        const Time first = parse_time(day, zone, now);
+        const Time first = parse_time(day, zone, typed_at);
         for (Time time = first; time < first + 48h; time += 901s) {
             trying(zone.text(time));
-            EXPECT_EQ(parse_time(zone.text(time), zone, now), time);
-            EXPECT_EQ(parse_time(utc_text(time), zone, now), time);
+            EXPECT_EQ(parse_time(zone.text(time), zone, typed_at), time);
+            EXPECT_EQ(parse_time(utc_text(time), zone, typed_at), time);
         }
     }
 }
 
 TEST(a_span_names_the_zone_of_each_end_where_they_differ) {
     const Zone zone("America/Los_Angeles");
-    EXPECT_EQ(zone.text({now, now + 8h}), "2027-01-04 09:00 to 17:00 PST");
+    EXPECT_EQ(zone.text({now, typed_at + 8h}), "2027-01-04 09:00 to 17:00 PST");
     const Time night = typed("2027-03-14 01:00");
     EXPECT_EQ(zone.text({night, night + 1h}), "2027-03-14 01:00 PST to 2027-03-14 03:00 PDT");
 }
