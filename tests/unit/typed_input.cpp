@@ -104,7 +104,7 @@ TEST(a_time_is_read_as_it_is_shown) {
 
 TEST(a_span_names_the_zone_of_each_end_where_they_differ) {
     const Zone zone("America/Los_Angeles");
-    EXPECT_EQ(zone.text({now, typed_at + 8h}), "2027-01-04 09:00 to 17:00 PST");
+    EXPECT_EQ(zone.text({typed_at, typed_at + 8h}), "2027-01-04 09:00 to 17:00 PST");
     const Time night = typed("2027-03-14 01:00");
     EXPECT_EQ(zone.text({night, night + 1h}), "2027-03-14 01:00 PST to 2027-03-14 03:00 PDT");
 }
