@@ -24,11 +24,9 @@ std::string attempt(const std::function<void()>& call) {
 }
 
 void create_guards(const Decisions& decisions, const Observation& seen, Applied& applied) {
-    const auto& nodes = seen.cluster.nodes;
-    const auto up = std::find_if(nodes.begin(), nodes.end(), [](const Node& node) { return node.up; });
     for (const auto user : decisions.guards)
-        if (const auto name = guard_name(user); !contains(seen.guards, name) && up != nodes.end())
-            applied.problems["fences"] += attempt([&] { slurm::create_guard(name, user, up->name, current_time()); });
+        if (const auto name = guard_name(user); !contains(seen.guards, name))
+            applied.problems["fences"] += attempt([&] { slurm::create_guard(name, user, current_time()); });
 }
 
 void delete_guards(const Decisions& decisions, const Observation& seen) {

@@ -50,8 +50,8 @@ void move_fence(std::string name, Interval span) {
     check(slurm_update_reservation(&move), "move reservation " + name);
 }
 
-void create_guard(const std::string& name, Uid user, const std::string& node, Time now) {
-    create(name, node, std::to_string(format_as(user)), {now + beyond_all_plans, now + beyond_all_plans + 1min},
+void create_guard(const std::string& name, Uid user, Time now) {
+    create(name, "ALL", std::to_string(format_as(user)), {now + beyond_all_plans, now + beyond_all_plans + 1min},
            regardless | RESERVE_FLAG_FLEX);
 }
 
