@@ -42,8 +42,8 @@ SavedLinks links_from(const Board& board, const Run& run, Time time) {
     return links;
 }
 
-void append_again(Board& board, Run& run, SavedLinks links) {
-    for (auto& [link, rest] : links) {
+void append_again(Board& board, Run& run, const SavedLinks& links) {
+    for (auto [link, rest] : links) {
         if (!link.is_lease()) {
             append_booking(run, rest, link.span);
             continue;
@@ -118,7 +118,7 @@ Interval usable_span(const Board& board, const Run& run, const Reservation& book
 
 void link_to(Board& board, Run& run, const Reservation& booking, Interval span) {
     const Time reached = run.guarantee;
-    auto later = links_from(board, run, span.end);
+    const auto later = links_from(board, run, span.end);
     bill_overstay(board, run, span.start);
     if (reached > span.start)
         cut_chain(board, run, span.start);
@@ -130,7 +130,7 @@ void link_to(Board& board, Run& run, const Reservation& booking, Interval span) 
     } else {
         append_booking(run, booking, span);
     }
-    append_again(board, run, std::move(later));
+    append_again(board, run, later);
 }
 
 void shrink_to(Board& board, Run& run, const Placement& kept) {
@@ -147,7 +147,7 @@ void shrink_to(Board& board, Run& run, const Placement& kept) {
         if (!reservation.pricing.empty())
             reservation.pricing = pricing_of(run.gpus, board.config);
     }
-    append_again(board, run, std::move(later));
+    append_again(board, run, later);
 }
 
 bool pool_can_pay(const Board& board, const Run& run, Interval span) {
