@@ -1,6 +1,9 @@
 #include "job_submit_gpuresv/gated_record.h"
 
+#include "common/gate/routing.h"
 #include "common/slurm/description.h"
+#include "job_submit_gpuresv/daemon_link.h"
+#include "job_submit_gpuresv/hooks.h"
 
 namespace gpuresv {
 namespace {
@@ -134,6 +137,12 @@ void GatedRecord::forget_pins_set_by(const job_desc_msg_t& description) {
 
 void GatedRecord::save() {
     record_set_comment(record, (state ? with_state(others_, *state) : without_state(others_)).c_str());
+}
+
+std::optional<JobRequest> passes_as(const GatedRecord& job, const JobRequest& request) {
+    if (names_whole_nodes(text_of(job.view.reservation)))
+        return request;
+    return ungated(request, DaemonLink::instance().cluster());
 }
 
 } // namespace gpuresv

@@ -136,12 +136,6 @@ int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, 
 
 } // namespace
 
-std::optional<JobRequest> passes_as(const GatedRecord& job, const JobRequest& request) {
-    if (names_whole_nodes(text_of(job.view.reservation)))
-        return request;
-    return ungated(request, DaemonLink::instance().cluster());
-}
-
 int on_update(job_desc_msg_t& description, job_record* record, uint32_t uid) {
     TakenOver taken(description);
     if (names_own_reservation(text_of(description.reservation)))

@@ -37,10 +37,8 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config) {
     }
     // Nor does it mark why it has not started a job that was released.
     const auto is_starting = [](const Job& job) { return job.phase == Job::Phase::pending && job.grant(); };
-    if (earlier && std::any_of(earlier->jobs.begin(), earlier->jobs.end(), is_starting)) {
+    if (earlier && std::any_of(earlier->jobs.begin(), earlier->jobs.end(), is_starting))
         jobs_.reset();
-        nodes_.reset();
-    }
     const bool jobs = refresh(jobs_, "jobs", [](auto since, auto out) {
         return slurm_load_jobs(since, out, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL);
     });
