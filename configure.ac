@@ -16,7 +16,7 @@ GPURESV_SLURM
 PKG_CHECK_MODULES([COMMON], [fmt jansson >= 2.14])
 PKG_CHECK_MODULES([API], [munge libcrypto])
 PKG_CHECK_MODULES([STORAGE], [sqlite3 tomlplusplus])
-PKG_CHECK_MODULES([SERVER], [libmicrohttpd])
+PKG_CHECK_MODULES([SERVER], [libmicrohttpd libsystemd])
 PKG_CHECK_MODULES([CLIENT], [libcurl >= 7.84 CLI11])
 AC_CHECK_HEADER([cctz/time_zone.h], [], [AC_MSG_ERROR([cctz was not found. On Debian, install libcctz-dev.])])
 # Only `make check` needs it.
