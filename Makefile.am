@@ -11,14 +11,12 @@ LDADD = libcommon.a $(COMMON_LIBS) -lcctz
 
 # The plugins take Slurm's functions from the program that loads them. They are never unloaded, because their
 # threads and static objects would outlive that.
-plugindir = $(libdir)/gpuresv
 plugin_PROGRAMS = lib/job_submit_gpuresv.so lib/spank_gpuresv.so
 AS_PLUGIN = $(AM_LDFLAGS) -shared -Wl,-z,nodelete
 
-completiondir = $(datadir)/bash-completion/completions
-dist_completion_DATA = contrib/gpuresv.bash
-
-EXTRA_DIST =
+AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm-source=$(SLURM_SOURCE)
+EXTRA_DIST = .clang-format .clang-tidy CHANGELOG.md README.md contrib docs tests
+CLEANFILES =
 check_PROGRAMS =
 TESTS =
 
@@ -40,6 +38,8 @@ include common/rules/local.am
 include common/slurm/local.am
 
 include cli/local.am
+include contrib/local.am
+include docs/local.am
 include gpuresvd/local.am
 include job_submit_gpuresv/local.am
 include spank_gpuresv/local.am

@@ -14,13 +14,24 @@ AC_LANG([C++])
 GPURESV_SLURM
 
 PKG_CHECK_MODULES([COMMON], [fmt jansson >= 2.14])
-PKG_CHECK_MODULES([API], [munge libcrypto])
+PKG_CHECK_MODULES([API], [munge libcrypto >= 3])
 PKG_CHECK_MODULES([STORAGE], [sqlite3 tomlplusplus])
 PKG_CHECK_MODULES([SERVER], [libmicrohttpd libsystemd])
 PKG_CHECK_MODULES([CLIENT], [libcurl >= 7.84 CLI11])
 AC_CHECK_HEADER([cctz/time_zone.h], [], [AC_MSG_ERROR([cctz was not found. On Debian, install libcctz-dev.])])
 # Only `make check` needs it.
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([Check was not found, so the unit tests cannot be built.])])
+
+AC_CHECK_PROG([LOWDOWN], [lowdown], [lowdown])
+AS_IF([test -z "$LOWDOWN"], [AC_MSG_ERROR([lowdown, which makes the man pages, was not found.])])
+
+AC_ARG_WITH([plugindir],
+  [AS_HELP_STRING([--with-plugindir=DIR], [Slurm's PluginDir @<:@LIBDIR/slurm@:>@])], [], [with_plugindir='${libdir}/slurm'])
+AC_SUBST([plugindir], [$with_plugindir])
+AC_ARG_WITH([unitdir],
+  [AS_HELP_STRING([--with-unitdir=DIR], [systemd's folder of units @<:@PREFIX/lib/systemd/system@:>@])], [],
+  [with_unitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([unitdir], [$with_unitdir])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
