@@ -90,6 +90,7 @@ void Loop::wait() {
 void Loop::run() {
     for (;;) {
         alarm_.pass_begins();
+        const auto begun = Clock::now();
         try {
             pass();
             service_.report("slurm", "");
@@ -99,6 +100,7 @@ void Loop::run() {
             wake_at_ = never;
             poll_interval_ = std::max<Span>(poll_interval_, 100ms);
         }
+        service_.metrics.count_pass(Clock::now() - begun);
         alarm_.pass_ends();
         wait();
     }

@@ -1,6 +1,6 @@
 // gpuresvd runs beside slurmctld, as SlurmUser. SIGHUP reloads gpuresv.toml.
 #include "common/config/config_file.h"
-#include "gpuresvd/api/router.h"
+#include "gpuresvd/front.h"
 #include "gpuresvd/log.h"
 #include "gpuresvd/loop.h"
 
@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 namespace {
@@ -57,17 +58,20 @@ sigset_t block_signals() {
     return signals;
 }
 
-void reload(Service& service) {
+void reload(Service& service, Front& front) {
+    sd_notify(0, "RELOADING=1");
     try {
         auto config = load_config(config_path());
         if (config.port != service.config()->port)
             throw std::runtime_error(config_path() + ": a new port takes a restart.");
+        front.reconfigure(config);
         service.reconfigure(std::move(config));
         service.report("configuration", "");
         log("reloaded " + config_path());
     } catch (const std::exception& error) {
         service.report("configuration", std::string(error.what()) + " The old settings stay in force.");
     }
+    sd_notify(0, "READY=1");
 }
 
 [[noreturn]] void serve() {
@@ -82,13 +86,13 @@ void reload(Service& service) {
     Service service(folder, std::move(config));
     Alarm alarm;
     Loop loop(service, alarm, folder, lock);
-    Router router(service, alarm);
-    const HttpServer server(port, router.handlers());
+    Front front(service, alarm, folder);
     std::thread([&] { loop.run(); }).detach();
     log(fmt::format("gpuresvd {} listens on port {}", PACKAGE_VERSION, port));
+    sd_notify(0, "READY=1");
 
     for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP; alarm.ring())
-        reload(service);
+        reload(service, front);
     // There is nothing to wind down: the daemon is built to be killed at any point, and the loop may be inside a long
     // call.
     _exit(EXIT_SUCCESS);

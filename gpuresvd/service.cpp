@@ -2,8 +2,10 @@
 
 #include "common/base/files.h"
 #include "common/base/refusal.h"
+#include "common/ledger/keys.h"
 #include "gpuresvd/api/views.h"
 #include "gpuresvd/log.h"
+#include "gpuresvd/remote_leases.h"
 
 #include <fmt/core.h>
 
@@ -32,6 +34,11 @@ Store open_backup(const std::string& image) {
     }
 }
 
+Config without_no_shows(Config config) {
+    config.no_show = config.idle_release = forever;
+    return config;
+}
+
 // With no ledger nothing can be decided, but waiting jobs can be told so.
 Decisions while_ledger_fails(const Observation& seen) {
     const auto column =
@@ -52,8 +59,11 @@ Decisions while_ledger_fails(const Observation& seen) {
 } // namespace
 
 Service::Service(const StateFolder& folder, Config config)
-    : folder_(folder), config_(std::make_shared<const Config>(std::move(config))), store_(open_ledger(folder.ledger())),
-      books_(store_.load()), observed_at_(store_.last_seen()), publisher_(folder) {}
+    : folder_(folder), config_(std::make_shared<const Config>(std::move(config))),
+      config_without_no_shows_(without_no_shows(*config_)), store_(open_ledger(folder.ledger())), books_(store_.load()),
+      observed_at_(store_.last_seen()), publisher_(folder) {
+    metrics.start_from(books_);
+}
 
 std::shared_ptr<const Config> Service::config() {
     const std::lock_guard lock(mutex_);
@@ -64,6 +74,7 @@ void Service::reconfigure(Config config) {
     people.forget();
     const std::lock_guard lock(mutex_);
     config_ = std::make_shared<const Config>(std::move(config));
+    config_without_no_shows_ = without_no_shows(*config_);
     publisher_.start_over();
 }
 
@@ -106,6 +117,7 @@ void Service::store_changes(Time now) {
     report_locked("ledger", "");
     // The change has been made, whatever happens from here on.
     try {
+        metrics.count_changes(books_, *seen_);
         for (const auto& event : books_.changes().events)
             announce(event);
         publisher_.publish_changes(books_);
@@ -122,7 +134,8 @@ void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep)
         auto& person = met[user];
         return *(person ? person : person = people.find(user));
     };
-    Desk desk{{*config_, *seen_, directory, current_time()},
+    const auto& config = Keys(store_.database()).serve_a_controller() ? config_without_no_shows_ : *config_;
+    Desk desk{{config, *seen_, directory, current_time()},
               books_,
               memory_,
               History(store_.database()),
@@ -141,6 +154,7 @@ void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep)
 }
 
 void Service::transact(const std::function<void(Desk&)>& work, Keep keep) {
+    const std::lock_guard turn(request_queue_);
     const std::lock_guard lock(mutex_);
     transact_locked(work, keep);
 }
@@ -157,8 +171,12 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
     const Time last_seen = std::exchange(observed_at_, current_time());
     Decisions decisions;
     try {
-        transact_locked([&](Desk& desk) { decisions = decide(desk, desk.books, desk.memory, last_seen); },
-                        Keep::changes);
+        transact_locked(
+            [&](Desk& desk) {
+                end_expired_remote_leases(desk, desk.books);
+                decisions = decide(desk, desk.books, desk.memory, last_seen);
+            },
+            Keep::changes);
     } catch (const Refusal&) {
         observed_at_ = last_seen;
         memory_.verdicts.clear();

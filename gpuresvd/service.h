@@ -4,6 +4,7 @@
 #include "common/decide/decide.h"
 #include "common/ledger/history.h"
 #include "common/ledger/store.h"
+#include "gpuresvd/metrics.h"
 #include "gpuresvd/notifier.h"
 #include "gpuresvd/people.h"
 #include "gpuresvd/publisher.h"
@@ -45,6 +46,7 @@ public:
     void report(const std::string& subject, const std::string& problem);
 
     People people;
+    Metrics metrics;
 
 private:
     void transact_locked(const std::function<void(Desk&)>& work, Keep keep);
@@ -52,9 +54,13 @@ private:
     void announce(const Event& event);
     void report_locked(const std::string& subject, const std::string& problem);
 
+    // Requests queue here first, so that the loop competes with only one of them for `mutex_`.
+    std::mutex request_queue_;
     std::mutex mutex_;
     StateFolder folder_;
     std::shared_ptr<const Config> config_;
+    // In force while another controller uses the bookings, because only that one can tell a no-show.
+    Config config_without_no_shows_;
     Store store_;
     Books books_;
     Memory memory_;

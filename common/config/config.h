@@ -79,6 +79,20 @@ struct Workspace {
     }
 };
 
+struct WebSettings {
+    // Where browsers reach the page, without a slash at the end. Empty if that follows from the rest.
+    std::string url;
+    // Paths. With both, `tls_port` is served as well.
+    std::string certificate;
+    std::string private_key;
+    int tls_port = default_port + 1;
+    // With it, a proxy that knows the secret may say who the user is.
+    std::string proxy_secret_file;
+    std::string proxy_user_header = "X-Forwarded-User";
+    Duration link_lifetime = 5min;
+    Duration login_lifetime = 12h;
+};
+
 enum class QueueOrder { fifo, fairshare };
 
 struct Config {
@@ -106,6 +120,7 @@ struct Config {
     std::string support_contact;
     Names notify_command;
     int port = default_port;
+    WebSettings web;
     std::vector<GpuClass> classes;
     // Empty means the one open workspace, whatever a job's account.
     std::vector<Workspace> workspaces;

@@ -149,6 +149,40 @@ void read_workspaces(TomlSection& section, Config& config) {
     });
 }
 
+// A login link is a secret, so it must not lead over a network in the clear.
+std::string read_web_url(const toml::node& node) {
+    auto url = TomlSection::text(node);
+    url.erase(url.find_last_not_of('/') + 1);
+    const auto origin = url.substr(0, url.find_first_of(":/", std::string_view("http://").size()));
+    if ((!url.starts_with("https://") && origin != "http://localhost" && origin != "http://127.0.0.1") ||
+        url != printable(url) || url.find_first_of("?# ") != std::string::npos)
+        throw malformed(R"(expected an address as in "https://gpus.example.org". Only localhost may have http.)");
+    return url;
+}
+
+void read_web(const toml::node& node, Config& config) {
+    auto& web = config.web;
+    TomlSection section(TomlSection::table(node));
+    section.with("url", [&](const auto& url) { web.url = read_web_url(url); });
+    for (const auto& [key, path] :
+         {std::pair{"certificate", &web.certificate}, std::pair{"private_key", &web.private_key},
+          std::pair{"proxy_secret_file", &web.proxy_secret_file}}) {
+        section.with(key, [path = path](const auto& value) {
+            if (*path = TomlSection::text(value); !path->starts_with('/'))
+                throw malformed("expected a file's whole path, beginning with '/'.");
+        });
+    }
+    section.read("tls_port", web.tls_port, 1, 65535);
+    section.read("proxy_user_header", web.proxy_user_header);
+    section.read("link_lifetime", web.link_lifetime, 1s);
+    section.read("login_lifetime", web.login_lifetime, 1s);
+    section.finish();
+    if (web.certificate.empty() != web.private_key.empty())
+        throw malformed("certificate and private_key go together.");
+    if (!web.certificate.empty() && web.tls_port == config.port)
+        throw malformed("tls_port must differ from port.");
+}
+
 Config read_config(const toml::table& table) {
     Config config;
     TomlSection section(table);
@@ -168,6 +202,7 @@ Config read_config(const toml::table& table) {
             node.is_array() ? TomlSection::texts(node) : Names{"/bin/sh", "-c", TomlSection::text(node)};
     });
     section.read("port", config.port, 1, 65535);
+    section.with("web", [&](const auto& node) { read_web(node, config); });
     section.each("class", [&](const auto& name, auto& table) { config.classes.push_back(read_class(name, table)); });
     read_workspaces(section, config);
     section.finish();

@@ -30,6 +30,10 @@ std::optional<Reservation> History::reservation(ReservationId id) {
     return found;
 }
 
+bool History::has_remote_key(const std::string& key) {
+    return database_.integer("SELECT count(*) FROM reservations WHERE remote_key = ?", {key}) > 0;
+}
+
 std::vector<Reservation> History::closed_reservations(const Scope& scope, int limit) {
     std::vector<Reservation> found;
     database_.run("SELECT body FROM reservations WHERE NOT live AND " + within(scope) + " ORDER BY id DESC LIMIT ?3",

@@ -39,6 +39,7 @@ public:
     explicit History(Database& database) : database_(database) {}
 
     std::optional<Reservation> reservation(ReservationId id);
+    bool has_remote_key(const std::string& key);
     // The latest that are over, in ascending order.
     std::vector<Reservation> closed_reservations(const Scope& scope, int limit);
     std::vector<Entry> entries(ReservationId id);

@@ -31,6 +31,11 @@ struct Use {
     Payer payer;
     Interval span;
     int gpus = 0;
+
+    // Only of an overstay that another cluster's controller reported: its key against repeats, and the rest of it.
+    std::string report;
+    ReservationId reservation{};
+    std::string end_reason;
 };
 
 struct Event {

@@ -90,6 +90,14 @@ struct Reservation {
     bool was_used = false;
     std::optional<Time> no_show_warned;
 
+    // The idempotency key of a lease or an admission that another cluster's controller took. Such a one has no job
+    // here, so it holds its GPUs by a `placement` of its own.
+    std::string remote_key;
+    // That controller's words.
+    std::string notes;
+    std::string cancel_reason;
+
+    bool is_remote() const { return !remote_key.empty(); }
     bool is_booking() const { return kind == Kind::booking; }
     const std::string& gpu_class() const { return gpus.front().gpu_class; }
     int gpu_total() const { return total_of(gpus); }
@@ -133,6 +141,9 @@ struct Reservation {
         field("idle_since", self.idle_since);
         field("was_used", self.was_used);
         field("no_show_warned", self.no_show_warned);
+        field("remote_key", self.remote_key);
+        field("notes", self.notes);
+        field("cancel_reason", self.cancel_reason);
     }
 };
 

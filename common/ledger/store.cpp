@@ -1,6 +1,7 @@
 #include "common/ledger/store.h"
 
 #include "common/base/codec.h"
+#include "common/ledger/keys.h"
 
 #include <fmt/core.h>
 
@@ -16,7 +17,8 @@ constexpr auto schema = R"(
 CREATE TABLE state (reservation INTEGER NOT NULL, run INTEGER NOT NULL, last_seen INTEGER NOT NULL);
 INSERT INTO state VALUES (0, 0, 0);
 CREATE TABLE reservations (id INTEGER PRIMARY KEY, live INTEGER NOT NULL, uid INTEGER NOT NULL, workspace TEXT NOT NULL,
-                           start INTEGER NOT NULL, end INTEGER NOT NULL, body TEXT NOT NULL);
+                           start INTEGER NOT NULL, end INTEGER NOT NULL, body TEXT NOT NULL,
+                           updated INTEGER NOT NULL, remote_key TEXT);
 CREATE INDEX live_reservations ON reservations (id) WHERE live;
 CREATE INDEX reservations_by_user ON reservations (uid);
 CREATE INDEX reservations_by_end ON reservations (end);
@@ -29,18 +31,25 @@ CREATE INDEX entries_by_period ON entries (period);
 CREATE TRIGGER entries_are_not_changed BEFORE UPDATE ON entries BEGIN SELECT RAISE(ABORT, 'entries are only appended'); END;
 CREATE TRIGGER entries_are_not_deleted BEFORE DELETE ON entries BEGIN SELECT RAISE(ABORT, 'entries are only appended'); END;
 CREATE TABLE uses (kind INTEGER NOT NULL, workspace TEXT NOT NULL, uid INTEGER NOT NULL, user TEXT NOT NULL,
-                   start INTEGER NOT NULL, end INTEGER NOT NULL, gpus INTEGER NOT NULL);
+                   start INTEGER NOT NULL, end INTEGER NOT NULL, gpus INTEGER NOT NULL,
+                   report TEXT, reservation INTEGER NOT NULL, end_reason TEXT NOT NULL);
 CREATE INDEX uses_by_end ON uses (end);
 CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL, uid INTEGER NOT NULL, workspace TEXT NOT NULL,
                      job INTEGER, task INTEGER, reservation INTEGER NOT NULL, code TEXT NOT NULL, message TEXT NOT NULL);
 CREATE INDEX events_by_job ON events (job);
 CREATE INDEX events_by_user ON events (uid);
 CREATE INDEX events_by_time ON events (time);
+CREATE UNIQUE INDEX reservations_by_remote_key ON reservations (remote_key) WHERE remote_key IS NOT NULL;
+CREATE UNIQUE INDEX uses_by_report ON uses (report) WHERE report IS NOT NULL;
+CREATE TABLE keys (hash TEXT PRIMARY KEY, name TEXT NOT NULL, prefix TEXT NOT NULL, may_write INTEGER NOT NULL,
+                   created INTEGER NOT NULL, last_used INTEGER NOT NULL, revoked INTEGER NOT NULL);
 )";
 
 Database::Value number_or_null(std::optional<std::uint32_t> number) {
     return number ? Database::Value(std::int64_t{*number}) : std::monostate{};
 }
+
+Database::Value text_or_null(const std::string& text) { return text.empty() ? Database::Value() : text; }
 
 } // namespace
 
@@ -76,11 +85,12 @@ Books Store::load() {
 
 Time Store::last_seen() { return from_unix(database_.integer("SELECT last_seen FROM state")); }
 
-void Store::save_reservation(const Reservation& reservation) {
-    database_.run("REPLACE INTO reservations VALUES (?, ?, ?, ?, ?, ?, ?)",
+void Store::save_reservation(const Reservation& reservation, Time now) {
+    database_.run("REPLACE INTO reservations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                   {format_as(reservation.id), std::int64_t{reservation.state == Reservation::State::live ? 1 : 0},
                    format_as(reservation.payer.user), reservation.payer.workspace, to_unix(reservation.span.start),
-                   to_unix(reservation.span.end), encode(reservation).dump()});
+                   to_unix(reservation.span.end), encode(reservation).dump(), to_unix(now),
+                   text_or_null(reservation.remote_key)});
 }
 
 void Store::save(const Books& books, Time last_seen) {
@@ -88,12 +98,12 @@ void Store::save(const Books& books, Time last_seen) {
     database_.transaction([&] {
         for (const auto& [id, before] : changes.reservations) {
             if (const auto* live = books.find(id))
-                save_reservation(*live);
+                save_reservation(*live, last_seen);
             else if (!changes.closed.contains(id))
                 database_.run("DELETE FROM reservations WHERE id = ?", {format_as(id)});
         }
         for (const auto& [id, closed] : changes.closed)
-            save_reservation(closed);
+            save_reservation(closed, last_seen);
         for (const auto& [id, before] : changes.runs) {
             if (const auto* run = books.find(id))
                 database_.run("REPLACE INTO runs VALUES (?, ?)", {format_as(id), encode(*run).dump()});
@@ -106,9 +116,10 @@ void Store::save(const Books& books, Time last_seen) {
                            format_as(entry.payer.user), entry.payer.user_name, to_unix(entry.period),
                            parts(entry.member), parts(entry.pool), entry.what, entry.actor});
         for (const auto& use : changes.uses)
-            database_.run("INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?, ?)",
+            database_.run("INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                           {static_cast<std::int64_t>(use.kind), use.payer.workspace, format_as(use.payer.user),
-                           use.payer.user_name, to_unix(use.span.start), to_unix(use.span.end), use.gpus});
+                           use.payer.user_name, to_unix(use.span.start), to_unix(use.span.end), use.gpus,
+                           text_or_null(use.report), format_as(use.reservation), use.end_reason});
         for (const auto& event : changes.events)
             database_.run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
                           {to_unix(event.time), format_as(event.user), event.workspace,
@@ -144,6 +155,8 @@ void Store::restore(Store& backup) {
     backup.database_.run(
         "UPDATE state SET reservation = max(reservation, ?), run = max(run, ?)",
         {database_.integer("SELECT reservation FROM state"), database_.integer("SELECT run FROM state")});
+    for (const auto& key : Keys(database_).all())
+        Keys(backup.database_).put(key);
     database_.replace_with(backup.database_);
 }
 

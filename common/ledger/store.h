@@ -19,13 +19,14 @@ public:
 
     // Opens a backup in memory. Throws unless it is a ledger and is whole.
     static Store from_backup(const std::string& image);
-    // Takes over its content. Numbers that were given out since are not used again.
+    // Takes over its content. Numbers that were given out since are not used again, and what has
+    // been done to service keys since stands.
     void restore(Store& backup);
 
     Database& database() { return database_; }
 
 private:
-    void save_reservation(const Reservation& reservation);
+    void save_reservation(const Reservation& reservation, Time now);
 
     Database database_;
 };

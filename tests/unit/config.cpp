@@ -113,6 +113,11 @@ TEST(refuses_with_file_line_and_cause) {
         {"[workspace.lab]\nvalid_from = 2027-02-01\nvalid_until = 2027-01-01", "before valid_from"},
         {"[class.a]\noff_peak = [{ hours = '22:30-6', multiplier = 1 }]", "whole hours"},
         {"[class.a]\noff_peak = [{ days = ['mon-fri'], multiplier = 1 }]", "'mon-fri' is not a day"},
+        {"[web]\nurl = 'http://gpus.example.org'", "Only localhost may have http"},
+        {"[web]\nurl = 'http://localhost.example.org'", "Only localhost may have http"},
+        {"[web]\ncertificate = 'cert.pem'", "whole path"},
+        {"web = { certificate = '/cert.pem' }", "go together"},
+        {"[web]\ncertficate = '/cert.pem'", "Did you mean 'certificate'?"},
         {"leases = true\nleases = false", "redefine"},
         {"support_contact = 'Zo\xeb and others'", "utf-8"},
     };

@@ -2,6 +2,7 @@
 #include "common/base/codec.h"
 #include "common/base/files.h"
 #include "common/ledger/history.h"
+#include "common/ledger/keys.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
@@ -38,7 +39,10 @@ Reservation full_reservation() {
             true,
             monday + 2min,
             true,
-            monday + 3min};
+            monday + 3min,
+            "pod-1",
+            "why",
+            "superseded"};
 }
 
 Run full_run() {
@@ -177,6 +181,25 @@ TEST(a_backup_restores_whole_and_no_number_is_given_twice) {
     site.store.restore(backup);
     expect_filled(site.store);
     EXPECT_EQ(site.store.load().add(Reservation{}).id, ReservationId{4});
+}
+
+TEST(a_restore_brings_back_lost_keys_but_no_revoked_one) {
+    auto store = filled_store();
+    Keys keys(store.database());
+    keys.put({.hash = "a", .name = "leaked", .may_write = true, .created = monday, .last_used = monday});
+    const auto image = store.database().image();
+    EXPECT(keys.serve_a_controller());
+    EXPECT(keys.revoke("leaked", monday + 1h));
+    keys.put({.hash = "b", .name = "newer", .created = monday + 1h});
+
+    auto backup = Store::from_backup(image);
+    store.restore(backup);
+    EXPECT(!keys.in_force("a") && keys.in_force("b") && !keys.serve_a_controller());
+
+    Store empty(Database(":memory:"));
+    auto again = Store::from_backup(image);
+    empty.restore(again);
+    EXPECT(Keys(empty.database()).in_force("a").has_value());
 }
 
 TEST(refuses_a_backup_that_is_not_whole) {

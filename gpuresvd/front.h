@@ -1,0 +1,20 @@
+// The daemon's HTTP interface, on the ports that the settings name.
+#pragma once
+
+#include "gpuresvd/api/router.h"
+
+namespace gpuresv {
+
+class Front {
+public:
+    Front(Service& service, Alarm& alarm, const StateFolder& folder);
+
+    // Reads the files that the settings name. If it throws, nothing has changed.
+    void reconfigure(const Config& config);
+
+private:
+    Router router_;
+    HttpServer plain_;
+};
+
+} // namespace gpuresv
