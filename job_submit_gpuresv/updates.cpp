@@ -77,6 +77,9 @@ int update_gated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, Ta
     if (job.view.running)
         result = SLURM_SUCCESS;
     if (result == SLURM_SUCCESS) {
+        // Slurm judges a new limit by the one that the job has.
+        if (job.view.running && (description.time_limit != NO_VAL || description.end_time != 0))
+            job.unpin_time_limit();
         job.forget_pins_set_by(description);
         if (description.reservation && job.view.pending)
             state.request.booking = names_booking ? reservation : "";
@@ -97,41 +100,44 @@ int update_gated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, Ta
     return result;
 }
 
+// Whether a waiting job that has no state needs the gate, as it is or as the update may leave it.
+bool needs_gate(const job_desc_msg_t& description, const GatedRecord& job, const JobRequest& before,
+                const JobRequest& wanted) {
+    // What let it pass may be gone: its reservation has ended, or its partition has come to be managed.
+    if (!passes_as(job, before))
+        return true;
+    if (wanted == before && !description.reservation)
+        return false;
+    // The old request in the new partition is as possible an outcome as the whole update.
+    auto halfway = before;
+    halfway.partition = wanted.partition;
+    const auto may_be_gated = [&](const JobRequest& request) {
+        const auto allowed = ungated(request, DaemonLink::instance().cluster());
+        return names_gpus(request) || request.exclusive || !allowed ||
+               (&request == &halfway && allowed->exclude != request.exclude);
+    };
+    return may_be_gated(wanted) || may_be_gated(halfway);
+}
+
 int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, TakenOver& taken) {
     if (description.admin_comment)
         slurmctld_set_text(&description.admin_comment, without_state(description.admin_comment).c_str());
     const auto before = job.recorded_request();
-    auto wanted = before;
-    slurm::overlay(wanted, description);
     const auto* cluster = DaemonLink::instance().cluster();
-    // What let it pass may be gone: its reservation has ended, or its partition has come to be managed.
-    if (job.view.pending && !passes_as(job, before)) {
-        job.start_gating();
-        return update_gated(description, job, uid, taken);
-    }
-    if (wanted == before && !description.reservation)
-        return SLURM_SUCCESS;
-
     // Out of its reservation, a running job would keep GPUs that it never asked gpuresv for.
     if (job.view.running)
         return description.reservation && !ungated(before, cluster) && !slurmctld_is_operator(uid)
                    ? ESLURM_RESERVATION_ACCESS
                    : SLURM_SUCCESS;
-    // The old request in the new partition is as possible an outcome as the whole update.
-    auto halfway = before;
-    halfway.partition = wanted.partition;
-    const auto may_be_gated = [&](const JobRequest& request) {
-        const auto allowed = ungated(request, cluster);
-        return names_gpus(request) || request.exclusive || !allowed ||
-               (&request == &halfway && allowed->exclude != request.exclude);
-    };
-    if (!may_be_gated(wanted) && !may_be_gated(halfway)) {
-        if (description.reservation || !names_whole_nodes(text_of(job.view.reservation)))
-            confine(description, wanted, ungated(wanted, cluster).value_or(wanted));
-        return SLURM_SUCCESS;
+    auto wanted = before;
+    slurm::overlay(wanted, description);
+    if (needs_gate(description, job, before, wanted)) {
+        job.start_gating();
+        return update_gated(description, job, uid, taken);
     }
-    job.start_gating();
-    return update_gated(description, job, uid, taken);
+    if (description.reservation || (wanted != before && !names_whole_nodes(text_of(job.view.reservation))))
+        confine(description, wanted, ungated(wanted, cluster).value_or(wanted));
+    return SLURM_SUCCESS;
 }
 
 } // namespace

@@ -259,3 +259,11 @@ random_walk() {
     start alice --gres=gpu:1 -t 5 --gpuresv-no-overstay -o outer.out --wrap 'sbatch --wrap true; sleep 900'
     eventually file_has outer.out 'Submitted batch job'
 }
+
+@test "salloc does not hand its options on to the jobs that are submitted from it" {
+    alice salloc --gres=gpu:1 -t 5 --gpuresv-no-overstay bash -c 'sbatch --wrap true && sbatch -G1 -t 5 --hold --wrap true && srun true'
+    has "$(job 1 admin_comment)" no_overstay
+    await_state 2 COMPLETED
+    has "$(job 3 admin_comment)" gpuresv:
+    lacks "$(job 3 admin_comment)" no_overstay
+}
