@@ -1,6 +1,8 @@
 #include "job_submit_gpuresv/gated_record.h"
 
+#include "common/gate/followed.h"
 #include "common/gate/routing.h"
+#include "common/gate/spank_names.h"
 #include "common/slurm/description.h"
 #include "job_submit_gpuresv/daemon_link.h"
 #include "job_submit_gpuresv/hooks.h"
@@ -8,18 +10,10 @@
 namespace gpuresv {
 namespace {
 
-// Stored in the job's state: add to the end only.
-enum Pin : unsigned {
-    nodelist = 1U << 0,
-    partition = 1U << 1,
-    gres = 1U << 2,
-    node_count = 1U << 3,
-    tasks_per_node = 1U << 4,
-    time_limit = 1U << 5,
-    time_min = 1U << 6,
-    memory = 1U << 7,
-    constraint = 1U << 8
-};
+using enum Pin::Bit;
+
+// How much earlier than asked Slurm may send a job its --signal.
+constexpr Duration slurm_signal_slack = 31s;
 
 // Calls `visit(pin, first's member, second's member)` for all that a release may overwrite.
 void each_pin(auto& first, auto& second, const auto& visit) {
@@ -47,6 +41,7 @@ JobRequest GatedRecord::recorded_request() const {
     record_describe(record, &description);
     JobRequest request;
     slurm::overlay(request, description);
+    request.time_by_operator = view.time_by_operator;
     // An account that Slurm filled in is not the user's choice of workspace.
     if (view.default_account && (!state || state->request.account.empty()))
         request.account.clear();
@@ -100,14 +95,18 @@ int GatedRecord::write(job_desc_msg_t& description, const JobRequest& request, u
 }
 
 int GatedRecord::pin(job_desc_msg_t& description, const JobRequest& pinned) {
-    each_pin(std::as_const(state->request), pinned,
-             [&](Pin pin, const auto& asked, const auto& narrowed) { state->pinned |= asked == narrowed ? 0U : pin; });
+    each_pin(std::as_const(state->request), pinned, [&](Pin::Bit pin, const auto& asked, const auto& narrowed) {
+        state->pinned |= asked == narrowed ? 0U : pin;
+    });
+    // Slurm fills in the partition's DefaultTime only after the submission has been read.
+    if (state->has_pin(time_limit) && !state->request.time_limit)
+        state->request.time_limit = recorded_request().time_limit;
     return write(description, pinned, state->pinned);
 }
 
 int GatedRecord::unpin(job_desc_msg_t& description) {
     auto request = recorded_request();
-    each_pin(request, state->request, [&](Pin pin, auto& recorded, const auto& asked) {
+    each_pin(request, state->request, [&](Pin::Bit pin, auto& recorded, const auto& asked) {
         if ((state->pinned & pin) != 0)
             recorded = asked;
     });
@@ -117,9 +116,46 @@ int GatedRecord::unpin(job_desc_msg_t& description) {
 }
 
 void GatedRecord::unpin_time_limit() {
-    if ((state->pinned & time_limit) != 0)
-        record_set_time_limit(record, slurm::to_minutes(state->request.time_limit));
+    // Only with --time-min can a job have started whose own limit is above its partition's.
+    const auto most = state->request.time_min ? record_longest_limit(record) : INFINITE;
+    if (state->has_pin(time_limit))
+        record_set_time_limit(record, std::min(most, slurm::to_minutes(state->request.time_limit)));
     state->pinned &= ~time_limit;
+}
+
+void GatedRecord::settle_time_limit() {
+    unpin_time_limit();
+    const auto* grant = state->grant_for(view.restart_cnt);
+    if (view.batch || !state->request.no_overstay || !grant || !grant->guarantee)
+        return;
+    // Late enough that gpuresv's own stop comes first, and that Slurm sends no --signal inside the guarantee.
+    const Time end = *grant->guarantee + std::max(grant->grace + 10s, state->request.signal_lead + slurm_signal_slack);
+    const Duration limit = std::chrono::ceil<std::chrono::minutes>(std::max(1s, end - from_unix(view.start_time)));
+    const auto own = recorded_request().time_limit;
+    if (limit >= own.value_or(forever))
+        return;
+    state->request.time_limit = own;
+    state->pinned |= time_limit;
+    record_set_time_limit(record, slurm::to_minutes(limit));
+}
+
+std::vector<job_record*> GatedRecord::components() const {
+    std::vector<job_record*> all;
+    while (auto* component = record_component(record, static_cast<std::uint32_t>(all.size())))
+        all.push_back(component);
+    return all;
+}
+
+void GatedRecord::mark_steps() const {
+    std::vector<std::pair<std::uint32_t, bool>> parts;
+    const auto all = components();
+    for (auto* component : all) {
+        const auto seen = record_view(component);
+        parts.emplace_back(seen.job_id, component == record || read_state(text_of(seen.admin_comment)));
+    }
+    const auto text = followed_text(parts);
+    for (auto* component : all)
+        record_set_variable(component, spank_names::followed, text.c_str());
 }
 
 void GatedRecord::forget_pins_set_by(const job_desc_msg_t& description) {

@@ -24,8 +24,16 @@ public:
     // Puts the user's values back, and reads the rest of the request from the record.
     int unpin(job_desc_msg_t& description);
     void unpin_time_limit();
+    // Gives a running job its own limit. One with --gpuresv-no-overstay and no script may have no process on any node
+    // to stop it, so its limit ends soon after its guarantee instead.
+    void settle_time_limit();
     // What an update sets is the user's value from now on.
     void forget_pins_set_by(const job_desc_msg_t& description);
+
+    // The records of a heterogeneous job, or else this one.
+    std::vector<job_record*> components() const;
+    // Has every step of the job, also one without a GPU, tell its node which grant to follow.
+    void mark_steps() const;
 
     void save();
 

@@ -63,6 +63,7 @@ int release(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
     if (const int result = job.pin(description, *order.pinned); result != SLURM_SUCCESS)
         return result;
     state->grant = order.grant;
+    job.mark_steps();
     if (!order.guard.empty() && slurmctld_reservation_kind(order.guard.c_str()) != NO_SUCH_RESERVATION)
         slurmctld_set_text(&description.reservation, order.guard.c_str());
     // Slurm lifts the hold only after it has accepted all of the above.
@@ -71,16 +72,27 @@ int release(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
     return SLURM_SUCCESS;
 }
 
+// So that it does not hang on the daemon's first update, which never comes if the daemon has died.
+void settle_time_limits(const GatedRecord& job) {
+    for (auto* record : job.components()) {
+        if (GatedRecord component(record); component.view.running && component.state) {
+            component.settle_time_limit();
+            component.save();
+        }
+    }
+}
+
 int update(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
-    if (!job.view.running || !order.grant)
+    if (!job.view.running)
         return outdated;
     if (!job.state) {
         if (passes_as(job, job.recorded_request()))
             return SLURM_SUCCESS;
         job.start_gating();
+        job.mark_steps();
     }
     job.state->grant = order.grant;
-    job.unpin_time_limit();
+    job.settle_time_limit();
     // A requeue calls no plugin, but keeps this hold.
     record_hold(job.record, nullptr);
     if (names_own_reservation(text_of(job.view.reservation)))
@@ -112,6 +124,10 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
     GatedRecord job(record);
     if (order.attempt != job.view.restart_cnt)
         return outdated;
+    if (order.kind == Order::Kind::update && !order.grant) {
+        settle_time_limits(job);
+        return SLURM_SUCCESS;
+    }
     int result = outdated;
     switch (order.kind) {
     case Order::Kind::gate:

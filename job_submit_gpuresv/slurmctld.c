@@ -4,6 +4,7 @@
 #include "src/common/assoc_mgr.h"
 #include "src/common/xmalloc.h"
 #include "src/common/xstring.h"
+#include "src/slurmctld/acct_policy.h"
 #include "src/slurmctld/gres_ctld.h"
 #include "src/slurmctld/job_scheduler.h"
 #include "src/slurmctld/reservation.h"
@@ -11,6 +12,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 
 const char plugin_name[] = "gpuresv job submit plugin";
 const char plugin_type[] = "job_submit/gpuresv";
@@ -38,6 +40,7 @@ bool record_layout_matches(job_record_t* record, const job_desc_msg_t* descripti
 
 struct RecordView record_view(const job_record_t* record) {
     return (struct RecordView){
+        .job_id = record->job_id,
         .user_id = record->user_id,
         .restart_cnt = record->restart_cnt,
         .pending = IS_JOB_PENDING(record) && record->details,
@@ -46,6 +49,9 @@ struct RecordView record_view(const job_record_t* record) {
         .held = record->priority == 0,
         .held_by_user = record->priority == 0 && record->state_reason == WAIT_HELD_USER,
         .default_account = record->bit_flags & USE_DEFAULT_ACCT,
+        .batch = record->batch_flag,
+        .time_by_operator = record->limit_set.time == ADMIN_SET_LIMIT,
+        .start_time = record->start_time,
         .submit_time = record->details ? record->details->submit_time : 0,
         .admin_comment = record->admin_comment,
         .reservation = record->resv_name,
@@ -76,6 +82,7 @@ void record_describe(const job_record_t* record, job_desc_msg_t* description) {
     description->min_cpus = details->orig_min_cpus;
     description->cpus_per_task = details->orig_cpus_per_task;
     description->pn_min_cpus = (uint16_t)details->orig_pn_min_cpus;
+    description->pn_min_tmp_disk = details->pn_min_tmp_disk;
     description->overcommit = details->overcommit;
     description->core_spec = details->core_spec;
     description->req_nodes = details->req_nodes;
@@ -87,9 +94,17 @@ void record_describe(const job_record_t* record, job_desc_msg_t* description) {
         description->shared = details->whole_node == WHOLE_NODE_REQUIRED ? JOB_SHARED_NONE : JOB_SHARED_USER;
     if (details->mc_ptr) {
         description->sockets_per_node = details->mc_ptr->sockets_per_node;
+        description->cores_per_socket = details->mc_ptr->cores_per_socket;
+        description->ntasks_per_socket = details->mc_ptr->ntasks_per_socket;
         description->threads_per_core = details->mc_ptr->threads_per_core;
         description->ntasks_per_core = details->mc_ptr->ntasks_per_core;
     }
+}
+
+job_record_t* record_component(job_record_t* record, uint32_t offset) {
+    if (!record->het_job_id)
+        return offset == 0 ? record : NULL;
+    return find_het_job_record(record->het_job_id, offset);
 }
 
 bool record_may_be_changed_by(job_record_t* record, uint32_t uid) {
@@ -118,6 +133,21 @@ void record_test_dependencies(job_record_t* record) { test_job_dependency(record
 
 void record_append_output(job_record_t* record) { record->details->open_mode = OPEN_MODE_APPEND; }
 
+void record_set_variable(job_record_t* record, const char* name, const char* value) {
+    struct job_details* details = record->details;
+    if (!details)
+        return;
+    const size_t length = strlen(name);
+    uint16_t index = 0;
+    while (index < details->env_cnt &&
+           (strncmp(details->env_sup[index], name, length) != 0 || details->env_sup[index][length] != '='))
+        ++index;
+    if (index == details->env_cnt)
+        xrecalloc(details->env_sup, ++details->env_cnt + 1U, sizeof(char*));
+    xfree(details->env_sup[index]);
+    details->env_sup[index] = xstrdup_printf("%s=%s", name, value);
+}
+
 void record_set_size(job_record_t* record, uint32_t fewest_nodes, uint32_t most_nodes, uint32_t cpus) {
     record->details->min_nodes = fewest_nodes;
     record->details->max_nodes = most_nodes;
@@ -134,7 +164,7 @@ int record_set_gres(job_record_t* record, const char* per_job, const char* per_n
     record_describe(record, &job);
     job.num_tasks = details->num_tasks ? details->num_tasks : NO_VAL;
     job.max_nodes = details->max_nodes ? details->max_nodes : NO_VAL;
-    job.ntasks_per_node = NO_VAL16;
+    job.ntasks_per_node = job.ntasks_per_socket = NO_VAL16;
     job.ntasks_per_tres = details->ntasks_per_tres ? details->ntasks_per_tres : NO_VAL16;
     List list = NULL;
     const int result = gres_job_state_validate(
@@ -158,12 +188,19 @@ int record_set_gres(job_record_t* record, const char* per_job, const char* per_n
 
 void record_set_tasks_per_node(job_record_t* record, uint16_t tasks) { record->details->ntasks_per_node = tasks; }
 
+uint32_t record_longest_limit(const job_record_t* record) {
+    const bool exempt = record->limit_set.time == ADMIN_SET_LIMIT ||
+                        (record->qos_ptr && (record->qos_ptr->flags & QOS_FLAG_PART_TIME_LIMIT));
+    return exempt || !record->part_ptr ? INFINITE : record->part_ptr->max_time;
+}
+
 void record_set_time_limit(job_record_t* record, uint32_t minutes) {
     if (!IS_JOB_PENDING(record)) {
         if (minutes == NO_VAL)
             minutes = record->part_ptr ? record->part_ptr->max_time : INFINITE;
+        acct_policy_alter_job(record, minutes);
         record->end_time = record->end_time_exp =
-            record->start_time + (minutes == INFINITE ? YEAR_SECONDS : (time_t)minutes * 60);
+            record->start_time + record->tot_sus_time + (minutes == INFINITE ? YEAR_SECONDS : (time_t)minutes * 60);
     }
     record->time_limit = minutes;
 }

@@ -12,6 +12,7 @@ struct job_record;
 
 /* The strings belong to the record. */
 struct RecordView {
+    uint32_t job_id;
     uint32_t user_id;
     uint16_t restart_cnt;
     bool pending;
@@ -20,7 +21,10 @@ struct RecordView {
     bool held;
     bool held_by_user;
     bool default_account;
+    bool batch;
+    bool time_by_operator;
     time_t submit_time;
+    time_t start_time;
     const char* admin_comment;
     const char* reservation;
 };
@@ -34,6 +38,10 @@ bool record_layout_matches(struct job_record* record, const job_desc_msg_t* desc
 struct RecordView record_view(const struct job_record* record);
 /* Fills in the job's request, with strings that belong to the record. */
 void record_describe(const struct job_record* record, job_desc_msg_t* description);
+/* NULL past the last. A job that is not heterogeneous is its own only component. */
+struct job_record* record_component(struct job_record* record, uint32_t offset);
+/* In minutes, what its partition allows it. */
+uint32_t record_longest_limit(const struct job_record* record);
 bool record_may_be_changed_by(struct job_record* record, uint32_t uid);
 
 void record_set_comment(struct job_record* record, const char* comment);
@@ -42,6 +50,8 @@ void record_hold(struct job_record* record, const char* reason);
 void record_hold_for_user(struct job_record* record);
 void record_test_dependencies(struct job_record* record);
 void record_append_output(struct job_record* record);
+/* For the job's script, and for every srun that starts a step in it. */
+void record_set_variable(struct job_record* record, const char* name, const char* value);
 
 /* Written to the record, because through an update root's values would be exempt from the job's accounting limits. */
 void record_set_size(struct job_record* record, uint32_t fewest_nodes, uint32_t most_nodes, uint32_t cpus);

@@ -21,6 +21,8 @@ void forget_inherited_options() {
     for (const auto& name : {spank_names::best_effort, spank_names::no_overstay})
         unsetenv(("SLURM_SPANK__SLURM_SPANK_OPTION" + std::string(name))
                      .c_str()); // NOLINT(concurrency-mt-unsafe): the command has one thread yet.
+    // srun gets the one of the job that it starts a step in from slurmctld, but would not replace another with it.
+    unsetenv(spank_names::followed); // NOLINT(concurrency-mt-unsafe): likewise.
 }
 
 void mark_terminal(spank_t spank) {

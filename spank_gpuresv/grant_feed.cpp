@@ -10,6 +10,19 @@ constexpr auto ring_interval = 10s;
 constexpr auto ring_interval_at_risk = 1s;
 // Anyone can send a datagram, so rings may cause only this many reads a second.
 constexpr int most_quick_reads = 3;
+constexpr auto reading_poll_interval = 10ms;
+
+std::optional<slurm::GatedJob> read_job(std::uint32_t record) {
+    std::optional<slurm::GatedJob> job;
+    try {
+        job = slurm::load_gated_job(record);
+        if (job && std::exchange(job->limit_in_doubt, false))
+            slurm::send_order(job->id, record, {.kind = Order::Kind::update, .attempt = job->attempt});
+    } catch (const slurm::Error&) {
+        // The job runs on as it was. It is asked again at the next ring or silence.
+    }
+    return job;
+}
 
 } // namespace
 
@@ -33,14 +46,30 @@ void GrantFeed::accept(const std::optional<slurm::GatedJob>& job) {
         job_ = *job;
 }
 
-void GrantFeed::reload() {
+void GrantFeed::begin_reading() {
     quick_reads_ = Clock::now() - last_read_ < 1s ? quick_reads_ + 1 : 0;
     last_read_ = last_heard_ = Clock::now();
-    try {
-        accept(slurm::load_gated_job(files_.record()));
-    } catch (const slurm::Error&) {
-        // The job runs on as it was. It is asked again at the next ring or silence.
+    job_.limit_in_doubt = false;
+    reading_ = std::async(std::launch::async, read_job, files_.record());
+}
+
+// Returns whether no read is under way any more.
+bool GrantFeed::finish_reading(Clock::time_point give_up) {
+    if (reading_.valid() && reading_.wait_until(give_up) == std::future_status::ready) {
+        accept(reading_.get());
+        // A ring that came during the read may be news still. Any other is answered, whether it was true or not.
+        if (last_heard_ == last_read_)
+            announced_serial_ = 0;
     }
+    return !reading_.valid();
+}
+
+void GrantFeed::reload(Clock::time_point give_up) {
+    // One that is under way may have been answered before a change.
+    if (!finish_reading(give_up))
+        return;
+    begin_reading();
+    finish_reading(give_up);
 }
 
 // Most stops begin at the earliest time that the warning gave, so just after that it is worth asking sooner.
@@ -59,18 +88,16 @@ GrantFeed::Clock::time_point GrantFeed::update() {
             last_heard_ = Clock::now();
         }
     }
-    if (announced_serial_ > grant().serial)
+    if (behind())
         accept(files_.known_to_others());
-    const bool behind = announced_serial_ > grant().serial;
+    const bool idle = finish_reading(Clock::now());
     const bool may_read = quick_reads_ < most_quick_reads || Clock::now() - last_read_ >= 1s;
-    if ((behind && may_read) || Clock::now() - last_heard_ >= silence_allowed()) {
-        announced_serial_ = 0;
-        reload();
-    }
-    const auto interval = grant().warning || behind ? ring_interval_at_risk : ring_interval;
+    if (idle && ((behind() && may_read) || job_.limit_in_doubt || Clock::now() - last_heard_ >= silence_allowed()))
+        begin_reading();
+    const auto interval = grant().warning || behind() ? ring_interval_at_risk : ring_interval;
     if (Clock::now() - last_rung_ >= interval)
         ring(Ring::Kind::watching);
-    return last_rung_ + interval;
+    return reading_.valid() ? Clock::now() + reading_poll_interval : last_rung_ + interval;
 }
 
 } // namespace gpuresv

@@ -5,6 +5,8 @@
 #include "common/gate/bell.h"
 #include "spank_gpuresv/job_files.h"
 
+#include <future>
+
 namespace gpuresv {
 
 class GrantFeed {
@@ -19,14 +21,19 @@ public:
     int descriptor() const { return socket_.get(); }
 
     // Takes in what the daemon has said, and reads the grant again if that or a long silence calls for it.
-    // Returns when to call it next.
+    // Returns when to call it next. It never waits: a call to a slurmctld that is down takes many seconds to fail.
     Clock::time_point update();
-    // Keeps the old grant if slurmctld does not answer.
-    void reload();
+    // Reads the grant as it is from now on, and waits for that until `give_up`. Keeps the old one if slurmctld does not
+    // answer.
+    void reload(Clock::time_point give_up);
+    // The daemon has told of a newer grant, which has not been read yet.
+    bool behind() const { return announced_serial_ > grant().serial; }
     void ring(Ring::Kind kind);
 
 private:
     Clock::duration silence_allowed() const;
+    void begin_reading();
+    bool finish_reading(Clock::time_point give_up);
     void accept(const std::optional<slurm::GatedJob>& job);
 
     const JobFiles& files_;
@@ -38,6 +45,7 @@ private:
     Clock::time_point last_rung_;
     Clock::time_point last_read_;
     int quick_reads_ = 0;
+    std::future<std::optional<slurm::GatedJob>> reading_;
 };
 
 } // namespace gpuresv

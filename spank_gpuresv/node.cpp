@@ -1,3 +1,5 @@
+#include "common/gate/followed.h"
+#include "common/gate/spank_names.h"
 #include "common/slurm/library.h"
 #include "spank_gpuresv/contexts.h"
 #include "spank_gpuresv/watcher.h"
@@ -28,13 +30,20 @@ template <class Value> Value item(spank_t spank, spank_item_t which) {
     return value;
 }
 
-// Slurm sets these itself before any plugin runs, so a job with no GPUs costs slurmctld no call.
-bool has_gpus(spank_t spank) {
-    std::array<char, 1> ignored{};
-    const auto is_set = [&](const char* name) {
-        return spank_getenv(spank, name, ignored.data(), ignored.size()) != ESPANK_ENV_NOEXIST;
-    };
-    return is_set("SLURM_JOB_GPUS") || is_set("SLURM_STEP_GPUS");
+std::optional<std::string> variable(spank_t spank, const char* name) {
+    // Room for a heterogeneous job of as many components as Slurm takes.
+    std::array<char, 4096> value{};
+    const bool is_set = spank_getenv(spank, name, value.data(), value.size()) != ESPANK_ENV_NOEXIST;
+    return is_set ? std::optional(value.data()) : std::nullopt;
+}
+
+// The record whose grant the step follows. Nothing, and so no call to slurmctld, for a job with no GPU and no release.
+std::optional<std::uint32_t> followed_record(spank_t spank) {
+    const auto own = item<std::uint32_t>(spank, S_JOB_ID);
+    // Slurm sets these itself before any plugin runs, so no step with a GPU can hide.
+    if (variable(spank, "SLURM_JOB_GPUS") || variable(spank, "SLURM_STEP_GPUS"))
+        return own;
+    return followed_by(own, variable(spank, spank_names::followed).value_or(""));
 }
 
 void set_environment(spank_t spank, const Grant& grant, const std::string& status_file) {
@@ -50,9 +59,10 @@ void set_environment(spank_t spank, const Grant& grant, const std::string& statu
 
 void prepare_step(spank_t spank) {
     const auto step_id = item<std::uint32_t>(spank, S_JOB_STEPID);
-    if (step_id == SLURM_EXTERN_CONT || !has_gpus(spank))
+    const auto record = followed_record(spank);
+    if (step_id == SLURM_EXTERN_CONT || !record)
         return;
-    auto files = std::make_unique<JobFiles>(item<std::uint32_t>(spank, S_JOB_ID), item<uid_t>(spank, S_JOB_UID));
+    auto files = std::make_unique<JobFiles>(*record, item<uid_t>(spank, S_JOB_UID));
     auto job = files->known_to_others();
     if (!job)
         job = slurm::load_gated_job(files->record());

@@ -13,6 +13,10 @@
 namespace gpuresv {
 namespace {
 
+// How long an answer from slurmctld is waited for: where a stop is due, and otherwise.
+constexpr auto short_patience = 2s;
+constexpr auto long_patience = 60s;
+
 GrantFeed::Clock::time_point on_steady_clock(Time time) {
     return GrantFeed::Clock::now() + (time - std::chrono::system_clock::now());
 }
@@ -86,9 +90,9 @@ bool Watcher::guarantee_is_over() const {
 
 Watcher::Clock::time_point Watcher::act() {
     auto next = feed_.update();
-    // It may have been extended while the daemon could not be heard.
+    // It may have been extended while the daemon could not be heard. If the daemon says so, that is worth waiting for.
     if (!deadline_ && guarantee_is_over() && !feed_.grant().deadline)
-        feed_.reload();
+        feed_.reload(Clock::now() + (feed_.behind() ? long_patience : short_patience));
     const auto& grant = feed_.grant();
     const bool stop = grant.deadline || guarantee_is_over();
     print_changes();
@@ -106,8 +110,9 @@ Watcher::Clock::time_point Watcher::act() {
 
     if (deadline_ && !killed_ && Clock::now() >= *deadline_) {
         killed_ = true;
-        end_job();
+        // Slurm hears of no exit before this thread has ended.
         processes_->kill_all();
+        end_job();
     }
     if (deadline_ && !killed_)
         next = std::min(next, *deadline_);
@@ -169,18 +174,18 @@ void Watcher::finish() {
         return;
     // A step elsewhere may have been stopped a moment before this one heard of it.
     if (feed_.grant().warning && !deadline_)
-        feed_.reload();
+        feed_.reload(Clock::now() + long_patience);
     act();
     if (!signalled_ && !deadline_)
         return;
     // srun stays until its step has ended on every node. Without a script, other nodes cannot be seen from here.
-    const auto others_run = [&] { return !feed_.job().batch && (feed_.job().nodes > 1 || files_->has_other_steps()); };
+    const auto others_run = [&] { return !feed_.job().batch && (feed_.job().spread || files_->has_other_steps()); };
     const auto deadline = deadline_.value_or(Clock::now() + feed_.grant().grace);
     while (Clock::now() < deadline && (processes_->any_left() || others_run()))
         std::this_thread::sleep_for(std::min<Clock::duration>(50ms, deadline - Clock::now()));
+    processes_->kill_all();
     if (!killed_)
         end_job();
-    processes_->kill_all();
 }
 
 } // namespace gpuresv

@@ -23,6 +23,10 @@ struct Node {
     int cpus_per_core = 1;
     Names features;
     bool up = true;
+    int sockets = 1;
+    // With those that are kept for the system.
+    int cores_per_socket = 0;
+    Megabytes temporary_disk = 0;
 
     Load capacity() const;
     // Leaves out classes that the node does not have.
@@ -42,7 +46,42 @@ struct Node {
         field("cpus_per_core", self.cpus_per_core);
         field("features", self.features);
         field("up", self.up);
+        field("sockets", self.sockets);
+        field("cores_per_socket", self.cores_per_socket);
+        field("temporary_disk", self.temporary_disk);
     }
+};
+
+// A pair of a partition's settings, such as AllowAccounts and DenyAccounts. The second counts only without the first.
+struct AccessList {
+    Names allowed;
+    Names denied;
+
+    bool admits(const std::string& name) const {
+        return allowed.empty() ? !contains(denied, name) : contains(allowed, name);
+    }
+
+    bool operator==(const AccessList&) const = default;
+    static void fields(auto& self, auto&& field) {
+        field("allowed", self.allowed);
+        field("denied", self.denied);
+    }
+};
+
+// Whose a job is, as far as its partitions care.
+struct Submitter {
+    // Both are empty where Slurm has no accounting.
+    std::string account;
+    std::string qos;
+    // The limits of a partition that the QOS lifts.
+    bool any_time = false;
+    bool fewer_nodes = false;
+    bool more_nodes = false;
+    // root or SlurmUser.
+    bool super_user = false;
+    Names groups;
+
+    bool operator==(const Submitter&) const = default;
 };
 
 struct Partition {
@@ -64,9 +103,17 @@ struct Partition {
     int cpus_per_gpu = 0;
     int min_nodes = 0;
     int max_nodes = 0;
+    int max_cpus_per_node = 0;
+    Megabytes max_memory_per_node = 0;
     bool starts_jobs = true;
+    bool root_only = false;
+    bool needs_reservation = false;
+    AccessList accounts;
+    AccessList qos;
+    Names groups;
 
     bool managed() const { return !nodes.empty(); }
+    bool allows_cpus(std::int64_t on_a_node) const { return max_cpus_per_node == 0 || on_a_node <= max_cpus_per_node; }
 
     bool operator==(const Partition&) const = default;
     static void fields(auto& self, auto&& field) {
@@ -85,7 +132,14 @@ struct Partition {
         field("cpus_per_gpu", self.cpus_per_gpu);
         field("min_nodes", self.min_nodes);
         field("max_nodes", self.max_nodes);
+        field("max_cpus_per_node", self.max_cpus_per_node);
+        field("max_memory_per_node", self.max_memory_per_node);
         field("starts_jobs", self.starts_jobs);
+        field("root_only", self.root_only);
+        field("needs_reservation", self.needs_reservation);
+        field("accounts", self.accounts);
+        field("qos", self.qos);
+        field("groups", self.groups);
     }
 };
 

@@ -25,6 +25,8 @@ struct Job {
     std::string account;
     // What else decides which of Slurm's limits apply: its account, QOS and licences.
     std::string limits;
+    // Without the user's groups, which Slurm does not show.
+    Submitter submitter;
     Phase phase = Phase::pending;
     // Slurm is still clearing the last attempt off its nodes.
     bool completing = false;

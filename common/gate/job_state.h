@@ -59,6 +59,21 @@ struct Grant {
 // A hold that is not gpuresv's. Slurm has only one, so the others are remembered here.
 enum class Hold { none, owner, administrator };
 
+// The parts of a job's request that gpuresv may overwrite. Stored in the job's state: add to the end only.
+struct Pin {
+    enum Bit : unsigned {
+        nodelist = 1U << 0,
+        partition = 1U << 1,
+        gres = 1U << 2,
+        node_count = 1U << 3,
+        tasks_per_node = 1U << 4,
+        time_limit = 1U << 5,
+        time_min = 1U << 6,
+        memory = 1U << 7,
+        constraint = 1U << 8
+    };
+};
+
 struct JobState {
     JobRequest request;
     // When it was first submitted; Slurm forgets that on a requeue.
@@ -67,7 +82,7 @@ struct JobState {
     int revision = 0;
     // Someone updated the job, so `request` must be read from Slurm's record again.
     bool stale = false;
-    // The fields that a release overwrote, as bits of the plugin's `Pin`. `request` has the user's values.
+    // The fields that gpuresv overwrote, as bits of `Pin`. `request` has the user's values.
     unsigned pinned = 0;
     Hold hold = Hold::none;
     std::optional<Grant> grant;
@@ -75,6 +90,7 @@ struct JobState {
     std::optional<int> ended_attempt;
     std::string reason;
 
+    bool has_pin(Pin::Bit pin) const { return (pinned & pin) != 0; }
     const Grant* grant_for(int attempt) const { return grant && grant->attempt == attempt ? &*grant : nullptr; }
 
     bool operator==(const JobState&) const = default;
@@ -99,7 +115,8 @@ struct Order {
         explain,
         // Let it start as `pinned` says.
         release,
-        // Renew the grant of a running job.
+        // Renew the grant of a running job, and put back a time limit that its release cut. A node sends it without a
+        // grant, for the limit alone.
         update,
         // End a running attempt as preempted.
         end,

@@ -2,6 +2,7 @@
 
 #include "common/base/refusal.h"
 #include "common/request/infeasible.h"
+#include "common/request/partition_rules.h"
 
 namespace gpuresv {
 namespace {
@@ -11,9 +12,10 @@ constexpr std::size_t most_node_counts = 6;
 
 class Resolver {
 public:
-    Resolver(const JobRequest& request, const Cluster& cluster, const Config& config, Search search)
-        : request_(request), cluster_(cluster), config_(config), search_(search), asks_(gpu_asks(request)),
-          constraint_(request.constraint) {
+    Resolver(const JobRequest& request, const Cluster& cluster, const Config& config, Search search,
+             const Submitter& submitter)
+        : request_(request), cluster_(cluster), config_(config), search_(search), submitter_(submitter),
+          asks_(gpu_asks(request)), constraint_(request.constraint) {
         // They are read for every node count, and may be of any length.
         for (auto* list : {&request_.cpus_per_gres, &request_.memory_per_gres})
             *list = with_gpus("", "", "", per_gpu(*list));
@@ -27,13 +29,11 @@ public:
             });
         demand_.best_effort = forced || (request_.best_effort && config_.best_effort);
         demand_.best_effort_ignored = request_.best_effort && !demand_.best_effort;
-        // A QOS may lift a partition's limits, so a job that has no other partition is left for Slurm to judge.
-        for (const bool usable : {true, false}) {
+        for (const auto round : {Round::usable, Round::down, Round::barred}) {
             for (const auto& gpu_class : candidate_classes(asks_, cluster_, config_, !request_.booking.empty()))
                 for (const auto* partition : partitions)
-                    if (can_use(*partition) == usable &&
-                        (demand_.best_effort || !contains(config_.best_effort_partitions, partition->name)))
-                        add_options(*partition, gpu_class);
+                    if (demand_.best_effort || !contains(config_.best_effort_partitions, partition->name))
+                        search(round, *partition, gpu_class);
             if (!demand_.options.empty())
                 break;
         }
@@ -41,10 +41,23 @@ public:
     }
 
 private:
-    bool can_use(const Partition& partition) const {
-        const int fewest = std::max(1, request_.min_nodes);
-        return partition.starts_jobs && request_.time_limit.value_or(0s) <= partition.max_time &&
-               fewest >= partition.min_nodes && (partition.max_nodes == 0 || fewest <= partition.max_nodes);
+    // The later two only find out why a job that some nodes could hold must wait.
+    enum class Round { usable, down, barred };
+
+    void search(Round round, const Partition& partition, const std::string& gpu_class) {
+        const auto allowance = allowance_of(partition, request_, submitter_);
+        const bool limits_nodes = allowance.fewest_nodes > 1 || allowance.most_nodes < largest_count;
+        const bool takes_part = round == Round::barred
+                                    ? !allowance.bar.empty() || limits_nodes
+                                    : allowance.bar.empty() && partition.starts_jobs == (round == Round::usable);
+        if (!takes_part || (round != Round::usable && !demand_.options.empty()))
+            return;
+        allowance_ = round == Round::barred ? Allowance{} : allowance;
+        add_options(partition, gpu_class);
+        if (round != Round::usable && !demand_.options.empty())
+            demand_.blocked = round == Round::down    ? "PartitionDown"
+                              : allowance.bar.empty() ? "PartitionNodeLimit"
+                                                      : allowance.bar;
     }
 
     bool satisfied() const { return search_ == Search::first_option && !demand_.options.empty(); }
@@ -76,8 +89,9 @@ private:
     }
 
     void add_options(const Partition& partition, const std::string& gpu_class) {
-        const int available = survey(partition, gpu_class);
-        const int fewest = std::max({1, request_.min_nodes, static_cast<int>(request_.nodelist.names.size())});
+        const int available = std::min(survey(partition, gpu_class), allowance_.most_nodes);
+        const int fewest =
+            std::max({allowance_.fewest_nodes, request_.min_nodes, static_cast<int>(request_.nodelist.names.size())});
         const int most = request_.max_nodes > 0 ? std::min(request_.max_nodes, available) : available;
         int found = fewest;
         std::vector<Option> options;
@@ -161,6 +175,9 @@ private:
     Option timed(Option option) const {
         const auto& partition = *option.shape.partition;
         option.limit = request_.time_limit.value_or(partition.default_time.value_or(partition.max_time));
+        // With --time-min, Slurm lowers a limit that is above the partition's.
+        if (option.limit > allowance_.longest)
+            option.shape.lowered_limit = option.limit = allowance_.longest;
         option.runtime_from_partition = !request_.time_min && request_.time_limit.value_or(forever) == forever;
         option.runtime = request_.time_min.value_or(option.limit < forever ? option.limit : config_.default_runtime);
         return option;
@@ -173,6 +190,9 @@ private:
     const Cluster& cluster_;
     const Config& config_;
     Search search_;
+    const Submitter& submitter_;
+    // Of the partition that is being searched.
+    Allowance allowance_;
     std::vector<GpuAsk> asks_;
     Constraint constraint_;
     Load largest_;
@@ -188,11 +208,11 @@ Duration Option::lease_length(const Config& config, Duration longest_lease) cons
 }
 
 std::variant<Demand, Reason> resolve(const JobRequest& request, const Cluster& cluster, const Config& config,
-                                     Search search) {
+                                     Search search, const Submitter& submitter) {
     if (auto reason = unsupported(request, cluster))
         return *reason;
     try {
-        if (auto demand = Resolver(request, cluster, config, search).resolve(); !demand.options.empty())
+        if (auto demand = Resolver(request, cluster, config, search, submitter).resolve(); !demand.options.empty())
             return demand;
     } catch (const Refusal& bad_constraint) {
         return Reason{Code::NoMatchingNode, "its --constraint cannot be read", bad_constraint.what(), false};
@@ -201,7 +221,7 @@ std::variant<Demand, Reason> resolve(const JobRequest& request, const Cluster& c
     unselective.nodelist = unselective.exclude = {};
     unselective.constraint.clear();
     if (unselective != request &&
-        !Resolver(unselective, cluster, config, Search::first_option).resolve().options.empty())
+        !Resolver(unselective, cluster, config, Search::first_option, submitter).resolve().options.empty())
         return no_matching_node(request, cluster);
     return infeasible(request, cluster, config);
 }

@@ -34,13 +34,16 @@ struct Demand {
     bool best_effort_ignored = false;
     // Whether --nodelist, --exclude or --constraint keep it from some nodes that could hold it.
     bool selective = false;
+    // Slurm's word for why none of its partitions would start it, or "". The options then disregard that, and must not
+    // be acted on. The job is not wrong in itself: a partition, an account or a QOS can be changed.
+    std::string_view blocked;
 };
 
 enum class Search { first_option, all_options };
 
 // A Reason if the request is wrong in itself. The job_submit plugin refuses with it.
 std::variant<Demand, Reason> resolve(const JobRequest& request, const Cluster& cluster, const Config& config,
-                                     Search search = Search::all_options);
+                                     Search search = Search::all_options, const Submitter& submitter = {});
 
 // Such a job gives way to waiting leases once its guarantee is over.
 inline bool chose_to_overstay(const JobRequest& request) { return request.time_min || !request.booking.empty(); }

@@ -25,6 +25,10 @@ struct Offer {
     int gpus_per_node = 0;
     int cpus_per_node = 0;
     Megabytes memory_per_node = 0;
+    int sockets = 0;
+    int cores_per_socket = 0;
+    int threads_per_core = 0;
+    Megabytes temporary_disk = 0;
     const Partition* partition = nullptr;
     const Node* roomiest = nullptr;
     std::string gpu_class;
@@ -44,6 +48,10 @@ Offer best_offer(const JobRequest& request, const Cluster& cluster, const Names&
                 offer.gpus += gpus;
                 offer.gpus_per_node = std::max(offer.gpus_per_node, gpus);
                 offer.cpus_per_node = std::max(offer.cpus_per_node, node.cores * node.cpus_per_core);
+                offer.sockets = std::max(offer.sockets, node.sockets);
+                offer.cores_per_socket = std::max(offer.cores_per_socket, node.cores_per_socket);
+                offer.threads_per_core = std::max(offer.threads_per_core, node.cpus_per_core);
+                offer.temporary_disk = std::max(offer.temporary_disk, node.temporary_disk);
                 if (node.memory >= offer.memory_per_node) {
                     offer.memory_per_node = node.memory;
                     offer.roomiest = &node;
@@ -165,10 +173,23 @@ Reason infeasible(const JobRequest& request, const Cluster& cluster, const Confi
         if (const int gpus = count_of(shape->least, offer.gpu_class); gpus > offer.gpus_per_node)
             return too_much(gpus_text(gpus, named_class(asks)) + " on a node", std::to_string(offer.gpus_per_node),
                             "Ask for fewer, or spread them with --nodes.");
+        using Row = std::tuple<std::int64_t, std::int64_t, const char*, const char*>;
+        for (const auto& [asked, most, what, remedy] :
+             {Row{shape->sockets, offer.sockets, "sockets on a node",
+                  "Lower --sockets-per-node, or raise --ntasks-per-socket."},
+              Row{shape->cores_per_socket, offer.cores_per_socket, "cores on a socket", "Lower --cores-per-socket."},
+              Row{shape->threads_per_core, offer.threads_per_core, "threads on a core", "Lower --threads-per-core."},
+              Row{shape->temporary_disk, offer.temporary_disk, "MB of temporary disk", "Lower --tmp."}})
+            if (asked > most)
+                return too_much(fmt::format("{} {}", asked, what), std::to_string(most), remedy);
         const auto load = shape->load_on(*offer.roomiest);
         if (const auto cpus = std::int64_t{load.cores} * offer.roomiest->cpus_per_core; cpus > offer.cpus_per_node)
             return too_much(counted(cpus, "CPU") + " (cores) on a node", std::to_string(offer.cpus_per_node),
                             "Ask for fewer tasks or CPUs, or for more nodes.");
+        if (const auto cpus = shape->cpus_on(*offer.roomiest); !offer.partition->allows_cpus(cpus))
+            return too_much(counted(cpus, "CPU") + " on a node",
+                            fmt::format("{} in its partition", offer.partition->max_cpus_per_node),
+                            "Ask for fewer CPUs and not for whole nodes, or choose another --partition.");
         if (load.memory > offer.memory_per_node)
             return too_much(fmt::format("{} MB of memory on a node", load.memory),
                             fmt::format("{} MB", offer.memory_per_node), "Ask for less memory.");

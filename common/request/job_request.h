@@ -42,7 +42,10 @@ struct JobRequest {
     int tasks = 0;
     int tasks_per_node = 0;
     int tasks_per_gpu = 0;
+    int tasks_per_socket = 0;
     int sockets_per_node = 0;
+    int cores_per_socket = 0;
+    int threads_per_core = 0;
     int cpus = 0;
     int cpus_per_task = 0;
     int cpus_per_node = 0;
@@ -51,10 +54,13 @@ struct JobRequest {
     // 0 asks for all of the node's.
     std::optional<Megabytes> memory_per_node;
     Megabytes memory_per_cpu = 0;
+    Megabytes temporary_disk = 0;
     bool exclusive = false;
     // --exclusive=user or =mcs: it gets only the GPUs that it names, but shuts others out of its nodes.
     bool shuts_others_out = false;
     std::optional<Duration> time_limit;
+    // An operator set the limit, which frees it from the partition's.
+    bool time_by_operator = false;
     std::optional<Duration> time_min;
     NodeList nodelist;
     NodeList exclude;
@@ -82,7 +88,10 @@ struct JobRequest {
         field("tasks", self.tasks);
         field("tasks_per_node", self.tasks_per_node);
         field("tasks_per_gpu", self.tasks_per_gpu);
+        field("tasks_per_socket", self.tasks_per_socket);
         field("sockets", self.sockets_per_node);
+        field("cores_per_socket", self.cores_per_socket);
+        field("threads_per_core", self.threads_per_core);
         field("cpus", self.cpus);
         field("cpus_per_task", self.cpus_per_task);
         field("cpus_per_node", self.cpus_per_node);
@@ -90,9 +99,11 @@ struct JobRequest {
         field("overcommit", self.overcommit);
         field("mem", self.memory_per_node);
         field("mem_per_cpu", self.memory_per_cpu);
+        field("tmp", self.temporary_disk);
         field("exclusive", self.exclusive);
         field("shuts_others_out", self.shuts_others_out);
         field("time", self.time_limit);
+        field("time_by_operator", self.time_by_operator);
         field("time_min", self.time_min);
         field("nodelist", self.nodelist.text);
         field("exclude", self.exclude.text);

@@ -46,6 +46,15 @@ bool add_gpus(Shape& shape, const JobRequest& request, const GpuAsk& ask, int ta
     return true;
 }
 
+void set_hardware(Shape& shape, const JobRequest& request) {
+    const bool spreads = request.tasks_per_socket > 0 && !request.overcommit;
+    shape.sockets =
+        std::max(request.sockets_per_node, spreads ? divide_up(shape.tasks_per_node, request.tasks_per_socket) : 0);
+    shape.cores_per_socket = request.cores_per_socket;
+    shape.threads_per_core = request.threads_per_core;
+    shape.temporary_disk = request.temporary_disk;
+}
+
 void set_cpus(Shape& shape, const JobRequest& request) {
     const int named = per_gpu(request.cpus_per_gres);
     const int cpus_per_gpu = named > 0 || request.cpus_per_task > 0 ? named : shape.partition->cpus_per_gpu;
@@ -90,10 +99,23 @@ bool Shape::has_gpus(const Node& node) const {
            });
 }
 
+bool Shape::fits(const Node& node) const {
+    if (!has_gpus(node) || sockets > node.sockets || cores_per_socket > node.cores_per_socket ||
+        threads_per_core > node.cpus_per_core || temporary_disk > node.temporary_disk)
+        return false;
+    return load_on(node).fits(node.capacity()) && partition->allows_cpus(cpus_on(node));
+}
+
+std::int64_t Shape::cpus_on(const Node& node) const {
+    return whole_nodes || all_cores ? std::int64_t{node.cores} * node.cpus_per_core : cpus_per_node;
+}
+
 Load Shape::load_on(const Node& node) const {
     const int threads = cpus_per_core > 0 ? std::min(cpus_per_core, node.cpus_per_core) : node.cpus_per_core;
     const int cores = capped(divide_up<std::int64_t>(cpus_per_node, threads));
-    Load load{.cores = whole_nodes || all_cores ? std::max(cores, node.cores) : cores};
+    // Slurm wants the sockets and cores that a job names to be free, though it may allocate fewer.
+    const int named = times(std::max(1, sockets), std::max(1, cores_per_socket));
+    Load load{.cores = std::max({cores, named, whole_nodes || all_cores ? node.cores : 0})};
     for (std::size_t slot = 0; slot < node.gpus.size(); ++slot) {
         const auto& there = node.gpus[slot];
         load.gpus.at(slot) = whole_nodes ? there.count : std::min(there.count, count_of(most, there.gpu_class));
@@ -105,7 +127,8 @@ Load Shape::load_on(const Node& node) const {
     else if (memory_per_cpu > 0)
         load.memory = memory_per_cpu * (whole_nodes ? load.cores : cores) * threads;
     else
-        load.memory = node.memory * load.gpu_total() / total_of(node.gpus);
+        load.memory = std::min(node.memory * load.gpu_total() / total_of(node.gpus),
+                               partition->max_memory_per_node > 0 ? partition->max_memory_per_node : node.memory);
     return load;
 }
 
@@ -126,6 +149,7 @@ std::optional<Shape> shape_of(const JobRequest& request, const std::vector<GpuAs
     for (const auto& ask : asks)
         if (!add_gpus(shape, request, ask, tasks))
             return std::nullopt;
+    set_hardware(shape, request);
     set_cpus(shape, request);
     set_memory(shape, request);
     return shape;
@@ -146,6 +170,8 @@ JobRequest pinned_to(JobRequest request, const Shape& shape, const Placement& pl
         request.constraint.clear();
     // Backfill would cut the limit down towards it.
     request.time_min.reset();
+    if (shape.lowered_limit)
+        request.time_limit = shape.lowered_limit;
 
     auto& gres = request.gres;
     if (shape.nodes > 1 && request.tasks_per_node == 0 && shape.tasks_per_node > 1)

@@ -23,11 +23,20 @@ struct Shape {
     int cpus_per_core = 0;
     std::optional<Megabytes> memory_per_node;
     Megabytes memory_per_cpu = 0;
+    // What each node must have. 0 where the job does not care.
+    int sockets = 0;
+    int cores_per_socket = 0;
+    int threads_per_core = 0;
+    Megabytes temporary_disk = 0;
+    // The partition's MaxTime, where that replaces the job's own limit.
+    std::optional<Duration> lowered_limit;
 
     // The most that Slurm may allocate on `node`, which can be more than the node has.
     Load load_on(const Node& node) const;
+    // As the partition's MaxCPUsPerNode counts them.
+    std::int64_t cpus_on(const Node& node) const;
     bool has_gpus(const Node& node) const;
-    bool fits(const Node& node) const { return has_gpus(node) && load_on(node).fits(node.capacity()); }
+    bool fits(const Node& node) const;
     // Neither the job nor Slurm's defaults name an amount, so that Slurm would hand out all of the node's memory.
     bool lacks_memory_size() const { return !memory_per_node && memory_per_cpu == 0; }
 };

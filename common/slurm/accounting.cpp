@@ -5,14 +5,31 @@
 #include <slurm/slurmdb.h>
 
 namespace gpuresv::slurm {
+namespace {
+
+// Null where Slurm has no accounting.
+Owned<assoc_mgr_info_msg_t, slurm_free_assoc_mgr_info_msg> load_accounting(std::uint32_t parts) {
+    assoc_mgr_info_request_msg_t request{.flags = parts};
+    assoc_mgr_info_msg_t* raw = nullptr;
+    if (text_of(configuration().accounting_storage_type).ends_with("slurmdbd"))
+        check(slurm_load_assoc_mgr_info(&request, &raw), "read Slurm's accounts");
+    return Owned<assoc_mgr_info_msg_t, slurm_free_assoc_mgr_info_msg>(raw);
+}
+
+} // namespace
+
+QosFlags load_qos_flags() {
+    QosFlags flags;
+    if (const auto info = load_accounting(ASSOC_MGR_INFO_FLAG_QOS))
+        for_each<slurmdb_qos_rec_t>(info->qos_list, [&](const auto& qos) { flags[text_of(qos.name)] = qos.flags; });
+    return flags;
+}
+
 Standings load_standings() {
     Standings standings;
-    if (!text_of(configuration().accounting_storage_type).ends_with("slurmdbd"))
+    const auto info = load_accounting(ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS);
+    if (!info)
         return standings;
-    assoc_mgr_info_request_msg_t request{.flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS};
-    assoc_mgr_info_msg_t* raw = nullptr;
-    check(slurm_load_assoc_mgr_info(&request, &raw), "read Slurm's accounts");
-    const Owned<assoc_mgr_info_msg_t, slurm_free_assoc_mgr_info_msg> info(raw);
     for_each<slurmdb_user_rec_t>(info->user_list, [&](const auto& user) {
         standings[Uid{user.uid}].is_operator = user.admin_level >= SLURMDB_ADMIN_OPERATOR;
     });

@@ -17,4 +17,8 @@ using Standings = std::map<Uid, Standing>;
 // Empty where Slurm has no accounting. Throws slurm::Error.
 Standings load_standings();
 
+// Slurm's QOS_FLAG_ bits, by the name of the QOS. Empty and throws likewise.
+using QosFlags = std::map<std::string, std::uint32_t>;
+QosFlags load_qos_flags();
+
 } // namespace gpuresv::slurm

@@ -58,7 +58,10 @@ void overlay(JobRequest& request, const job_desc_msg_t& description) {
     take(request.tasks, description.num_tasks);
     take(request.tasks_per_node, description.ntasks_per_node);
     take(request.tasks_per_gpu, description.ntasks_per_tres);
+    take(request.tasks_per_socket, description.ntasks_per_socket);
     take(request.sockets_per_node, description.sockets_per_node);
+    take(request.cores_per_socket, description.cores_per_socket);
+    take(request.threads_per_core, description.threads_per_core);
     take(request.cpus, description.min_cpus);
     take(request.cpus_per_task, description.cpus_per_task);
     take(request.cpus_per_node, description.pn_min_cpus);
@@ -68,6 +71,8 @@ void overlay(JobRequest& request, const job_desc_msg_t& description) {
     if (description.overcommit != NO_VAL8)
         request.overcommit = description.overcommit != 0;
     take_memory(request, description.pn_min_memory);
+    if (description.pn_min_tmp_disk != NO_VAL)
+        request.temporary_disk = description.pn_min_tmp_disk;
     if (description.shared != NO_VAL16) {
         request.exclusive = description.shared == JOB_SHARED_NONE;
         request.shuts_others_out = description.shared == JOB_SHARED_USER || description.shared == JOB_SHARED_MCS;

@@ -28,17 +28,23 @@ void send_order(const JobId& job, std::uint32_t record, const Order& order) {
     job_desc_msg_t update;
     slurm_init_job_desc_msg(&update);
     update.admin_comment = text.data();
+    const auto confirm = [&](int result) {
+        // Slurm says this of any update to a job that its partition shuts out, but only after the plugin has acted.
+        if (order.kind == Order::Kind::release ||
+            (result > 0 ? result : errno) != ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE)
+            check(result, "update job " + task);
+    };
     // A number reaches one record. As a string it would reach a whole array, or every component.
     if (record != 0) {
         update.job_id = record;
-        return check(slurm_update_job(&update), "update job " + task);
+        return confirm(slurm_update_job(&update));
     }
     update.job_id_str = task.data();
     job_array_resp_msg_t* raw = nullptr;
-    check(slurm_update_job2(&update, &raw), "update job " + task);
+    confirm(slurm_update_job2(&update, &raw));
     const Owned<job_array_resp_msg_t, slurm_free_job_array_resp> response(raw);
     if (response && response->job_array_count > 0)
-        check(static_cast<int>(response->error_code[0]), "update job " + task);
+        confirm(static_cast<int>(response->error_code[0]));
 }
 
 void notify(std::uint32_t record, const std::string& line) {
@@ -54,17 +60,16 @@ std::string load_reason(std::uint32_t record) {
 
 std::optional<GatedJob> load_gated_job(std::uint32_t record) {
     std::optional<GatedJob> found;
-    std::uint32_t leader = 0;
     with_job(record, [&](const slurm_job_info_t& job) {
-        leader = job.het_job_id == record ? 0 : job.het_job_id;
         if (auto state = read_state(text_of(job.admin_comment)))
-            found = {id_of(job), job.restart_cnt, job.batch_flag != 0, static_cast<int>(job.num_nodes),
-                     std::move(*state)};
+            found = {.id = id_of(job),
+                     .attempt = job.restart_cnt,
+                     .batch = job.batch_flag != 0,
+                     .spread = job.num_nodes > 1 || job.het_job_id != 0,
+                     // The daemon's first update holds the job.
+                     .limit_in_doubt = job.priority != 0 && (state->has_pin(Pin::time_limit) || job.het_job_id != 0),
+                     .state = std::move(*state)};
     });
-    if (found && found->batch && leader != 0)
-        with_job(leader, [&](const slurm_job_info_t& job) {
-            found->batch = read_state(text_of(job.admin_comment)).has_value();
-        });
     return found;
 }
 

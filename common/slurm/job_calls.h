@@ -14,16 +14,19 @@ void notify(std::uint32_t record, const std::string& line);
 struct GatedJob {
     JobId id;
     int attempt = 0;
-    // It has a script that is watched. That of a heterogeneous job is not if its first component has no GPU.
+    // It has a script.
     bool batch = false;
-    int nodes = 0;
+    // It has several nodes or components.
+    bool spread = false;
+    // Its release may have cut its time limit or that of another component, and the daemon has not put that back yet.
+    bool limit_in_doubt = false;
     JobState state;
 
     static void fields(auto& self, auto&& field) {
         field("id", self.id);
         field("attempt", self.attempt);
         field("batch", self.batch);
-        field("nodes", self.nodes);
+        field("spread", self.spread);
         field("state", self.state);
     }
 };

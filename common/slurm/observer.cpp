@@ -51,6 +51,7 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config) {
     if (partitions) {
         settings_.reset();
         refresh(settings_, "configuration", slurm_load_ctl_conf);
+        qos_flags_ = load_qos_flags();
     }
     if (!jobs && !nodes && !partitions && !reservations)
         return last_ = earlier;
@@ -58,7 +59,7 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config) {
     auto seen = std::make_shared<Observation>();
     read_cluster(*seen, *nodes_, *partitions_, *settings_, config);
     read_reservations(*seen, *reservations_, *nodes_, current_time());
-    seen->jobs = job_reader_.read(*jobs_, *nodes_, seen->cluster);
+    seen->jobs = job_reader_.read(*jobs_, *nodes_, seen->cluster, qos_flags_);
     return last_ = std::move(seen);
 }
 

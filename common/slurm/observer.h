@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/config/config.h"
+#include "common/slurm/accounting.h"
 #include "common/slurm/read_jobs.h"
 
 namespace gpuresv::slurm {
@@ -20,6 +21,7 @@ private:
     Owned<partition_info_msg_t, slurm_free_partition_info_msg> partitions_;
     Owned<reserve_info_msg_t, free_reservations> reservations_;
     Owned<slurm_conf_t, slurm_free_ctl_conf> settings_;
+    QosFlags qos_flags_;
     JobReader job_reader_;
     std::shared_ptr<const Observation> last_;
     std::chrono::steady_clock::time_point last_in_full_;

@@ -24,7 +24,10 @@ Node node_of(const node_info_t& info, const slurm_conf_t& settings) {
     Node node{.name = text_of(info.name),
               .cpus_per_core = std::max(1, info.cpus / all_cores(info)),
               .features = split(text_of(info.features), ','),
-              .up = in_service(info.node_state)};
+              .up = in_service(info.node_state),
+              .sockets = info.sockets,
+              .cores_per_socket = info.cores,
+              .temporary_disk = info.tmp_disk};
     node.cores = std::max(1, info.cpus_efctv / node.cpus_per_core);
     if ((settings.select_type_param & CR_MEMORY) != 0)
         node.memory = static_cast<Megabytes>(info.real_memory - info.mem_spec_limit);
@@ -35,20 +38,29 @@ Node node_of(const node_info_t& info, const slurm_conf_t& settings) {
     return node;
 }
 
+Names allowed_names(const char* list) { return lower(text_of(list)) == "all" ? Names{} : split(text_of(list), ','); }
+
 Partition partition_of(const partition_info_t& info, const slurm_conf_t& settings) {
-    Partition partition{.name = text_of(info.name),
-                        .is_default = (info.flags & PART_FLAG_DEFAULT) != 0,
-                        .exclusive = info.max_share == 0,
-                        .default_time = from_minutes(info.default_time),
-                        .max_time = from_minutes(info.max_time).value_or(forever),
-                        .min_nodes = static_cast<int>(info.min_nodes),
-                        .max_nodes = info.max_nodes == INFINITE ? 0 : static_cast<int>(info.max_nodes),
-                        .starts_jobs = (info.state_up & PARTITION_SCHED) != 0};
+    Partition partition{
+        .name = text_of(info.name),
+        .is_default = (info.flags & PART_FLAG_DEFAULT) != 0,
+        .exclusive = info.max_share == 0,
+        .default_time = from_minutes(info.default_time),
+        .max_time = from_minutes(info.max_time).value_or(forever),
+        .min_nodes = static_cast<int>(info.min_nodes),
+        .max_nodes = info.max_nodes == INFINITE ? 0 : static_cast<int>(info.max_nodes),
+        .max_cpus_per_node = info.max_cpus_per_node >= NO_VAL ? 0 : static_cast<int>(info.max_cpus_per_node),
+        .starts_jobs = (info.state_up & PARTITION_SCHED) != 0,
+        .root_only = (info.flags & PART_FLAG_ROOT_ONLY) != 0,
+        .needs_reservation = (info.flags & PART_FLAG_REQ_RESV) != 0,
+        .accounts = {allowed_names(info.allow_accounts), split(text_of(info.deny_accounts), ',')},
+        .qos = {allowed_names(lower(text_of(info.allow_qos)).c_str()), split(lower(text_of(info.deny_qos)), ',')},
+        .groups = allowed_names(info.allow_groups)};
     const auto amount = [](std::uint64_t memory) { return static_cast<Megabytes>(memory & ~MEM_PER_CPU); };
     const auto usual = amount(info.def_mem_per_cpu) != 0 ? info.def_mem_per_cpu : settings.def_mem_per_cpu;
     ((usual & MEM_PER_CPU) != 0 ? partition.memory_per_cpu : partition.memory_per_node) = amount(usual);
     const auto most = amount(info.max_mem_per_cpu) != 0 ? info.max_mem_per_cpu : settings.max_mem_per_cpu;
-    partition.max_memory_per_cpu = (most & MEM_PER_CPU) != 0 ? amount(most) : 0;
+    ((most & MEM_PER_CPU) != 0 ? partition.max_memory_per_cpu : partition.max_memory_per_node) = amount(most);
     for (auto* defaults : {settings.job_defaults_list, info.job_defaults_list}) {
         for_each<job_defaults_t>(defaults, [&](const auto& entry) {
             if (entry.type == JOB_DEF_CPU_PER_GPU)

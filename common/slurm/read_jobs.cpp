@@ -4,6 +4,7 @@
 #include "common/slurm/read_cluster.h"
 
 #include <cstring>
+#include <slurm/slurmdb.h>
 #include <span>
 
 namespace gpuresv::slurm {
@@ -70,6 +71,24 @@ void read_allocation(Job& job, const slurm_job_info_t& info, const node_info_msg
               [](const Share& left, const Share& right) { return left.node < right.node; });
 }
 
+Submitter submitter_of(const slurm_job_info_t& info, const QosFlags& qos_flags) {
+    const auto found = qos_flags.find(text_of(info.qos));
+    const auto flags = found == qos_flags.end() ? 0 : found->second;
+    // Slurm's partitions look at the account of the job's association, not at what the user wrote.
+    return {.account = info.assoc_id == 0 ? "" : text_of(info.account),
+            .qos = lower(text_of(info.qos)),
+            .any_time = (flags & QOS_FLAG_PART_TIME_LIMIT) != 0,
+            .fewer_nodes = (flags & QOS_FLAG_PART_MIN_NODE) != 0,
+            .more_nodes = (flags & QOS_FLAG_PART_MAX_NODE) != 0,
+            .super_user = info.user_id == 0 || info.user_id == configuration().slurm_user_id};
+}
+
+// The limit that gpuresv gives a running job without a script only stands in for its own stop.
+Time own_limit_end(const Job& job) {
+    const auto limit = job.state->request.time_limit.value_or(forever);
+    return job.started.value_or(job.ended) + (limit < forever ? limit : Duration{24h * 365});
+}
+
 Job job_of(const slurm_job_info_t& info) {
     Job job{.id = id_of(info),
             .record = info.job_id,
@@ -114,15 +133,20 @@ std::shared_ptr<const JobState> JobReader::state_of(const slurm_job_info_t& info
         .state;
 }
 
-std::vector<Job> JobReader::read(const job_info_msg_t& jobs, const node_info_msg_t& nodes, const Cluster& cluster) {
+std::vector<Job> JobReader::read(const job_info_msg_t& jobs, const node_info_msg_t& nodes, const Cluster& cluster,
+                                 const QosFlags& qos_flags) {
     auto earlier = std::exchange(states_, {});
     std::vector<Job> all;
     all.reserve(jobs.record_count);
     for (const auto& info : std::span(jobs.job_array, jobs.record_count)) {
         auto& job = all.emplace_back(job_of(info));
         job.state = state_of(info, earlier);
+        if (job.phase == Job::Phase::pending && job.state)
+            job.submitter = submitter_of(info, qos_flags);
         if (job.phase == Job::Phase::running)
             read_allocation(job, info, nodes, cluster);
+        if (job.phase == Job::Phase::running && job.held && job.state && job.state->has_pin(Pin::time_limit))
+            job.ended = own_limit_end(job);
     }
     const auto by_id = [](const Job& left, const Job& right) { return left.id < right.id; };
     if (!std::is_sorted(all.begin(), all.end(), by_id))

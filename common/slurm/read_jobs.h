@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cluster/observation.h"
+#include "common/slurm/accounting.h"
 #include "common/slurm/library.h"
 
 #include <unordered_map>
@@ -11,7 +12,8 @@ namespace gpuresv::slurm {
 class JobReader {
 public:
     // Sorted by id.
-    std::vector<Job> read(const job_info_msg_t& jobs, const node_info_msg_t& nodes, const Cluster& cluster);
+    std::vector<Job> read(const job_info_msg_t& jobs, const node_info_msg_t& nodes, const Cluster& cluster,
+                          const QosFlags& qos_flags);
 
 private:
     struct Decoded {

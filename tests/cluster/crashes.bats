@@ -106,3 +106,34 @@ books_balance() {
     sandbox-ctl start slurmctld
     await_state "$job" PREEMPTED 60
 }
+
+@test "with slurmctld down, --gpuresv-no-overstay still signals and kills on time" {
+    script deaf.sh <<<'trap "date +%s >term" TERM; while :; do date +%s >>alive; sleep 0.1; done'
+    booking=$(book alice 1 now 12s)
+    ends=$(seconds "$(reservation "$booking" end)")
+    start alice --gres=gpu:medium:1 --reservation "$booking" --gpuresv-no-overstay deaf.sh
+    eventually test -e alive
+    sandbox-ctl kill gpuresvd
+    sandbox-ctl kill slurmctld
+    eventually past $((ends + 12))
+    between "$(<term)" "$ends" $((ends + 4))
+    between "$(tail -n 1 alive)" $((ends + 2)) $((ends + 8))
+}
+
+@test "a job that is released just before maintenance gets its time limit back, though the daemon dies at once" {
+    scontrol update partition=gpu defaulttime=90
+    scontrol create reservation reservationname=works users=root flags=maint nodes=all starttime=now+30minutes duration=10
+    sandbox-ctl stop gpuresvd
+    cp "$built/die_after_call.so" die.so
+    job=$(submit alice -G1 --time-min=5)
+    # The daemon gives one order in each life, and has no life after the release.
+    for _ in {1..10}; do
+        as-user slurm env LD_PRELOAD="$PWD/die.so" timeout 20 gpuresvd || true
+        [[ $(job "$job" admin_comment) != *'"grant"'* ]] || break
+    done
+    await_state "$job" RUNNING
+    has_limit() { equal "$(job "$job" TimeLimit)" "$1"; }
+    eventually 10 has_limit 1:30:00
+    # Its first update would have held the job.
+    lacks "$(job "$job" PriorityLong)" '^0$'
+}

@@ -180,3 +180,43 @@ side_by_side() {
     await_state "$moved" RUNNING
     equal "$(leases "$moved" length)" 0
 }
+
+@test "a held job whose partition comes to be managed needs a lease" {
+    configure <<<'partitions = ["large"]'
+    named=$(submit alice -p mixed -G1 -t 5 --hold)
+    # This one names no GPU, but its partition gives it all of a node's.
+    whole=$(submit alice -p whole -t 5 --hold)
+    lacks "$(scontrol show job)" AdminComment
+    configure <<<'partitions = ["large", "mixed", "whole"]'
+    throughout 2 jobs_are 0 -t running
+    for job in "$named" "$whole"; do
+        alice scontrol release "$job"
+        await_state "$job" RUNNING
+        eventually has_event "$job" RuntimeGuaranteed
+        equal "$(leases "$job" length)" 1
+    done
+}
+
+@test "what a job asks of a node's disk, sockets, cores and threads chooses its node, or has it refused" {
+    on() { equal "$(job "$(start alice -t 5 -G1 "${@:2}")" NodeList)" "$1" && scancel -u alice; }
+    on t2 -p odd --tmp=50
+    on t2 -p odd --threads-per-core=2 -x t1
+    on u1 -p odd --cores-per-socket=9
+    on m1 -p odd --sockets-per-node=3
+    on m1 -p odd --ntasks-per-socket=1 -n3 -N1
+    on g1 -p few -c4
+    never() { refused 1 "RequestInfeasible: .*$1" submit alice -G1 "${@:2}"; }
+    never '101 MB of temporary disk, and the most is 100' -p odd --tmp=101 -G hyper:1
+    never '9 cores on a socket, and the most is 8' --cores-per-socket=9
+    never '3 sockets on a node, and the most is 2' --sockets-per-node=3
+    never '3 sockets on a node, and the most is 2' --ntasks-per-socket=1 -n3 -N1
+    never '2 threads on a core, and the most is 1' --threads-per-core=2
+    never '5 CPUs on a node, and the most is 4 in its partition' -p few -c5
+    never '16 CPUs on a node, and the most is 4 in its partition' -p few --exclusive
+
+    job=$(submit alice -p odd -G1 -t 5 --hold)
+    alice scontrol update job "$job" mintmpdisknode=50
+    alice scontrol release "$job"
+    await_state "$job" RUNNING
+    equal "$(job "$job" NodeList)" t2
+}

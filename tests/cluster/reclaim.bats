@@ -294,3 +294,82 @@ EOF
     scontrol update partition=gpu state=up
     await_state "$job" RUNNING
 }
+
+# saver.sh NAME: needs two seconds of its grace to leave the file saved-NAME.
+saver() {
+    script saver.sh <<<'trap "sleep 2; date +%s >saved-$1; exit 0" TERM; echo "$GPURESV_RESERVATION" >"ready-$1"; sleep 900 & wait'
+}
+
+@test "a step with no GPU is signalled in the grace, and one that ignores it does not hold up a booking" {
+    saver
+    script deaf.sh <<<'trap "" TERM; touch ready-deaf; sleep 900'
+    own=$(book alice 8 now 1h)
+    in_background as-user alice salloc --gres=gpu:medium:2 -N2 -t 5 bash -c \
+        'srun -N1 -w g1 --overlap --gres=none --export=NONE saver.sh salloc & srun -N1 -w g2 --overlap --gres=none deaf.sh'
+    eventually test -s ready-salloc -a -e ready-deaf
+    batch=$(start alice --gres=gpu:medium:2 -N2 -t 5 --no-requeue --wrap 'trap wait TERM; srun -N1 -w g2 --gres=none saver.sh sbatch & wait')
+    eventually test -s ready-sbatch
+    equal "$(<ready-salloc) $(<ready-sbatch)" "$own $own"
+
+    alice gpuresv cancel "$own"
+    cancelled=$(now)
+    job=$(start bob --gres=gpu:medium:4 -N2 -t 5)
+    between "$(started_at "$job")" "$cancelled" $((cancelled + 15))
+    between "$(<saved-salloc)" "$cancelled" "$(seconds "$(job 1 EndTime)")"
+    between "$(<saved-sbatch)" "$cancelled" "$(seconds "$(job "$batch" EndTime)")"
+    equal "$(job 1 State) $(job "$batch" State)" 'PREEMPTED PREEMPTED'
+}
+
+@test "the script and the CPU component of a heterogeneous job are told of its reservation, and get its grace" {
+    saver
+    script outer.sh <<'EOF'
+trap 'touch script-signalled; wait; exit 0' TERM
+cp "$GPURESV_STATUS_FILE" status
+srun --het-group=0 saver.sh first &
+srun --het-group=1,2 bash -c 'exec ./saver.sh "$SLURMD_NODENAME"' &
+wait
+EOF
+    booking=$(book alice 2 now 1h --class large)
+    job=$(submit alice --no-requeue -t 10 -w g1 : --gres=gpu:large:2 -t 10 : -t 10 -w g2 outer.sh)
+    eventually 90 test -s ready-first -a -s ready-h1 -a -s ready-g2
+    equal "$(jq .reservation status) $(cat ready-* | xargs)" "$booking $booking $booking $booking"
+
+    alice gpuresv cancel "$booking"
+    has_ended() { equal "$(squeue -h --states=all -j "$job" -O State | xargs)" 'PREEMPTED PREEMPTED PREEMPTED'; }
+    eventually has_ended
+    equal "$(echo script-* saved-*)" 'script-signalled saved-first saved-g2 saved-h1'
+    file_has "slurm-$job.out" 'gpuresv: ReservationCancelled'
+}
+
+@test "jobs that never passed the gate cost slurmctld no call from their nodes, even if a GPU job submitted them" {
+    job_reads() { sdiag | sed -n 's/.*REQUEST_JOB_INFO_SINGLE .*count:\([0-9]*\).*/\1/p'; }
+    submit alice -G1 -t 5 --wrap 'printenv SLURM_GPURESV_FOLLOWED >inherited'
+    eventually test -s inherited
+    eventually jobs_are 0
+    export SLURM_GPURESV_FOLLOWED
+    SLURM_GPURESV_FOLLOWED=$(<inherited)
+    before=$(job_reads)
+    between "$before" 1 10
+    alice sbatch --wrap 'srun touch plain'
+    script both.sh <<<'srun --het-group=0,1 touch heterogeneous'
+    alice sbatch -n1 -w g1 : -n1 -w g2 both.sh
+    alice salloc srun true
+    eventually 90 test -e plain -a -e heterogeneous
+    equal "$(job_reads)" "$before"
+}
+
+@test "--gpuresv-no-overstay ends an salloc that runs no step, with the daemon dead, but not inside an extension" {
+    booking=$(book alice 1 now 25s)
+    alice salloc -G1 -t 60 --reservation "$booking" --gpuresv-no-overstay --no-shell
+    has_limit() { equal "$(job "$1" TimeLimit)" "$2"; }
+    eventually 10 has_limit 1 1:00
+    alice gpuresv extend "$booking" --by 30m
+    eventually has_limit 1 31:00
+    alice scontrol update job 1 timelimit=40
+
+    alice salloc -G1 -t 60 --reservation "$(book alice 1 now 20s)" --gpuresv-no-overstay --no-shell
+    eventually 10 has_limit 2 1:00
+    sandbox-ctl kill gpuresvd
+    await_state 2 TIMEOUT 100
+    in_state 1 RUNNING
+}

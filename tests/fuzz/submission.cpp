@@ -40,6 +40,13 @@ Cluster odd_cluster() {
     cluster.partitions[0].max_memory_per_cpu = 500;
     cluster.partitions.push_back({.name = "whole", .nodes = {0, 2}, .other_nodes = 1, .exclusive = true});
     cluster.partitions.push_back({.name = "spare", .nodes = {0}, .memory_per_gpu = 900, .cpus_per_gpu = 3});
+    cluster.partitions.push_back({.name = "tight",
+                                  .nodes = {0, 1, 2},
+                                  .max_time = 5min,
+                                  .min_nodes = 2,
+                                  .max_nodes = 2,
+                                  .max_cpus_per_node = 6,
+                                  .max_memory_per_node = 8});
     return cluster;
 }
 
@@ -87,8 +94,9 @@ public:
             *field = text();
         for (auto* field : {&job.min_nodes, &job.max_nodes, &job.tasks, &job.cpus})
             *field = count(largest_count);
-        for (auto* field : {&job.tasks_per_node, &job.tasks_per_gpu, &job.sockets_per_node, &job.cpus_per_task,
-                            &job.cpus_per_node, &job.cpus_per_core})
+        for (auto* field :
+             {&job.tasks_per_node, &job.tasks_per_gpu, &job.sockets_per_node, &job.cpus_per_task, &job.cpus_per_node,
+              &job.cpus_per_core, &job.tasks_per_socket, &job.cores_per_socket, &job.threads_per_core})
             *field = count(0xfffd);
         for (auto* field : {&job.overcommit, &job.exclusive, &job.shuts_others_out, &job.best_effort})
             *field = ConsumeBool();
@@ -99,6 +107,7 @@ public:
         for (auto* field : {&job.time_limit, &job.time_min})
             if (const auto minutes = count<std::int64_t>(UINT32_MAX); minutes > 0)
                 *field = std::min<Duration>(1min * minutes, forever);
+        job.temporary_disk = count<Megabytes>(UINT32_MAX);
         job.nodelist = nodes(cluster);
         job.exclude = nodes(cluster);
         return job;

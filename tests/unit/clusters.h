@@ -6,7 +6,13 @@
 namespace gpuresv::test {
 
 inline Node node_with(const std::string& name, const GpuCounts& gpus, const Names& features = {}) {
-    return {.name = name, .gpus = gpus, .cores = 16, .memory = 16000, .features = features};
+    return {.name = name,
+            .gpus = gpus,
+            .cores = 16,
+            .memory = 16000,
+            .features = features,
+            .sockets = 2,
+            .cores_per_socket = 8};
 }
 
 // All of `nodes` in the default partition, "gpu", beside an unmanaged one, "cpu".

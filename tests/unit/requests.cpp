@@ -171,6 +171,51 @@ TEST(a_lease_lasts_the_runtime_and_its_buffer) {
     }
 }
 
+TEST(a_partition_that_would_not_start_a_job_is_avoided_or_else_named) {
+    const JobRequest request{.partition = "strict",
+                             .gres = {.per_node = "gres/gpu:medium:1"},
+                             .min_nodes = 2,
+                             .memory_per_node = 500,
+                             .time_limit = 1h};
+    const Submitter plain{.account = "lab", .qos = "normal", .groups = {"students"}};
+    const Submitter exempt{.any_time = true, .fewer_nodes = true, .more_nodes = true, .super_user = true};
+    const std::vector<std::tuple<Partition, Submitter, std::string>> rows{
+        {{.max_time = 59min}, plain, "PartitionTimeLimit"},
+        {{.max_time = 1h, .min_nodes = 2, .max_nodes = 2, .max_memory_per_node = 500}, plain, ""},
+        {{.min_nodes = 3}, plain, "PartitionNodeLimit"},
+        {{.max_nodes = 1}, plain, "PartitionNodeLimit"},
+        {{.max_memory_per_node = 499}, plain, "MaxMemPerLimit"},
+        {{.starts_jobs = false}, plain, "PartitionDown"},
+        {{.max_nodes = 1, .starts_jobs = false}, plain, "PartitionNodeLimit"},
+        {{.root_only = true}, plain, "PartitionConfig"},
+        {{.needs_reservation = true}, plain, "PartitionConfig"},
+        {{.groups = {"staff"}}, plain, "PartitionConfig"},
+        {{.accounts = {.allowed = {"physics"}}}, plain, "AccountNotAllowed"},
+        {{.accounts = {.denied = {"lab"}}}, plain, "AccountNotAllowed"},
+        {{.qos = {.allowed = {"high"}}}, plain, "QOSNotAllowed"},
+        {{.qos = {.denied = {"normal"}}}, plain, "QOSNotAllowed"},
+        {{.accounts = {{"lab"}, {"lab"}}, .qos = {{"normal"}}, .groups = {"staff", "students"}}, plain, ""},
+        {{.max_time = 1min, .min_nodes = 3, .max_nodes = 1, .root_only = true, .groups = {"staff"}}, exempt, ""},
+        // Without accounting.
+        {{.accounts = {.allowed = {"lab"}}}, {}, "AccountNotAllowed"},
+        {{.accounts = {.denied = {"lab"}}, .qos = {.allowed = {"high"}}}, {}, ""},
+    };
+    for (const auto& [rules, submitter, word] : rows) {
+        trying(word);
+        auto cluster = small_cluster();
+        auto& strict = cluster.partitions.emplace_back(rules);
+        strict.name = "strict";
+        strict.nodes = cluster.partitions[0].nodes;
+        auto either = request;
+        either.partition = "strict,gpu";
+        const auto alone = std::get<Demand>(resolve(request, cluster, {}, Search::all_options, submitter));
+        const auto chosen = std::get<Demand>(resolve(either, cluster, {}, Search::all_options, submitter));
+        EXPECT_EQ(std::string(alone.blocked), word);
+        EXPECT_EQ(std::string(chosen.blocked), "");
+        EXPECT_EQ(chosen.options.front().shape.partition->name, word.empty() ? "strict" : "gpu");
+    }
+}
+
 TEST(refuses_what_can_never_start_and_names_the_limit) {
     const GresLists one{.per_node = "gres/gpu:medium:1"};
     const std::vector<std::tuple<JobRequest, std::string, std::string>> rows{
@@ -182,6 +227,10 @@ TEST(refuses_what_can_never_start_and_names_the_limit) {
         {{.gres = {.per_job = "gres/gpu:large:3"}}, "RequestInfeasible", "3 large GPUs, and the most is 2"},
         {{.gres = one, .min_nodes = 3}, "RequestInfeasible", "3 nodes, and the most is 2"},
         {{.gres = one, .cpus_per_task = 17}, "RequestInfeasible", "17 CPUs (cores) on a node, and the most is 16"},
+        {{.gres = one, .sockets_per_node = 3}, "RequestInfeasible", "3 sockets on a node, and the most is 2"},
+        {{.gres = one, .cores_per_socket = 9}, "RequestInfeasible", "9 cores on a socket, and the most is 8"},
+        {{.gres = one, .threads_per_core = 2}, "RequestInfeasible", "2 threads on a core, and the most is 1"},
+        {{.gres = one, .temporary_disk = 5}, "RequestInfeasible", "5 MB of temporary disk, and the most is 0"},
         {{.gres = one, .memory_per_node = 16001}, "RequestInfeasible", "the most is 16000 MB"},
         {{.gres = one, .nodelist = {"h1", {"h1"}}}, "NoMatchingNode", "Those nodes have 2 large GPUs"},
         {{.gres = one, .constraint = "v100"}, "NoMatchingNode", "--constraint='v100'"},
