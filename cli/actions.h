@@ -21,6 +21,11 @@ void usage(Invocation& invocation);
 void why(Invocation& invocation);
 void events(Invocation& invocation);
 
+void web(Invocation& invocation);
+void create_key(Invocation& invocation);
+void list_keys(Invocation& invocation);
+void revoke_key(Invocation& invocation);
+
 void status(Invocation& invocation);
 void maintenance(Invocation& invocation);
 void add_maintenance(Invocation& invocation);

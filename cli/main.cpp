@@ -22,19 +22,19 @@ void add_option(CLI::App& parser, const CommandOption& option) {
     added->required(!option.names.starts_with('-') && !option.value.starts_with('['));
 }
 
-CLI::App* parser_of(CLI::App& top, const Command& command) {
+CLI::App* parser_of(CLI::App& top, const Names& words) {
     auto* parser = &top;
-    for (const auto& word : split(command.name, ' '))
+    for (const auto& word : words)
         parser = parser->get_subcommand(word);
     return parser;
 }
 
 void add_commands(CLI::App& top) {
     for (const auto& command : commands()) {
-        const auto [group, name] = cut(command.name, ' ');
-        auto* parser = name.empty()
-                           ? top.add_subcommand(command.name, command.summary)
-                           : top.get_subcommand(std::string(group))->add_subcommand(std::string(name), command.summary);
+        auto words = split(command.name, ' ');
+        const auto name = words.back();
+        words.pop_back();
+        auto* parser = parser_of(top, words)->add_subcommand(name, command.summary);
         for (const auto& option : command.options)
             add_option(*parser, option);
         add_option(*parser, {"--json", "", "Print JSON, with times in UTC"});
@@ -94,11 +94,12 @@ int run(int count, char** words, bool json) {
     }
     refuse_extras(top);
 
-    const auto chosen = std::find_if(commands().rbegin(), commands().rend(),
-                                     [&](const Command& command) { return parser_of(top, command)->parsed(); });
+    const auto chosen = std::find_if(commands().rbegin(), commands().rend(), [&](const Command& command) {
+        return parser_of(top, split(command.name, ' '))->parsed();
+    });
     if (chosen == commands().rend() || !chosen->run)
         throw malformed("Name a command.\n" + std::string(trim(top.help())));
-    Invocation invocation(arguments_of(*parser_of(top, *chosen), *chosen), json);
+    Invocation invocation(arguments_of(*parser_of(top, split(chosen->name, ' ')), *chosen), json);
     chosen->run(invocation);
     if (std::fflush(stdout) != 0)
         throw std::system_error(errno, std::generic_category(), "cannot write the output");

@@ -6,13 +6,14 @@ _gpuresv_values() { gpuresv "$1" --json 2>/dev/null | sed -nE "s/^ *\"$2\": \"?(
 _gpuresv() {
     local current=${COMP_WORDS[COMP_CWORD]} command=() word words
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-        [[ $word != -* && (${#command[@]} == 0 || ${command[*]} == admin || ${command[*]} == maintenance) ]] || break
+        [[ $word != -* && (${#command[@]} == 0 || ${command[*]} == admin || ${command[*]} == 'admin key' || ${command[*]} == maintenance) ]] || break
         command+=("$word")
     done
 
     case ${COMP_WORDS[COMP_CWORD - 1]}:$current in
     --class:*) words=$(_gpuresv_values status class) ;;
     --workspace:* | -A:*) words=$(_gpuresv_values balance workspace) ;;
+    --scope:*) words='read_only read_write' ;;
     --repeat:*) words='daily weekly' ;;
     *:-*) words=$(gpuresv "${command[@]}" --help 2>/dev/null | sed -nE 's/^  (-[[:alpha:]],)?(--[a-z-]+).*/\2/p') ;;
     why:* | --job:* | -j:*) words=$(squeue --me --noheader --format=%F 2>/dev/null) ;;

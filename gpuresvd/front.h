@@ -13,8 +13,15 @@ public:
     void reconfigure(const Config& config);
 
 private:
+    HttpServer::Handler handler();
+    void serve_tls(const WebSettings& web);
+
+    Credentials credentials_;
     Router router_;
     HttpServer plain_;
+    int tls_port_ = 0;
+    Descriptor tls_socket_;
+    std::unique_ptr<HttpServer> tls_;
 };
 
 } // namespace gpuresv

@@ -1,45 +1,44 @@
-// Receives HTTP requests, finds out who sent them and keeps them within limits.
+// Receives HTTP requests on one socket, and keeps them within limits.
 #pragma once
 
-#include "common/base/ids.h"
-#include "common/base/json.h"
+#include "common/base/files.h"
+#include "gpuresvd/http_message.h"
+#include "gpuresvd/slow_clients.h"
 
 #include <functional>
-#include <map>
 #include <memory>
 
 struct MHD_Daemon;
 
 namespace gpuresv {
 
-struct Request {
-    Uid user{};
-    std::string method;
-    // What follows the API's root, split at the slashes.
-    std::vector<std::string> path;
-    Json query = Json::object();
-    std::string body;
+// What becomes of a request whose headers are acceptable.
+struct Admission {
+    std::size_t largest_body = 0;
+    std::function<Response(const Request&)> answer;
 };
 
-struct Response {
-    int status = 200;
-    std::string body;
-    std::string content_type = "application/json";
-    std::map<std::string, std::string> headers;
+// In PEM.
+struct TlsIdentity {
+    std::string certificate;
+    std::string private_key;
+
+    bool operator==(const TlsIdentity&) const = default;
 };
 
 class HttpServer {
 public:
-    struct Handlers {
-        // Called before the body is read, and may throw a Refusal. Returns how large the body may be.
-        std::function<std::size_t(const Request&)> admit;
-        std::function<Response(const Request&)> answer;
-    };
+    // Called before the body is read. It and the answer may throw a Refusal.
+    using Handler = std::function<Admission(const Request&)>;
 
-    HttpServer(int port, Handlers handlers);
+    // The socket stays the caller's, so that another server can take it over.
+    HttpServer(const Descriptor& socket, Handler handler, std::optional<TlsIdentity> identity = {});
+
+    const Handler admit;
+    const std::optional<TlsIdentity> tls;
+    SlowClients slow_clients;
 
 private:
-    Handlers handlers_;
     std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon_;
 };
 

@@ -1,27 +1,18 @@
 #include "common/api/protocol.h"
 
+#include "common/api/secrets.h"
 #include "common/base/typed_input.h"
 
 #include <array>
 #include <fmt/core.h>
 #include <memory>
 #include <munge.h>
-#include <openssl/sha.h>
 
 namespace gpuresv {
 namespace {
 
 constexpr std::array<int, 8> statuses{422, 401, 403, 404, 409, 413, 429, 503};
 using Text = std::unique_ptr<char, decltype(&free)>;
-
-std::string sha256(std::string_view bytes) {
-    std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
-    SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), hash.data());
-    std::string hex;
-    for (const auto byte : hash)
-        hex += fmt::format("{:02x}", byte);
-    return hex;
-}
 
 } // namespace
 

@@ -3,6 +3,7 @@
 
 #include "gpuresvd/alarm.h"
 #include "gpuresvd/api/arguments.h"
+#include "gpuresvd/api/credentials.h"
 #include "gpuresvd/service.h"
 
 namespace gpuresv {
@@ -10,8 +11,11 @@ namespace gpuresv {
 struct Call {
     Service& service;
     Alarm& alarm;
+    Credentials& credentials;
+    const Request& request;
+    Caller::Proof proof;
     const Person& person;
-    // The reservation or job that the path names.
+    // The reservation, job, key or file that the path names.
     std::string subject;
     Arguments arguments;
 
@@ -34,6 +38,7 @@ Json waive_penalty(const Call& call);
 Json show_availability(const Call& call);
 
 // jobs.cpp
+Json list_jobs(const Call& call);
 Json explain_job(const Call& call);
 Json extend_guarantee(const Call& call);
 Json list_events(const Call& call);
@@ -46,5 +51,37 @@ Json show_usage(const Call& call);
 Json show_status(const Call& call);
 Json list_maintenance(const Call& call);
 Json add_maintenance(const Call& call);
+
+// administration.cpp
+Response back_up_ledger(const Call& call);
+Json restore_ledger(const Call& call);
+Json create_key(const Call& call);
+Json list_keys(const Call& call);
+Json revoke_key(const Call& call);
+
+// page.cpp
+Json create_login_link(const Call& call);
+Json log_in(const Call& call);
+Json log_out(const Call& call);
+Json show_me(const Call& call);
+Response send_page_file(const Call& call);
+
+// monitoring.cpp
+Response show_health(const Call& call);
+Response show_metrics(const Call& call);
+
+// app_lists.cpp
+Json list_classes(const Call& call);
+Json show_class(const Call& call);
+Json list_rows(const Call& call);
+
+// app_admission.cpp
+Response admit_for_controller(const Call& call);
+Json select_admissions(const Call& call);
+
+// app_endings.cpp
+Json cancel_for_controller(const Call& call);
+Json record_overstay(const Call& call);
+Json select_victims(const Call& call);
 
 } // namespace gpuresv

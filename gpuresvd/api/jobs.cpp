@@ -13,6 +13,7 @@ namespace gpuresv {
 namespace {
 
 constexpr int usual_events = 1000;
+constexpr std::size_t most_jobs_listed = 500;
 
 JobId parse_job(std::string_view text) {
     // Slurm numbers the components of a heterogeneous job one after the other.
@@ -115,7 +116,49 @@ Json explain(const Call& call, Desk& desk, const JobId& id, const std::string& s
     throw not_found(fmt::format("Neither Slurm nor gpuresv knows a job {} of yours.", id.text()));
 }
 
+Json run_json(const Desk& desk, const Run& run) {
+    const auto state = run.deadline               ? "stopping"
+                       : !run.running()           ? "starting"
+                       : run.best_effort          ? "best_effort"
+                       : run.guarantee > desk.now ? "guaranteed"
+                                                  : "overstaying";
+    return explain_run(desk, run)
+        .set("state", state)
+        .set("gpus", gpus_text(run.gpus))
+        .set("earliest_stop", time_json(run.warning ? std::optional(run.warning->earliest_stop) : std::nullopt))
+        .set("extendable", run.running() && !run.best_effort && !run.deadline && run.guarantee < run.limit_end);
+}
+
 } // namespace
+
+Json list_jobs(const Call& call) {
+    const auto workspace = lower(call.arguments.text("workspace"));
+    return call.read([&](Desk& desk) {
+        std::map<JobId, const Run*> runs;
+        for (const auto& [id, run] : desk.books.runs())
+            runs[run.job] = &run;
+        std::vector<const Job*> jobs;
+        for (const auto& job : desk.seen.jobs) {
+            if (!job.state || (job.phase != Job::Phase::pending && !runs.contains(job.id)))
+                continue;
+            if (workspace.empty() ? job.user == call.person.uid
+                                  : lower(owner_of(job, desk.config).workspace) == workspace &&
+                                        access_to(owner_of(job, desk.config), call.person, desk.config) == Access::full)
+                jobs.push_back(&job);
+        }
+        std::stable_partition(jobs.begin(), jobs.end(), [&](const Job* job) { return runs.contains(job->id); });
+        jobs.resize(std::min(jobs.size(), most_jobs_listed));
+        auto list = Json::array();
+        for (const auto* job : jobs) {
+            auto row = runs.contains(job->id) ? run_json(desk, *runs[job->id])
+                                              : explain_wait(desk, *job, true, job->reason).set("state", "waiting");
+            list.push(row.set("name", job->name)
+                          .set("user", desk.people(job->user).name)
+                          .set("workspace", owner_of(*job, desk.config).workspace));
+        }
+        return list;
+    });
+}
 
 Json explain_job(const Call& call) {
     const auto id = parse_job(call.subject);

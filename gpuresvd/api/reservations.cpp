@@ -5,6 +5,7 @@
 #include "common/calendar/availability.h"
 #include "gpuresvd/api/calls.h"
 #include "gpuresvd/api/views.h"
+#include "gpuresvd/remote_leases.h"
 
 namespace gpuresv {
 namespace {
@@ -177,6 +178,11 @@ Json show_reservation(const Call& call) {
 
 Json cancel_reservation(const Call& call) {
     return change_subject(call, [&](Board& board, const Reservation& booking) {
+        // Unlike a booking, it costs no more than the time used.
+        if (booking.is_remote() && board.books.find(booking.id))
+            return series_json(
+                {end_remote_lease(board, board.books, booking, Reservation::State::cancelled, call.person.name)}, call,
+                board.now);
         return series_json(cancel(board, call.person, booking, call.arguments.flag("series")), call, board.now);
     });
 }
@@ -191,6 +197,8 @@ Json extend_reservation(const Call& call) {
 
 Json adopt_reservation(const Call& call) {
     return change_subject(call, [&](Board& board, const Reservation& booking) {
+        if (booking.is_remote())
+            throw denied("not_a_booking", "Only a booking can be adopted, not " + booking.title() + '.');
         const auto owner = booking.payer.user_name;
         const auto stopped = adopt(board, call.person, booking);
         // The caller confirmed a list, and no job that has started since is stopped unasked.

@@ -1,27 +1,28 @@
-// Maps requests onto calls.
+// Lets a request through to its call, if its sender may make it, and not too often.
 #pragma once
 
-#include "gpuresvd/api/calls.h"
+#include "gpuresvd/api/routes.h"
 #include "gpuresvd/http_server.h"
 
 namespace gpuresv {
 
 class Router {
 public:
-    Router(Service& service, Alarm& alarm) : service_(service), alarm_(alarm) {}
+    Router(Service& service, Alarm& alarm, Credentials& credentials)
+        : service_(service), alarm_(alarm), credentials_(credentials) {}
 
-    HttpServer::Handlers handlers();
+    Admission admit(const Request& request);
 
 private:
-    std::size_t admit(const Request& request);
-    Response answer(const Request& request);
-    Response answer_for_ledger(const Request& request);
+    void count_request(const Person& sender);
+    Response answer(const Request& request, const Route& route, const Caller& caller);
 
     Service& service_;
     Alarm& alarm_;
+    Credentials& credentials_;
     std::mutex mutex_;
     Time counted_second_;
-    std::map<Uid, int> requests_;
+    std::map<std::string, int> requests_;
 };
 
 } // namespace gpuresv

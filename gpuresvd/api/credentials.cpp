@@ -1,0 +1,122 @@
+#include "gpuresvd/api/credentials.h"
+
+#include "common/api/protocol.h"
+#include "common/api/secrets.h"
+
+namespace gpuresv {
+namespace {
+
+constexpr std::string_view bearer_scheme = "Bearer ";
+constexpr auto proxy_secret_header = "Gpuresv-Proxy-Secret";
+// A page of another site cannot send it without the daemon's consent, which is never given.
+constexpr auto page_header = "Gpuresv-Page";
+// Each note of a key's use is a write to the disk.
+constexpr Duration last_used_step = 1h;
+
+std::shared_ptr<const Person> nobody(std::string name) {
+    return std::make_shared<const Person>(Person{.uid = Uid{~0U}, .name = std::move(name), .known = false});
+}
+
+} // namespace
+
+Refusal unauthenticated(const std::string& detail) {
+    return {Refusal::Kind::unauthenticated, "unauthenticated", detail};
+}
+
+void require_confidential(const Request& request) {
+    if (!request.confidential)
+        throw Refusal(Refusal::Kind::forbidden, "not_confidential",
+                      "Keys and logins are accepted only over HTTPS or from the controller itself. This one crossed "
+                      "the network in the clear, so replace it.");
+}
+
+std::string bearer_token(const Request& request) {
+    const auto authorization = request.header("Authorization");
+    return authorization.starts_with(bearer_scheme) ? authorization.substr(bearer_scheme.size()) : "";
+}
+
+void Credentials::trust_proxy(const std::string& secret, const std::string& user_header) {
+    const std::lock_guard lock(proxy_mutex_);
+    proxy_secret_hash_ = secret.empty() ? "" : sha256(secret);
+    proxy_user_header_ = user_header;
+}
+
+void Credentials::with_ledger(const std::function<void(Database&)>& work) {
+    const std::lock_guard lock(database_mutex_);
+    work(database_);
+}
+
+Caller Credentials::by_munge(const Request& request) {
+    const auto credential = read_credential(request.header("Authorization").substr(munge_scheme.size()));
+    return {Caller::Proof::munge, people_.find(credential.user), credential.digest};
+}
+
+Caller Credentials::by_login(const Request& request) {
+    require_confidential(request);
+    const auto user = logins.user_of(bearer_token(request), Tokens::Use::again);
+    if (!user)
+        throw unauthenticated("This login has ended.");
+    return {Caller::Proof::login, people_.find(*user)};
+}
+
+Caller Credentials::by_proxy(const Request& request) {
+    require_confidential(request);
+    std::unique_lock lock(proxy_mutex_);
+    if (sha256(request.header(proxy_secret_header)) != proxy_secret_hash_)
+        throw unauthenticated("The sign-on proxy's secret is not the one in [web] proxy_secret_file.");
+    const auto name = request.header(proxy_user_header_);
+    if (name.empty())
+        throw unauthenticated("The sign-on proxy named no user in " + quote(proxy_user_header_) + '.');
+    lock.unlock();
+    // The proxy goes by a cookie, which the browser also sends with what another site asks for.
+    if (const auto site = request.header("Sec-Fetch-Site");
+        request.header(page_header).empty() || (!site.empty() && site != "same-origin"))
+        throw Refusal(Refusal::Kind::forbidden, "cross_site", "This request did not come from gpuresv's own page.");
+    try {
+        return {Caller::Proof::proxy, people_.find(name)};
+    } catch (const Refusal&) {
+        throw forbidden("You are signed on as " + quote(name) + ", who has no account on this cluster.");
+    }
+}
+
+Caller Credentials::by_key(const Request& request, bool writes) {
+    const auto sent = request.header("X-API-Key");
+    if (sent.empty())
+        throw unauthenticated("This call needs a service key in X-API-Key.");
+    require_confidential(request);
+    const std::lock_guard lock(database_mutex_);
+    Keys keys(database_);
+    auto key = keys.in_force(sha256(sent));
+    if (!key)
+        throw unauthenticated("The service key is unknown, or has been revoked.");
+    if (writes && !key->may_write)
+        throw forbidden("The service key " + quote(key->name) + " is read_only.");
+    if (const Time now = current_time(); now - key->last_used.value_or(Time{}) >= last_used_step) {
+        key->last_used = now;
+        keys.put(*key);
+    }
+    return {Caller::Proof::key, nobody("key " + key->name)};
+}
+
+Caller Credentials::identify(const Request& request, Audience audience) {
+    if (audience == Audience::anyone)
+        return {Caller::Proof::nothing, nobody("address " + request.peer)};
+    if (audience == Audience::reading_key || audience == Audience::writing_key)
+        return by_key(request, audience == Audience::writing_key);
+    if (request.header("Authorization").starts_with(munge_scheme)) {
+        auto caller = by_munge(request);
+        if (audience == Audience::shell_administrator && !caller.person->administrator)
+            throw forbidden("Only root and Slurm's operators may do this.");
+        return caller;
+    }
+    if (audience != Audience::user)
+        throw unauthenticated("The request has no MUNGE credential.");
+    // First, because a proxy may pass on a bearer token of its own.
+    if (!request.header(proxy_secret_header).empty())
+        return by_proxy(request);
+    if (!bearer_token(request).empty())
+        return by_login(request);
+    throw unauthenticated("The request has no MUNGE credential and no login.");
+}
+
+} // namespace gpuresv

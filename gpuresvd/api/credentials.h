@@ -1,0 +1,70 @@
+// Finds out who sent a request, and whether they may make such a call at all.
+#pragma once
+
+#include "common/ledger/keys.h"
+#include "gpuresvd/api/tokens.h"
+#include "gpuresvd/http_message.h"
+#include "gpuresvd/people.h"
+
+namespace gpuresv {
+
+// Whom a call is for.
+enum class Audience {
+    anyone,
+    // By MUNGE, a browser's login or the sign-on proxy.
+    user,
+    // By MUNGE alone, so that a stolen login cannot be made to last.
+    shell_user,
+    shell_administrator,
+    reading_key,
+    writing_key,
+};
+
+struct Caller {
+    enum class Proof { nothing, munge, login, proxy, key };
+
+    Proof proof = Proof::nothing;
+    // Without a user, only its name is set: "key portal", or the peer's address.
+    std::shared_ptr<const Person> person;
+    // Of the request that the MUNGE credential was made for.
+    std::string digest;
+};
+
+Refusal unauthenticated(const std::string& detail);
+// Throws a Refusal for a secret that came over a network in the clear.
+void require_confidential(const Request& request);
+
+// Safe to use from any thread.
+class Credentials {
+public:
+    Credentials(People& people, const std::string& ledger_path) : people_(people), database_(ledger_path) {}
+
+    // Throws a Refusal.
+    Caller identify(const Request& request, Audience audience);
+
+    // "" trusts none.
+    void trust_proxy(const std::string& secret, const std::string& user_header);
+
+    // A connection of its own to the ledger, which the loop does not wait for.
+    void with_ledger(const std::function<void(Database&)>& work);
+
+    Tokens links;
+    Tokens logins;
+
+private:
+    Caller by_munge(const Request& request);
+    Caller by_login(const Request& request);
+    Caller by_proxy(const Request& request);
+    Caller by_key(const Request& request, bool writes);
+
+    People& people_;
+    std::mutex database_mutex_;
+    Database database_;
+    std::mutex proxy_mutex_;
+    std::string proxy_secret_hash_;
+    std::string proxy_user_header_;
+};
+
+std::string bearer_token(const Request& request);
+
+} // namespace gpuresv

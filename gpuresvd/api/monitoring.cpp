@@ -1,0 +1,95 @@
+#include "gpuresvd/api/calls.h"
+#include "gpuresvd/api/views.h"
+
+namespace gpuresv {
+namespace {
+
+using Samples = std::map<std::string, std::int64_t>;
+
+// The loop looks at Slurm every second or, on a large cluster, every twenty.
+constexpr Duration longest_silence = 1min;
+
+Samples gpus_by_state(const Desk& desk) {
+    std::map<std::string, GpuCounts> used{{"guaranteed", {}}, {"overstaying", {}}, {"best_effort", {}}};
+    for (const auto& [id, run] : desk.books.runs())
+        for (const auto& [gpu_class, count] : run.gpus)
+            add_to(used[run.best_effort            ? "best_effort"
+                        : run.guarantee > desk.now ? "guaranteed"
+                                                   : "overstaying"],
+                   gpu_class, count);
+    for (const auto& [id, reservation] : desk.books.reservations())
+        if (reservation.is_remote())
+            add_to(used["guaranteed"], reservation.gpu_class(), reservation.gpu_total());
+    Samples samples;
+    for (const auto& [gpu_class, all] : desk.cluster().all_gpus()) {
+        const auto labels = label("class", gpu_class) + ',';
+        int unused = all;
+        for (const auto& [state, gpus] : used) {
+            samples[labels + label("state", state)] = count_of(gpus, gpu_class);
+            unused -= count_of(gpus, gpu_class);
+        }
+        // A job on a draining node counts as a job, so that the states add up to the class.
+        const int absent =
+            std::clamp(all - count_of(desk.cluster().gpus_in_service(), gpu_class), 0, std::max(0, unused));
+        samples[labels + label("state", "out_of_service")] = absent;
+        samples[labels + label("state", "idle")] = std::max(0, unused - absent);
+    }
+    return samples;
+}
+
+Samples booked_gpus(const Desk& desk) {
+    Samples samples;
+    for (const auto& gpu_class : desk.cluster().classes())
+        samples[label("class", gpu_class)] = 0;
+    for (const auto& [id, reservation] : desk.books.reservations())
+        if (reservation.is_booking() && reservation.span.contains(desk.now))
+            samples[label("class", reservation.gpu_class())] += reservation.gpu_total();
+    return samples;
+}
+
+Samples waits_by_code(const Desk& desk) {
+    std::map<Code, std::int64_t> counts;
+    for (const auto& [job, reason] : desk.memory.verdicts)
+        ++counts[reason.code];
+    Samples samples;
+    for (const auto& [code, count] : counts)
+        samples[label("code", name_of(code))] = count;
+    return samples;
+}
+
+} // namespace
+
+Response show_health(const Call& call) {
+    Response response;
+    call.read([&](Desk& desk) {
+        const bool healthy = desk.now - desk.observed_at <= longest_silence && !desk.problems.contains("slurm") &&
+                             !desk.problems.contains("ledger");
+        // Only the subjects: anyone may ask, and the texts name users and files.
+        auto subjects = Json::array();
+        for (const auto& [subject, problem] : desk.problems)
+            subjects.push(subject);
+        response = {
+            healthy ? 200 : 503,
+            Json::object({{"healthy", healthy}, {"observed_at", time_json(desk.observed_at)}, {"problems", subjects}})
+                .dump()};
+        return Json();
+    });
+    return response;
+}
+
+Response show_metrics(const Call& call) {
+    auto text = call.service.metrics.text();
+    call.read([&](Desk& desk) {
+        text += metric_text("gpus", "gauge", "Managed GPUs.", gpus_by_state(desk)) +
+                metric_text("booked_gpus", "gauge", "GPUs in open bookings, used or not.", booked_gpus(desk)) +
+                metric_text("waiting_jobs", "gauge", "Jobs that gpuresv keeps waiting.", waits_by_code(desk)) +
+                metric_text("problems", "gauge", "Problems that 'gpuresv status' shows.",
+                            {{"", std::ssize(desk.problems)}}) +
+                metric_text("last_observation_timestamp_seconds", "gauge", "When Slurm last answered.",
+                            {{"", to_unix(desk.observed_at)}});
+        return Json();
+    });
+    return {.body = text, .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+} // namespace gpuresv

@@ -1,0 +1,43 @@
+# For tests that speak HTTP themselves. Every exchange is logged, so that it can be checked against the OpenAPI file.
+
+# http METHOD TARGET [BODY [CURL OPTION...]]: prints the answer's body, and keeps its status for `answered`.
+http() {
+    local status type
+    : >answer
+    read -r status type <<<"$(curl --noproxy '*' --max-time 20 -s -X "$1" -o answer -D headers \
+        -w '%{http_code} %{content_type}' ${3:+--data-binary "$3"} "${@:4}" "${site:-$GPURESV_URL}$2")"
+    echo "$status" >status
+    jq -cn --arg method "$1" --arg target "$2" --arg status "$status" --arg type "$type" --rawfile body answer \
+        '$ARGS.named' >>exchanges
+    cat answer
+}
+
+# answered STATUS [PATTERN...]: of the last request.
+answered() { has "$(<status) $(tr -d '\0' <answer)" "^$1 " "${@:2}"; }
+
+# gets STATUS PATTERN REQUEST...
+gets() { "${@:3}" >/dev/null && answered "$1" "$2"; }
+
+# credential USER METHOD TARGET [BODY [MUNGE OPTION...]]
+credential() {
+    local body=${4:-} hash
+    hash=$(if [[ $body == @* ]]; then cat "${body#@}"; else printf %s "$body"; fi | sha256sum | cut -c 1-64)
+    as-user "$1" munge "${@:5}" -s "gpuresv:$(printf '%s\n%s\n%s' "$2" "$3" "$hash" | sha256sum | cut -c 1-64)"
+}
+
+# as USER METHOD TARGET [BODY]
+as() { http "$2" "$3" "${4:-}" -H "Authorization: MUNGE $(credential "$@")"; }
+
+# with KEY METHOD TARGET [BODY [CURL OPTION...]]
+with() { http "$2" "$3" "${4:-}" -H "X-API-Key: $1" "${@:5}"; }
+
+# bearing TOKEN METHOD TARGET [BODY [CURL OPTION...]]
+bearing() { http "$2" "$3" "${4:-}" -H "Authorization: Bearer $1" "${@:5}"; }
+
+new_key() { gpuresv admin key create "$@" --json | jq -r .key; }
+link_of() { as-user "$1" gpuresv web --json | jq -r '.url | sub(".*#login="; "")'; }
+log_in() { http POST /api/v1/login "{\"link\": \"$1\"}" "${@:2}"; }
+login_of() { log_in "$(link_of "$1")" | jq -r .token; }
+
+openapi() { /usr/bin/python3 "$BATS_TEST_DIRNAME/openapi.py" "$@"; }
+all_as_described() { openapi answers <exchanges; }
