@@ -9,8 +9,11 @@ Board::Board(const World& world, Books& ledger, const std::vector<Plan>& plans)
         index(run, true);
         draw(run);
     }
-    for (const auto& [id, reservation] : books.reservations())
+    for (const auto& [id, reservation] : books.reservations()) {
         draw(reservation);
+        if (is_pledge(reservation))
+            pledges.insert(id);
+    }
     for (const auto& plan : plans)
         calendar.add(slots(plan.placement), Claim::plan, 0, plan.span.from(now));
 }
@@ -56,10 +59,9 @@ Load Board::used(const Reservation& booking, NodeIndex node, Interval span, RunI
 // A job claims its own load, so a booking claims only what its jobs leave of it.
 void Board::draw(const Reservation& booking) {
     const auto span = booking.span.from(now);
-    if (!has_runs(booking)) {
-        calendar.add(slots(booking.placement), Claim::booking, format_as(booking.id), span);
-        return;
-    }
+    if (!has_runs(booking))
+        return calendar.add(slots(booking.placement), is_pledge(booking) ? Claim::plan : Claim::booking,
+                            format_as(booking.id), span);
     std::vector<std::pair<Interval, Slots>> draws;
     std::set<Time> edges{span.start, span.end};
     for (const auto* run : runs_in(booking)) {
@@ -84,7 +86,7 @@ void Board::draw(const Reservation& booking) {
 
 void Board::erase(const Reservation& booking) {
     for (const auto& slot : slots(booking.placement))
-        calendar.remove(slot.node, Claim::booking, format_as(booking.id));
+        calendar.remove(slot.node, Claim::booking | Claim::plan, format_as(booking.id));
 }
 
 void Board::draw(const Run& run) {

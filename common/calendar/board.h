@@ -11,9 +11,10 @@ namespace gpuresv {
 struct Plan {
     Placement placement;
     Interval span;
-    // The job for which overstayers are being stopped there, if any are.
-    std::optional<JobId> reclaimed_for;
 };
+
+// A lease whose job starts once the overstayers on its nodes are gone.
+inline bool is_pledge(const Reservation& lease) { return lease.job && !lease.placement.empty(); }
 
 class Board : public World {
 public:
@@ -41,6 +42,8 @@ public:
     Calendar calendar;
     // Bookings whose nodes are being cleared for a job. They stay there, and that job enters first.
     std::set<ReservationId> being_cleared;
+    // Those that were in the ledger when the board was drawn, and have not been dealt with.
+    std::set<ReservationId> pledges;
 
 private:
     void draw_slurm();

@@ -5,12 +5,14 @@
 namespace gpuresv {
 namespace {
 
-std::multiset<int> shape_of(const std::map<NodeIndex, int>& gpus) {
-    std::multiset<int> counts;
-    for (const auto& [node, count] : gpus)
-        counts.insert(count);
-    counts.erase(0);
-    return counts;
+// Whether the GPUs lie as the booking's shape has them, or would with more added. Guaranteed GPUs have no shape.
+bool keeps_shape(const Reservation& booking, const std::map<NodeIndex, int>& gpus) {
+    const int each = booking.gpu_total() / booking.shape.nodes;
+    const auto nodes_over = [&](int count) {
+        return std::count_if(gpus.begin(), gpus.end(), [&](const auto& entry) { return entry.second > count; });
+    };
+    return booking.standing || (nodes_over(0) <= booking.shape.nodes && nodes_over(each + 1) == 0 &&
+                                nodes_over(each) <= booking.gpu_total() % booking.shape.nodes);
 }
 
 bool shift(Board& board, const Reservation& booking, const Slots& wanted, Time from, const Wish& wish) {
@@ -30,8 +32,7 @@ bool shift(Board& board, const Reservation& booking, const Slots& wanted, Time f
         surplus -= given_up;
         count -= given_up;
     }
-    const bool keeps_shape = booking.standing || shape_of(gpus) == shape_of(gpus_by_node(board, booking));
-    return surplus == 0 && keeps_shape && respread(board, booking, gpus, wish);
+    return surplus == 0 && respread(board, booking, gpus, wish);
 }
 
 } // namespace
@@ -44,6 +45,8 @@ std::map<NodeIndex, int> gpus_by_node(const Board& board, const Reservation& boo
 }
 
 bool respread(Board& board, const Reservation& booking, const std::map<NodeIndex, int>& gpus, Wish wish) {
+    if (!keeps_shape(booking, gpus))
+        return false;
     const Constraint constraint(booking.shape.constraint);
     Slots all;
     Slots grown;

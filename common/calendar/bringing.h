@@ -10,7 +10,8 @@ namespace gpuresv {
 // the job if it already runs there. Changes nothing if it fails.
 bool bring(Board& board, const Reservation& booking, const Slots& wanted, Time from, RunId run = RunId::none);
 
-// Sets the booking's GPUs on each node, if the calendar has room for what that adds or can be repacked to.
+// Sets the booking's GPUs on each node, if that is in its shape and the calendar has room for what it adds or can be
+// repacked to.
 bool respread(Board& board, const Reservation& booking, const std::map<NodeIndex, int>& gpus, Wish wish);
 
 std::map<NodeIndex, int> gpus_by_node(const Board& board, const Reservation& booking);

@@ -31,11 +31,6 @@ void Calendar::remove(NodeIndex node, unsigned kinds, std::int64_t owner) {
     std::erase_if(claims_[node], [&](const Claim& claim) { return (claim.kind & kinds) != 0 && claim.owner == owner; });
 }
 
-void Calendar::remove_all(unsigned kinds) {
-    for (auto& claims : claims_)
-        std::erase_if(claims, [&](const Claim& claim) { return (claim.kind & kinds) != 0; });
-}
-
 std::vector<std::pair<Time, Load>> Calendar::steps(NodeIndex node, Interval span, const View& view) const {
     struct Edge {
         Time time;

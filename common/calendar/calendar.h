@@ -18,7 +18,7 @@ struct Claim {
         // A whole node in another Slurm reservation, fixed or floating.
         window = 1U << 3,
         floating = 1U << 4,
-        // The start of the first in line, and those foreseen for the jobs behind it.
+        // The start of the first in line or a pledged lease, and the starts foreseen for the jobs behind.
         plan = 1U << 5,
         estimate = 1U << 6,
         // An overstayer until it could be gone: with some of its notice still to run, or with only its grace.
@@ -62,7 +62,6 @@ public:
     void add(NodeIndex node, const Claim& claim);
     void add(const Slots& slots, Claim::Kind kind, std::int64_t owner, Interval span);
     void remove(NodeIndex node, unsigned kinds, std::int64_t owner);
-    void remove_all(unsigned kinds);
     const std::vector<Claim>& claims(NodeIndex node) const { return claims_[node]; }
 
     // The sum of the claims from each time at which it changes. The last step is at `span.end`, and is empty.

@@ -61,14 +61,9 @@ Su committed(const Books& books, const Purse& purse, BudgetPeriod period, Time s
         return total;
     }
     const auto span = budget_period(period, start, zone);
-    for (const auto& [id, run] : books.runs()) {
-        if (run.running())
-            continue;
-        for (const auto& link : run.chain)
-            if (const auto* lease = books.find(link.reservation);
-                !lease->billed && draws_on(*lease, purse) && span.contains(lease->span.start))
-                total += lease->cost;
-    }
+    for (const auto& [id, lease] : books.reservations())
+        if (!lease.billed && draws_on(lease, purse) && span.contains(lease.span.start))
+            total += lease.cost;
     return total + books.spent(purse, span);
 }
 

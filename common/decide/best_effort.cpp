@@ -8,7 +8,9 @@ namespace gpuresv {
 namespace {
 
 std::optional<Slots> idle_nodes(const Pass& pass, const Option& option) {
-    if (pass.config.headroom_percent > 0 && beyond_headroom(pass, option.shape.gpu_class) < gpus_asked(option))
+    const auto available = [&](NodeIndex node) { return pass.floor.available_by(node, pass.now + pass.config.grace); };
+    if (pass.config.headroom_percent > 0 &&
+        beyond_headroom(pass, option.shape.gpu_class, available) < gpus_asked(option))
         return std::nullopt;
     // It must not be in the way of anything before it could be gone again.
     const Interval shortest{pass.now, pass.now + pass.config.grace + shortest_stay};

@@ -9,6 +9,12 @@
 namespace gpuresv {
 namespace {
 
+// Null unless a stop has begun for the job's next task.
+const Clearing* begun_clearing(const Pass& pass, const Waiting& job) {
+    const auto found = pass.clearings.find(job.next_id());
+    return found == pass.clearings.end() || found->second.nodes.empty() ? nullptr : &found->second;
+}
+
 // One job, and one booking that is open or opens within the warning lead.
 class BookedStart {
 public:
@@ -22,7 +28,7 @@ public:
             if (!suits(option, booking_) || !has_spare_gpus(option))
                 continue;
             auto slots = nodes_within(option);
-            if (!slots || !is_free(*slots))
+            if (!slots || (!is_free(*slots) && !were_cleared(*slots)))
                 if (const auto free = bring_to_free_nodes(option, slots.has_value()))
                     slots = free;
             if (slots && payable(option, *slots))
@@ -36,6 +42,14 @@ private:
 
     bool is_free(const Slots& slots) const {
         return std::all_of(slots.begin(), slots.end(), [&](const Slot& slot) { return pass_.floor.can_start(slot); });
+    }
+
+    // Whoever is stopped for the job must not be stopped in vain, so it waits for those nodes.
+    bool were_cleared(const Slots& slots) const {
+        const auto* clearing = begun_clearing(pass_, job_);
+        return clearing && std::all_of(slots.begin(), slots.end(), [&](const Slot& slot) {
+                   return gpus_on(clearing->nodes, pass_.cluster().nodes[slot.node].name) > 0;
+               });
     }
 
     int spare_on(NodeIndex node) const {
@@ -67,15 +81,15 @@ private:
     }
 
     std::optional<Slots> nodes_within(const Option& option) const {
-        return option.need.choose([&](const Slot& slot) -> std::optional<std::tuple<bool, Harm, int>> {
+        return option.need.choose([&](const Slot& slot) -> std::optional<std::tuple<bool, bool, Harm, int>> {
             // Where Slurm may spread the GPUs unevenly, the load is the most that a node could get.
             const int gpus = option.shape.whole_nodes ? slot.load.gpu_total() : gpus_asked(option) / option.shape.nodes;
             if (gpus_on(booking_.placement, pass_.cluster().nodes[slot.node].name) == 0 || gpus > spare_on(slot.node) ||
                 !calendar_allows(option, slot))
                 return std::nullopt;
             const auto victims = victims_for(pass_, slot, cause_);
-            return std::tuple{!pass_.floor.can_start(slot), victims ? victims->harm : Harm{{INT64_MAX}},
-                              spare_on(slot.node)};
+            return std::tuple{!victims || !were_cleared({slot}), !pass_.floor.can_start(slot),
+                              victims ? victims->harm : Harm{{INT64_MAX}}, spare_on(slot.node)};
         });
     }
 
@@ -121,11 +135,15 @@ private:
     }
 
     Outcome await(const Option& option, const Slots& slots) {
+        const bool has_victims = harm_of_clearing(pass_, slots, cause_) != Harm{};
         const auto free = job_.limited() ? std::nullopt : reclaim(pass_, slots, cause_);
         const auto stopping = [&](const Slot& slot) { return pass_.floor.has_leaver(slot.node); };
         if (free && pass_.due(cause_.needed - pass_.config.grace) &&
-            (pass_.being_cleared.contains(booking_.id) || std::any_of(slots.begin(), slots.end(), stopping)))
-            pass_.memory.clearings[job_.job->id] = booking_.id;
+            (pass_.being_cleared.contains(booking_.id) || std::any_of(slots.begin(), slots.end(), stopping))) {
+            const bool begun = has_victims ? *free <= pass_.now + pass_.config.grace : were_cleared(slots);
+            pass_.memory.clearings[job_.next_id()] = {booking_.id,
+                                                      begun ? placement_of(slots, pass_.cluster()) : Placement{}};
+        }
         for (const auto& slot : slots)
             pass_.awaited_on_node[{booking_.id, slot.node}] += std::min(slot.load.gpu_total(), spare_on(slot.node));
         pass_.awaited_by_user[{booking_.id, job_.job->user}] += gpus_asked(option);
@@ -163,17 +181,15 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
     const auto& request = job.request();
     const bool named = !request.booking.empty();
     const auto all = pass.books.bookings_for(job.job->user, job.workspace->name);
-    const auto matches =
+    auto matches =
         matching_bookings(all, {request, *job.demand, job.job->user, job.workspace->name}, pass.config, pass.now);
     pass.due(matches.next_in_reach);
     job.booking_problem = matches.problem;
-    const bool reclaims = std::any_of(pass.memory.plans.begin(), pass.memory.plans.end(),
-                                      [&](const Plan& plan) { return plan.reclaimed_for == job.job->id; });
+    if (const auto* clearing = begun_clearing(pass, job))
+        std::stable_partition(matches.usable.begin(), matches.usable.end(),
+                              [&](const Reservation* booking) { return booking->id == clearing->booking; });
     for (const auto* booking : matches.usable) {
         const bool open = pass.due(booking->span.start);
-        // Once others are being stopped for its lease, it does not turn to waiting for a booking.
-        if (!open && reclaims)
-            break;
         if (open)
             pass.awaited.insert(booking->id);
         if (pass.due(booking->span.start - pass.lead()))
@@ -193,10 +209,14 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
 }
 
 void admit_booked_jobs(Pass& pass, std::vector<Waiting>& waiting) {
-    const auto clearings = std::exchange(pass.memory.clearings, {});
+    const auto is_cleared_for = [&](const Waiting& job) {
+        const auto& tasks = job.job->next_tasks;
+        return pass.clearings.contains(job.job->id) || std::any_of(tasks.begin(), tasks.end(), [&](std::uint32_t task) {
+                   return pass.clearings.contains({job.job->id.number, task});
+               });
+    };
     std::vector<std::reference_wrapper<Waiting>> in_order(waiting.begin(), waiting.end());
-    std::stable_partition(in_order.begin(), in_order.end(),
-                          [&](const Waiting& job) { return clearings.contains(job.job->id); });
+    std::stable_partition(in_order.begin(), in_order.end(), is_cleared_for);
     for (Waiting& job : in_order) {
         // The components of a heterogeneous job are admitted together, in the queue.
         if (job.demand->best_effort || job.job->leader != 0)

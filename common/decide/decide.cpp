@@ -16,6 +16,7 @@ Decisions decide(const World& world, Books& books, Memory& memory, Time last_see
 
     stop_unconditionally(pass);
     auto waiting = gather_waiting(pass);
+    redeem_pledges(pass, waiting);
     admit_booked_jobs(pass, waiting);
     admit_leases(pass, waiting);
     admit_best_effort(pass, waiting);

@@ -19,11 +19,17 @@ struct Obstacle {
     Duration backoff{};
 };
 
+// Overstayers are being cleared out of a booking's nodes for one job.
+struct Clearing {
+    ReservationId booking{};
+    // Where the job is to start. Empty until a stop has begun there.
+    Placement nodes;
+};
+
 // What one pass leaves for the next. Losing it costs a retry or a repeated event, never a promise.
 struct Memory {
     std::vector<Plan> plans;
-    // The jobs for which overstayers are being stopped in a booking's nodes.
-    std::map<JobId, ReservationId> clearings;
+    std::map<JobId, Clearing> clearings;
     // Why each gated job waits, unless the reason is Slurm's own.
     std::map<JobId, Reason> verdicts;
     std::map<std::string, Obstacle> obstacles;

@@ -47,9 +47,9 @@ std::vector<Fence> wanted_fences(const Pass& pass) {
     // Ends are rounded, so that a fence is not made anew in every pass while a time slides.
     const Time latest = round_down(pass.now, 24h * 30) + 24h * 450;
     std::vector<std::vector<Interval>> busy(nodes.size());
-    for (const auto* booking : pass.all_bookings())
-        for (const auto& slot : pass.slots(booking->placement))
-            busy[slot.node].push_back(booking->span.from(pass.now).until(latest));
+    for (const auto& [id, reservation] : pass.books.reservations())
+        for (const auto& slot : pass.slots(reservation.placement))
+            busy[slot.node].push_back(reservation.span.from(pass.now).until(latest));
     for (const auto& plan : pass.memory.plans)
         for (const auto& slot : pass.slots(plan.placement))
             busy[slot.node].push_back(

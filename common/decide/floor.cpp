@@ -12,8 +12,8 @@ Floor::Floor(const Board& board) {
         occupy(board.slots(run.placement), id, run.deadline ? Time{} : run.limit_end);
 }
 
-Load Floor::available_by(NodeIndex node, Time time) const {
-    Load load = nodes_[node].free - nodes_[node].set_aside;
+Load Floor::free_by(NodeIndex node, Time time) const {
+    Load load = nodes_[node].free;
     for (const auto& occupant : nodes_[node].occupants)
         if (occupant.leaves <= time)
             load += occupant.load;

@@ -22,8 +22,10 @@ public:
     // Free now, and not set aside for a job that comes first.
     Load available(NodeIndex node) const { return nodes_[node].free - nodes_[node].earmarked; }
     bool can_start(const Slot& slot) const { return slot.load.fits(available(slot.node)); }
-    // Free once the jobs that leave by `time` are gone, and those that come first have had theirs.
-    Load available_by(NodeIndex node, Time time) const;
+    // Free once the jobs that leave by `time` are gone.
+    Load free_by(NodeIndex node, Time time) const;
+    // The same once those that come first have had theirs.
+    Load available_by(NodeIndex node, Time time) const { return free_by(node, time) - nodes_[node].set_aside; }
 
     bool is_leaving(NodeIndex node, RunId run, Time by) const;
     // Whether a job there has been chosen to stop.

@@ -1,5 +1,6 @@
 #include "common/decide/lease_line.h"
 
+#include "common/decide/pledges.h"
 #include "common/decide/reclaim.h"
 #include "common/decide/stages.h"
 #include "common/decide/victims.h"
@@ -9,23 +10,12 @@
 namespace gpuresv {
 
 LeaseLine::LeaseLine(Pass& pass) : pass_(pass) {
-    pass.calendar.remove_all(Claim::plan);
-    for (const auto& plan : std::exchange(pass.memory.plans, {})) {
-        const auto* job = plan.reclaimed_for ? pass.job(*plan.reclaimed_for) : nullptr;
-        if (job && job->phase == Job::Phase::pending && !pass.run_of(job->id))
-            pass.calendar.add(pass.slots(plan.placement), Claim::plan, kept_[job->id] = job->record, plan.span);
-    }
+    for (const auto& plan : std::exchange(pass.memory.plans, {}))
+        for (const auto& slot : pass.slots(plan.placement))
+            pass.calendar.remove(slot.node, Claim::plan, 0);
     for (const auto* booking : pass.all_bookings())
         if (is_forfeitable(pass, *booking))
             idle_.insert(booking->id);
-}
-
-bool LeaseLine::take_turn(const Waiting& job) {
-    const auto kept = kept_.extract(job.job->id);
-    lifted_ = kept ? std::optional(kept.key()) : std::nullopt;
-    for (NodeIndex node = 0; kept && node < pass_.cluster().nodes.size(); ++node)
-        pass_.calendar.remove(node, Claim::plan, kept.mapped());
-    return !kept.empty();
 }
 
 std::optional<Reason> LeaseLine::lacks_nodes(const Waiting& job, const Options& options) const {
@@ -72,11 +62,11 @@ void LeaseLine::covet_idle_bookings(const Waiting& job, const Options& options) 
 }
 
 // Returns when its nodes will be clear, if overstayers are being cleared for it.
-std::optional<Time> LeaseLine::plan(const JobId& job, const Opening& opening, bool leads, bool may_reclaim) {
+std::optional<Time> LeaseLine::plan(const Waiting& job, const Opening& opening, bool leads, bool may_reclaim) {
     const Cause cause{Cause::Kind::lease, opening.span.start};
     std::optional<Time> cleared;
-    bool imminent = lifted_ == job && cause.needed - pass_.config.grace <= pass_.now;
-    if (may_reclaim && pass_.due(cause.needed - pass_.lead())) {
+    pass_.due(opening.span.start);
+    if (may_reclaim && is_permitted(pass_, job, opening) && pass_.due(cause.needed - pass_.lead())) {
         const auto harm = harm_of_clearing(pass_, opening.slots, cause);
         const auto stopping = [&](const Slot& slot) {
             const auto& occupants = pass_.floor.occupants(slot.node);
@@ -85,18 +75,18 @@ std::optional<Time> LeaseLine::plan(const JobId& job, const Opening& opening, bo
                 return run && (run->deadline || (run->warning && run->guarantee <= pass_.now && run->yields));
             });
         };
-        if (harm && (*harm != Harm{} || std::any_of(opening.slots.begin(), opening.slots.end(), stopping))) {
+        if (harm && (*harm != Harm{} || std::any_of(opening.slots.begin(), opening.slots.end(), stopping)))
             cleared = reclaim(pass_, opening.slots, cause);
-            imminent = cause.needed - pass_.config.grace <= pass_.now;
+        if (harm != Harm{} && cleared && *cleared <= pass_.now + pass_.config.grace) {
+            pledge_lease(pass_, job, opening);
+            return cleared;
         }
     }
-    // What was reclaimed for a job is kept for it, wherever it stands in line.
-    const bool binding = leads || imminent;
+    // What is about to be reclaimed for a job is kept for it, wherever it stands in line.
+    const bool binding = leads || (cleared && cause.needed - pass_.config.grace <= pass_.now);
     pass_.calendar.add(opening.slots, binding ? Claim::plan : Claim::estimate, 0, opening.span);
     if (binding)
-        pass_.memory.plans.push_back(
-            {placement_of(opening.slots, pass_.cluster()), opening.span, imminent ? std::optional(job) : std::nullopt});
-    pass_.due(opening.span.start);
+        pass_.memory.plans.push_back({placement_of(opening.slots, pass_.cluster()), opening.span});
     return cleared;
 }
 
@@ -129,8 +119,7 @@ Reason LeaseLine::join(const Waiting& job, const Options& options, bool may_recl
     const auto& gpu_class = option.shape.gpu_class;
     // A job that waits out a window keeps nobody from using the time before it.
     const bool leads = opening && !but_for_windows && led_.insert(gpu_class).second;
-    const auto cleared =
-        opening ? plan(job.job->id, *opening, leads, may_reclaim && !releases_a_no_show(pass_)) : std::nullopt;
+    const auto cleared = opening ? plan(job, *opening, leads, may_reclaim && !releases_a_no_show(pass_)) : std::nullopt;
     const auto start = opening ? std::optional(opening->span.start) : std::nullopt;
     const int ahead = length_[gpu_class]++;
 

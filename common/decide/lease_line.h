@@ -9,22 +9,17 @@ class LeaseLine {
 public:
     explicit LeaseLine(Pass& pass);
 
-    // What was reclaimed for a job is kept from those ahead of it until its turn. Returns whether there was any.
-    bool take_turn(const Waiting& job);
     // Jobs join in the queue's order. Nobody is stopped for one that could not start even then.
     Reason join(const Waiting& job, const Options& options, bool may_reclaim);
 
 private:
     std::optional<Reason> lacks_nodes(const Waiting& job, const Options& options) const;
     void covet_idle_bookings(const Waiting& job, const Options& options);
-    std::optional<Time> plan(const JobId& job, const Opening& opening, bool leads, bool may_reclaim);
+    std::optional<Time> plan(const Waiting& job, const Opening& opening, bool leads, bool may_reclaim);
     bool others_are_free(const Option& option) const;
 
     Pass& pass_;
     std::set<ReservationId> idle_;
-    // The owners of the claims that are kept so, and the job whose turn has just lifted its own.
-    std::map<JobId, std::int64_t> kept_;
-    std::optional<JobId> lifted_;
     // By class.
     std::map<std::string, int> length_;
     std::set<std::string> led_;

@@ -1,4 +1,5 @@
 #include "common/decide/lease_line.h"
+#include "common/decide/pledges.h"
 #include "common/decide/stages.h"
 #include "common/decide/wait_messages.h"
 
@@ -63,10 +64,15 @@ private:
                 turn == turns_.end() || job.job->attempt > 0 ? Turn{job.job->state->since, 0} : turn->second};
     }
 
+    Outcome try_component(Waiting& job) {
+        const auto redeemed = redeem_pledge(pass_, job);
+        return redeemed ? *redeemed : try_bookings(pass_, job);
+    }
+
     bool start_all(const Gang& gang) {
         const auto before = pass_.books.counters().run;
         for (auto* job : gang) {
-            const auto outcome = job->job->leader == 0 ? Outcome::needs_lease : try_bookings(pass_, *job);
+            const auto outcome = job->job->leader == 0 ? Outcome::needs_lease : try_component(*job);
             if (outcome == Outcome::started || (outcome == Outcome::needs_lease && start(*job, job == gang.back())))
                 continue;
             for (auto id = before + 1; id <= pass_.books.counters().run; ++id)
@@ -79,15 +85,13 @@ private:
     }
 
     bool start(Waiting& job, bool may_reclaim) {
-        if (line_.take_turn(job))
-            refused_.clear();
-        // Otherwise room only shrinks during a pass, so a job like one that found none will find none.
+        // Room only shrinks during a pass, so a job like one that found none will find none.
         auto [known, is_new] = refused_.try_emplace({job.demand, job.job->user, job.workspace, job.resting});
         if (is_new) {
             known->second = permitted_options(pass_, job);
             const auto opening = opening_now(pass_, job, known->second.options, true);
-            const bool started = opening && !job.resting && start_lease(pass_, job, *opening);
-            if (started) {
+            if (opening && !job.resting && is_permitted(pass_, job, *opening)) {
+                start_lease(pass_, job, *opening);
                 refused_.erase(known);
                 usage_[job.job->user] += to_number(
                     price(pricing_of(opening->option->shape.total, pass_.config), opening->span, pass_.zone()));

@@ -15,6 +15,8 @@ Duration length_of(const Pass& pass, const Waiting& job, const Option& option) {
     return option.lease_length(pass.config, job.workspace->max_lease);
 }
 
+Duration allowance_for(const Waiting& job) { return job.job->leader != 0 ? backfill_allowance : 0s; }
+
 View view_for(const Pass& pass, const Waiting& job, const Option& option) {
     return lease_view(pass, job.workspace->name, option.shape.gpu_class);
 }
@@ -75,7 +77,6 @@ Permitted permitted_options(const Pass& pass, const Waiting& job) {
 std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const Options& options, bool must_be_free,
                                    unsigned ignored, const std::function<bool(const Claim&)>& skip) {
     const bool heeds_windows = (ignored & Claim::window) == 0;
-    const auto allowance = job.job->leader != 0 ? backfill_allowance : 0s;
     for (const auto* option : options) {
         auto view = view_for(pass, job, *option).without(ignored);
         if (skip)
@@ -87,8 +88,8 @@ std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const O
             if (must_be_free && !pass.floor.can_start(slot))
                 return std::nullopt;
             const Time window = heeds_windows ? next_window(pass, {slot}) : never;
-            const auto room =
-                pass.calendar.room(slot.node, Interval{pass.now, pass.now + length + allowance}.until(window), view);
+            const auto room = pass.calendar.room(
+                slot.node, Interval{pass.now, pass.now + length + allowance_for(job)}.until(window), view);
             if (window < least_end || !slot.load.fits(room))
                 return std::nullopt;
             // The tightest fit keeps whole nodes free for large jobs.
@@ -101,13 +102,17 @@ std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const O
     return std::nullopt;
 }
 
+Duration planned_length(const Pass& pass, const Waiting& job, const Option& option) {
+    return length_of(pass, job, option) + allowance_for(job) + start_allowance;
+}
+
 std::optional<Opening> first_opening(const Pass& pass, const Waiting& job, const Options& options) {
     // Where overstayers that need not yield have no time limit, hope that they end soon.
     for (const unsigned ignored : {0U, unsigned{Claim::overstay}}) {
         std::optional<Opening> first;
         for (const auto* option : options) {
             const auto view = view_for(pass, job, *option).with(Claim::estimate | Claim::grace).without(ignored);
-            const auto length = length_of(pass, job, *option);
+            const auto length = planned_length(pass, job, *option);
             const Time start = pass.calendar.earliest(option->need, pass.now, length, view);
             if (start < pass.now + unlimited_time && (!first || start < first->span.start))
                 first = opening_at(pass, *option, {start, start + length}, view);
@@ -131,17 +136,20 @@ bool shut_out_for_good(const Pass& pass, const Waiting& job, const Options& opti
     });
 }
 
-bool start_lease(Pass& pass, Waiting& job, const Opening& opening) {
-    // Whole nodes differ in size, so the price is known only now.
-    if (opening.option->shape.whole_nodes && check(pass, job, *opening.option, opening.slots, opening.span))
-        return false;
+bool is_permitted(const Pass& pass, const Waiting& job, const Opening& opening) {
+    const auto& option = *opening.option;
+    return !option.shape.whole_nodes ||
+           !check(pass, job, option, opening.slots,
+                  {pass.now, pass.now + std::min(opening.span.length(), length_of(pass, job, option))});
+}
+
+void start_lease(Pass& pass, Waiting& job, const Opening& opening) {
     if (job.booking_problem)
         pass.note(*job.job, *job.booking_problem);
     const auto& run = admit(pass, job, *opening.option, opening.slots,
                             [&](Run& added) { append_lease(pass, added, draft_lease(pass, added, opening.span)); });
     grow_guarantee(pass, run);
     stop_if_bound_to(pass, run);
-    return true;
 }
 
 } // namespace gpuresv

@@ -25,12 +25,19 @@ struct Opening {
 std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const Options& options, bool must_be_free,
                                    unsigned ignored = 0, const std::function<bool(const Claim&)>& skip = {});
 
+// No job starts at the very second that is planned for it, and the lease must not be short by that.
+inline constexpr Duration start_allowance = 5s;
+Duration planned_length(const Pass& pass, const Waiting& job, const Option& option);
+
 // The first opening that leaves room for the starts already planned and foreseen.
 std::optional<Opening> first_opening(const Pass& pass, const Waiting& job, const Options& options);
 
 // Whether other workspaces' guaranteed_gpus alone leave it no room.
 bool shut_out_for_good(const Pass& pass, const Waiting& job, const Options& options);
 
-bool start_lease(Pass& pass, Waiting& job, const Opening& opening);
+// Whole nodes differ in size, so the price is known only with the opening.
+bool is_permitted(const Pass& pass, const Waiting& job, const Opening& opening);
+
+void start_lease(Pass& pass, Waiting& job, const Opening& opening);
 
 } // namespace gpuresv

@@ -3,14 +3,14 @@
 namespace gpuresv {
 
 Pass::Pass(const World& world, Books& ledger, Memory& remembered)
-    : Board(world, ledger, remembered.plans), memory(remembered),
+    : Board(world, ledger, remembered.plans), memory(remembered), clearings(std::exchange(remembered.clearings, {})),
       earlier_verdicts_(std::exchange(remembered.verdicts, {})) {
     for (const auto& observed : seen.jobs)
         jobs_.emplace_hint(jobs_.end(), observed.id, &observed);
     for (const auto& [id, run] : books.runs())
         runs_[run.job] = id;
-    for (const auto& [id, booking] : memory.clearings)
-        being_cleared.insert(booking);
+    for (const auto& [id, clearing] : clearings)
+        being_cleared.insert(clearing.booking);
     std::erase_if(memory.noted, [&](const auto& noted) {
         const auto next = jobs_.lower_bound({noted.first, {}});
         return next == jobs_.end() || next->first.number != noted.first;

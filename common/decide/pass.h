@@ -43,6 +43,8 @@ public:
 
     Memory& memory;
     Floor floor;
+    // Those of the last pass.
+    const std::map<JobId, Clearing> clearings;
     Decisions decisions;
     std::map<RunId, Release> releases;
     std::set<RunId> at_risk;

@@ -79,6 +79,23 @@ void move_into_open_booking(Pass& pass, const Run& run, const std::vector<const 
     }
 }
 
+// A booking may have been placed over its owner's jobs, on the footing that they move into it. They go before all
+// others.
+std::vector<const Run*> in_relinking_order(const Pass& pass) {
+    std::map<RunId, int> gpus_beneath;
+    auto runs = pass.all_runs();
+    for (const auto* run : runs)
+        for (const auto* booking : pass.books.of_user(run->payer.user))
+            if (booking->is_booking() && !pass.has_runs(*booking) &&
+                (booking->span.contains(pass.now) || booking->span.start == run->guarantee) &&
+                !run->placement.empty() && gpus_on(booking->placement, run->placement.front().node) > 0)
+                gpus_beneath[run->id] = total_of(run->gpus);
+    std::stable_sort(runs.begin(), runs.end(), [&](const Run* left, const Run* right) {
+        return gpus_beneath[left->id] > gpus_beneath[right->id];
+    });
+    return runs;
+}
+
 } // namespace
 
 bool within_per_user_limit(const Pass& pass, const Reservation& booking, Uid user, int gpus, Time from, RunId except) {
@@ -109,7 +126,7 @@ void relink_runs(Pass& pass) {
         if (job.phase == Job::Phase::pending && job.state && !job.state->request.booking.empty() &&
             job.state->hold == Hold::none && job.dependency.empty() && job.not_before <= pass.now)
             naming.push_back(&job);
-    for (const auto* run : pass.all_runs()) {
+    for (const auto* run : in_relinking_order(pass)) {
         if (!run->running() || run->best_effort || run->deadline)
             continue;
         move_into_open_booking(pass, *run, naming);

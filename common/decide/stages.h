@@ -29,10 +29,13 @@ void stop_unconditionally(Pass& pass);
 void stop_if_bound_to(Pass& pass, const Run& run);
 void keep_headroom(Pass& pass);
 // The GPUs of a class that are free beyond its headroom; negative if too few are.
-int beyond_headroom(const Pass& pass, const std::string& gpu_class);
+int beyond_headroom(const Pass& pass, const std::string& gpu_class, const std::function<Load(NodeIndex)>& free_on);
 
 // waiting.cpp: the gated jobs that could start if they had a reservation.
 std::vector<Waiting> gather_waiting(Pass& pass);
+
+// pledges.cpp: the jobs for which overstayers were stopped come first. Other pledges are dropped.
+void redeem_pledges(Pass& pass, std::vector<Waiting>& waiting);
 
 // booked_jobs.cpp
 void admit_booked_jobs(Pass& pass, std::vector<Waiting>& waiting);

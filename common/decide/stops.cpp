@@ -43,14 +43,13 @@ void stop_if_bound_to(Pass& pass, const Run& run) {
         clear_for_maintenance(pass, run);
 }
 
-int beyond_headroom(const Pass& pass, const std::string& gpu_class) {
+int beyond_headroom(const Pass& pass, const std::string& gpu_class, const std::function<Load(NodeIndex)>& free_on) {
     int all = 0;
     int free = 0;
     for (NodeIndex index = 0; index < pass.cluster().nodes.size(); ++index) {
         if (const auto& node = pass.cluster().nodes[index]; node.up) {
             all += count_of(node.gpus, gpu_class);
-            free +=
-                count_of(node.share_of(pass.floor.available_by(index, pass.now + pass.config.grace)).gpus, gpu_class);
+            free += count_of(node.share_of(free_on(index)).gpus, gpu_class);
         }
     }
     return free - divide_up(all * pass.config.headroom_percent, 100);
@@ -60,7 +59,9 @@ void keep_headroom(Pass& pass) {
     if (pass.config.headroom_percent == 0)
         return;
     for (const auto& gpu_class : pass.cluster().classes()) {
-        const int lack = -beyond_headroom(pass, gpu_class);
+        // What is only set aside counts as free, because the job that it is for may never take it.
+        const int lack = -beyond_headroom(
+            pass, gpu_class, [&](NodeIndex node) { return pass.floor.free_by(node, pass.now + pass.config.grace); });
         std::vector<Candidate> candidates;
         Load all;
         for (const auto* run : pass.all_runs()) {

@@ -22,8 +22,6 @@ void Promises::read_charges(const Books::Changes& changes) {
         const auto booking = bookings_.find(entry.reservation);
         const bool for_job = booking == bookings_.end() || entry.what == "overstay";
         (for_job ? accounts_[entry.payer.user].charged : booking->second.charged) += entry.pool;
-        if (entry.what == "overstay")
-            overstay_charged(entry.payer);
     }
     for (const auto& use : changes.uses) {
         auto& account = accounts_[use.payer.user];

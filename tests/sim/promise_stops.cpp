@@ -110,19 +110,10 @@ void Promises::stop_began(const Task& task) {
               .due = slurm_.now + config_.grace * 2 + slurm_.site.clean_up * 3};
     for (const auto& [id, other] : slurm_.tasks)
         if (other.waits_for_gpus() && (chose_to_overstay(request) || has_open_booking(other)))
-            debt.waiting[id.number] = other.job.user;
+            debt.waiting.insert(id.number);
     // A daemon that died in this pass cannot follow the stop up.
     if (excused_until_ < never && !serves_headroom(debt))
         debts_.push_back(std::move(debt));
-}
-
-// Overstay may overdraw a budget, which then no longer pays for the job that the GPUs were cleared for.
-void Promises::overstay_charged(const Payer& payer) {
-    std::erase_if(debts_, [&](const Debt& debt) {
-        return config_.workspace(payer.workspace)->member_budget &&
-               std::any_of(debt.waiting.begin(), debt.waiting.end(),
-                           [&](const auto& job) { return job.second == payer.user; });
-    });
 }
 
 // A booking that moves onto the cleared GPUs frees its own for the waiting job.

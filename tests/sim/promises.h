@@ -87,8 +87,8 @@ private:
         JobId victim;
         GpuCounts gpus;
         Names nodes;
-        // The jobs that may reclaim from it, by number, with their owners.
-        std::map<std::uint32_t, Uid> waiting;
+        // The jobs that may reclaim from it, by number.
+        std::set<std::uint32_t> waiting;
         Time due;
     };
     // One user's jobs, since the last time that none ran. In GPU-seconds.
@@ -106,7 +106,6 @@ private:
     bool is_under_window(const Task& task) const;
     bool serves_headroom(const Debt& debt) const;
     void booking_moved(const Placement& from, const Placement& to);
-    void overstay_charged(const Payer& payer);
     bool has_open_booking(const Task& task) const;
     // promise_bookings.cpp
     bool class_is_troubled(const std::string& gpu_class) const;
