@@ -104,8 +104,12 @@ void Board::draw(const Run& run) {
     // A promise may follow right on a guarantee, and is then late by the grace.
     const Time gone = stoppable == run.guarantee && stoppable > now ? stoppable : stoppable + config.grace;
     add(stoppable > overstays ? Claim::notice : Claim::grace, overstays, gone);
-    if (!run.no_overstay && !run.evicted())
-        add(run.yields ? Claim::yielding : Claim::overstay, gone, never);
+    if (run.no_overstay || run.evicted())
+        return add(Claim::last_grace, gone, stoppable + config.grace);
+    if (!run.yields)
+        return add(Claim::overstay, gone, never);
+    add(Claim::last_grace, gone, stoppable + config.grace);
+    add(Claim::yielding, stoppable + config.grace, never);
 }
 
 void Board::index(const Run& run, bool present) {

@@ -24,9 +24,11 @@ struct Claim {
         // An overstayer until it could be gone: with some of its notice still to run, or with only its grace.
         notice = 1U << 7,
         grace = 1U << 8,
+        // The grace that follows a guarantee, by which a booking may be late but a planned lease is not.
+        last_grace = 1U << 9,
         // An overstayer from then to its time limit: one that leases may not reclaim from, or one that they may.
-        overstay = 1U << 9,
-        yielding = 1U << 10,
+        overstay = 1U << 10,
+        yielding = 1U << 11,
     };
 
     Kind kind;
@@ -49,7 +51,7 @@ struct View {
 };
 
 inline constexpr unsigned run_claims =
-    Claim::guarantee | Claim::notice | Claim::grace | Claim::overstay | Claim::yielding;
+    Claim::guarantee | Claim::notice | Claim::grace | Claim::last_grace | Claim::overstay | Claim::yielding;
 // These never add up to more than a node has, unless it has lost something.
 inline constexpr unsigned firm_claims = Claim::booking | Claim::guarantee | Claim::ungated;
 // What any new promise must leave room for.

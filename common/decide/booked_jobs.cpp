@@ -31,7 +31,8 @@ public:
             if (!slots || (!is_free(*slots) && !were_cleared(*slots)))
                 if (const auto free = bring_to_free_nodes(option, slots.has_value()))
                     slots = free;
-            if (slots && payable(option, *slots))
+            if (slots && (is_free(*slots) || were_cleared(*slots) || outlasts_a_stop(*slots)) &&
+                payable(option, *slots))
                 return is_open() && is_free(*slots) && !job_.resting ? start(option, *slots) : await(option, *slots);
         }
         return std::nullopt;
@@ -50,6 +51,11 @@ private:
         return clearing && std::all_of(slots.begin(), slots.end(), [&](const Slot& slot) {
                    return gpus_on(clearing->nodes, pass_.cluster().nodes[slot.node].name) > 0;
                });
+    }
+
+    bool outlasts_a_stop(const Slots& slots) const {
+        const Time free = std::max(cause_.needed, pass_.now + pass_.config.grace + start_allowance);
+        return free < booking_.span.end && free + shortest_stay <= next_window(pass_, slots);
     }
 
     int spare_on(NodeIndex node) const {
@@ -137,9 +143,8 @@ private:
     Outcome await(const Option& option, const Slots& slots) {
         const bool has_victims = harm_of_clearing(pass_, slots, cause_) != Harm{};
         const auto free = job_.limited() ? std::nullopt : reclaim(pass_, slots, cause_);
-        const auto stopping = [&](const Slot& slot) { return pass_.floor.has_leaver(slot.node); };
         if (free && pass_.due(cause_.needed - pass_.config.grace) &&
-            (pass_.being_cleared.contains(booking_.id) || std::any_of(slots.begin(), slots.end(), stopping))) {
+            (pass_.being_cleared.contains(booking_.id) || pass_.floor.has_leaver(slots))) {
             const bool begun = has_victims ? *free <= pass_.now + pass_.config.grace : were_cleared(slots);
             pass_.memory.clearings[job_.next_id()] = {booking_.id,
                                                       begun ? placement_of(slots, pass_.cluster()) : Placement{}};

@@ -26,9 +26,12 @@ bool Floor::is_leaving(NodeIndex node, RunId run, Time by) const {
                        [&](const Occupant& occupant) { return occupant.run == run && occupant.leaves <= by; });
 }
 
-bool Floor::has_leaver(NodeIndex node) const {
-    const auto& there = occupants(node);
-    return std::any_of(there.begin(), there.end(), [](const Occupant& occupant) { return occupant.leaves == Time{}; });
+bool Floor::has_leaver(const Slots& slots) const {
+    for (const auto& slot : slots)
+        for (const auto& occupant : occupants(slot.node))
+            if (occupant.leaves == Time{})
+                return true;
+    return false;
 }
 
 void Floor::occupy(const Slots& slots, RunId run, Time leaves) {

@@ -28,8 +28,8 @@ public:
     Load available_by(NodeIndex node, Time time) const { return free_by(node, time) - nodes_[node].set_aside; }
 
     bool is_leaving(NodeIndex node, RunId run, Time by) const;
-    // Whether a job there has been chosen to stop.
-    bool has_leaver(NodeIndex node) const;
+    // Whether a job on the nodes has been chosen to stop.
+    bool has_leaver(const Slots& slots) const;
 
     void occupy(const Slots& slots, RunId run, Time leaves);
     void vacate(const Slots& slots, RunId run);

@@ -68,14 +68,18 @@ std::optional<Time> LeaseLine::plan(const Waiting& job, const Opening& opening, 
     pass_.due(opening.span.start);
     if (may_reclaim && is_permitted(pass_, job, opening) && pass_.due(cause.needed - pass_.lead())) {
         const auto harm = harm_of_clearing(pass_, opening.slots, cause);
-        const auto stopping = [&](const Slot& slot) {
-            const auto& occupants = pass_.floor.occupants(slot.node);
-            return std::any_of(occupants.begin(), occupants.end(), [&](const auto& occupant) {
+        bool stopping = false;
+        // Chosen to stop for a booked job, which may yet spare it.
+        bool in_doubt = false;
+        for (const auto& slot : opening.slots) {
+            for (const auto& occupant : pass_.floor.occupants(slot.node)) {
                 const auto* run = pass_.books.find(occupant.run);
-                return run && (run->deadline || (run->warning && run->guarantee <= pass_.now && run->yields));
-            });
-        };
-        if (harm && (*harm != Harm{} || std::any_of(opening.slots.begin(), opening.slots.end(), stopping)))
+                stopping = stopping ||
+                           (run && (run->deadline || (run->warning && run->guarantee <= pass_.now && run->yields)));
+                in_doubt = in_doubt || (run && !run->deadline && occupant.leaves == Time{});
+            }
+        }
+        if (harm && (*harm == Harm{} ? stopping : !in_doubt))
             cleared = reclaim(pass_, opening.slots, cause);
         if (harm != Harm{} && cleared && *cleared <= pass_.now + pass_.config.grace) {
             pledge_lease(pass_, job, opening);

@@ -111,7 +111,8 @@ std::optional<Opening> first_opening(const Pass& pass, const Waiting& job, const
     for (const unsigned ignored : {0U, unsigned{Claim::overstay}}) {
         std::optional<Opening> first;
         for (const auto* option : options) {
-            const auto view = view_for(pass, job, *option).with(Claim::estimate | Claim::grace).without(ignored);
+            const auto view =
+                view_for(pass, job, *option).with(Claim::estimate | Claim::grace | Claim::last_grace).without(ignored);
             const auto length = planned_length(pass, job, *option);
             const Time start = pass.calendar.earliest(option->need, pass.now, length, view);
             if (start < pass.now + unlimited_time && (!first || start < first->span.start))

@@ -25,8 +25,7 @@ struct Opening {
 std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const Options& options, bool must_be_free,
                                    unsigned ignored = 0, const std::function<bool(const Claim&)>& skip = {});
 
-// No job starts at the very second that is planned for it, and the lease must not be short by that.
-inline constexpr Duration start_allowance = 5s;
+// What a lease that starts later must have room for.
 Duration planned_length(const Pass& pass, const Waiting& job, const Option& option);
 
 // The first opening that leaves room for the starts already planned and foreseen.

@@ -71,8 +71,10 @@ std::optional<Outcome> redeem_pledge(Pass& pass, Waiting& job) {
     const auto gives_way = [id = format_as(pledge.id)](const Claim& claim) {
         return claim.kind == Claim::plan && (claim.owner == 0 || claim.owner == id);
     };
-    if (const auto opening =
-            option && !job.resting ? opening_now(pass, job, {&*option}, true, settled, gives_way) : std::nullopt) {
+    // Until its victims are gone, the free GPUs beside them may be a booking's.
+    const bool ready = option && !job.resting &&
+                       (pass.now >= pledge.span.start || !pass.floor.has_leaver(pass.slots(pledge.placement)));
+    if (const auto opening = ready ? opening_now(pass, job, {&*option}, true, settled, gives_way) : std::nullopt) {
         withdraw(pass, pledge);
         start_lease(pass, job, *opening);
         return Outcome::started;

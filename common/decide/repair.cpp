@@ -86,16 +86,28 @@ void add_single_gpus(Pass& pass, const Reservation& booking, const Wish& wish) {
     }
 }
 
+// As its owner was last told.
+std::vector<Loss> losses_within(const Reservation& booking, Interval when) {
+    std::vector<Loss> losses;
+    for (const auto& [span, gpus] : booking.losses)
+        if (!span.within(when).empty())
+            losses.push_back({span.within(when), gpus});
+    return losses;
+}
+
 void mend(Pass& pass, const Reservation& booking) {
     auto wish = wish_of(pass, booking);
+    // Newer bookings give way only as the loss comes. Those that are accepted after it were promised what was left.
+    const auto senior =
+        losses_ahead(pass, booking) == losses_within(booking, {pass.now, never}) ? ReservationId::none : booking.id;
     // A promise that was made goes before a start that is only planned, and being late beats being dropped.
-    const auto on_time = wish.view.without(Claim::plan | Claim::floating);
+    const auto on_time = wish.view.without(Claim::floating).skipping(Claim::plan, 0);
     const auto even_if_late = on_time.without(Claim::notice | Claim::grace);
     const auto under_windows = even_if_late.without(Claim::window);
     if (!pass.has_runs(booking)) {
         for (const auto& [view, seniority] :
              {std::pair{on_time, ReservationId::none}, std::pair{even_if_late, ReservationId::none},
-              std::pair{even_if_late, booking.id}}) {
+              std::pair{even_if_late, senior}}) {
             wish.view = view;
             if (replace_whole(pass, booking, wish, seniority))
                 return;
@@ -107,25 +119,17 @@ void mend(Pass& pass, const Reservation& booking) {
     for (; wish.gpus > held_gpus(booking); --wish.gpus) {
         wish.shape.nodes =
             std::min(booking.shape.nodes, divide_up(wish.gpus, divide_up(booking.gpu_total(), booking.shape.nodes)));
-        if (replace_whole(pass, booking, wish, booking.id))
+        if (replace_whole(pass, booking, wish, senior))
             return;
     }
 }
 
 void account_for_losses(Pass& pass, const Reservation& booking) {
     const auto ahead = losses_ahead(pass, booking);
-    std::vector<Loss> past;
-    std::vector<Loss> expected;
-    for (const auto& [span, gpus] : booking.losses) {
-        if (!span.until(pass.now).empty())
-            past.push_back({span.until(pass.now), gpus});
-        if (!span.from(pass.now).empty())
-            expected.push_back({span.from(pass.now), gpus});
-    }
-    if (ahead == expected)
+    if (ahead == losses_within(booking, {pass.now, never}))
         return;
     auto& edited = pass.books.edit(booking.id);
-    edited.losses = past;
+    edited.losses = losses_within(booking, {Time{}, pass.now});
     edited.losses.insert(edited.losses.end(), ahead.begin(), ahead.end());
     const Su cost = edited.price_of(edited.span, pass.zone());
     const Su refund = edited.cost - cost;

@@ -49,5 +49,7 @@ void abandon(Pass& pass, const Run& run);
 // When a window next takes one of the nodes. Slurm starts no job within its last minute before that.
 Time next_window(const Pass& pass, const Slots& slots);
 inline constexpr Duration shortest_stay = 62s;
+// No job starts at the very second that is planned for it.
+inline constexpr Duration start_allowance = 5s;
 
 } // namespace gpuresv
