@@ -55,13 +55,13 @@ void Floor::mark_leaving(const Slots& slots, RunId run) {
                 occupant.leaves = Time{};
 }
 
-void Floor::set_aside(const Slots& slots, Time needed, bool now) {
+void Floor::set_aside(const Slots& slots, Time needed, Earmark earmark) {
     for (const auto& slot : slots) {
         auto& node = nodes_[slot.node];
         // A job that must wait for others to leave anyway takes their place first, and leaves the rest to be used.
         const Load coming = available_by(slot.node, needed) - available(slot.node);
-        if (now)
-            node.earmarked += can_start(slot) ? slot.load : slot.load.beyond(coming);
+        if (earmark != Earmark::nothing)
+            node.earmarked += earmark == Earmark::all_if_free && can_start(slot) ? slot.load : slot.load.beyond(coming);
         node.set_aside += slot.load;
     }
 }

@@ -34,8 +34,10 @@ public:
     void occupy(const Slots& slots, RunId run, Time leaves);
     void vacate(const Slots& slots, RunId run);
     void mark_leaving(const Slots& slots, RunId run);
-    // Counts on the nodes for a job that cannot start yet. With `now`, also keeps others from starting on them.
-    void set_aside(const Slots& slots, Time needed, bool now);
+    // What others are kept from starting on.
+    enum class Earmark { nothing, what_leavers_do_not_free, all_if_free };
+    // Counts on the nodes for a job that cannot start yet.
+    void set_aside(const Slots& slots, Time needed, Earmark earmark);
 
 private:
     struct NodeFloor {

@@ -45,7 +45,11 @@ std::optional<Time> clear(Pass& pass, const Slots& slots, const Cause& cause, bo
         for (const auto& occupant : pass.floor.occupants(slot.node))
             if (const auto* run = pass.books.find(occupant.run); run && run->deadline)
                 free = std::max(free, *run->deadline);
-    pass.floor.set_aside(slots, std::max(cause.needed, pass.now + pass.config.grace), imminent);
+    // GPUs that are free already go to bookings, which must not be late.
+    using Earmark = Floor::Earmark;
+    const auto earmark = cause.kind == Cause::Kind::lease ? Earmark::what_leavers_do_not_free : Earmark::all_if_free;
+    pass.floor.set_aside(slots, std::max(cause.needed, pass.now + pass.config.grace),
+                         imminent ? earmark : Earmark::nothing);
     return free;
 }
 
