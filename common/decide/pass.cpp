@@ -48,16 +48,17 @@ std::vector<const Reservation*> Pass::all_bookings() const {
     return bookings;
 }
 
-const std::variant<Demand, Reason>& Pass::resolved(const JobRequest& request) {
+const std::variant<Demand, Reason>& Pass::resolved(const JobRequest& request, const Submitter& submitter) {
     auto hash = static_cast<std::size_t>(request.time_limit.value_or(0s).count() * 31 + request.cpus * 1'000'003L +
                                          request.memory_per_node.value_or(0) * 65'599);
     for (const auto* text :
          {&request.gres.per_node, &request.gres.per_job, &request.partition, &request.account, &request.nodelist.text})
         hash = hash * 31 + std::hash<std::string>{}(*text);
     for (auto [entry, end] = resolved_.equal_range(hash); entry != end; ++entry)
-        if (*entry->second.first == request)
-            return entry->second.second;
-    return resolved_.emplace(hash, std::pair{&request, resolve(request, cluster(), config)})->second.second;
+        if (*entry->second.request == request && entry->second.submitter == submitter)
+            return entry->second.answer;
+    auto answer = resolve(request, cluster(), config, Search::all_options, submitter);
+    return resolved_.emplace(hash, Resolved{&request, submitter, std::move(answer)})->second.answer;
 }
 
 void Pass::record(const Job& job, const Reason& reason) {

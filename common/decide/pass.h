@@ -29,7 +29,7 @@ public:
     std::vector<const Reservation*> all_bookings() const;
 
     // The same answer serves all jobs with the same request.
-    const std::variant<Demand, Reason>& resolved(const JobRequest& request);
+    const std::variant<Demand, Reason>& resolved(const JobRequest& request, const Submitter& submitter);
 
     // Says why a job waits. Only the first reason of a pass counts.
     void explain(const Job& job, const Reason& reason);
@@ -66,7 +66,12 @@ private:
     std::map<JobId, const Job*> jobs_;
     std::map<JobId, RunId> runs_;
     std::map<JobId, Reason> earlier_verdicts_;
-    std::unordered_multimap<std::size_t, std::pair<const JobRequest*, std::variant<Demand, Reason>>> resolved_;
+    struct Resolved {
+        const JobRequest* request;
+        Submitter submitter;
+        std::variant<Demand, Reason> answer;
+    };
+    std::unordered_multimap<std::size_t, Resolved> resolved_;
 };
 
 } // namespace gpuresv

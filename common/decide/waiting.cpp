@@ -41,9 +41,18 @@ Reason rejection(const Pass& pass, const Job& job, const Refusal& refusal) {
             detail, false};
 }
 
+Submitter submitter_of(const Pass& pass, const Job& job) {
+    auto submitter = job.submitter;
+    // Left out where no partition asks, so that different users' jobs can share one answer.
+    const auto& partitions = pass.cluster().partitions;
+    if (std::any_of(partitions.begin(), partitions.end(), [](const Partition& one) { return !one.groups.empty(); }))
+        submitter.groups = pass.people(job.user).groups;
+    return submitter;
+}
+
 std::optional<Waiting> as_waiting(Pass& pass, const Job& job) {
     const auto& request = job.state->request;
-    const auto& resolved = pass.resolved(request);
+    const auto& resolved = pass.resolved(request, submitter_of(pass, job));
     if (const auto* reason = std::get_if<Reason>(&resolved)) {
         pass.explain(job, *reason);
         return std::nullopt;
@@ -56,10 +65,8 @@ std::optional<Waiting> as_waiting(Pass& pass, const Job& job) {
     }
     Waiting waiting{&job, &std::get<Demand>(resolved), &person, pass.config.workspace(workspace),
                     obstacle_of(pass, job)};
-    const auto& options = waiting.demand->options;
-    if (std::none_of(options.begin(), options.end(),
-                     [](const Option& option) { return option.shape.partition->starts_jobs; })) {
-        pass.explain(job, blocked_by_slurm("PartitionDown"));
+    if (const auto word = waiting.demand->blocked; !word.empty()) {
+        pass.explain(job, blocked_by_slurm(std::string(word)));
         return std::nullopt;
     }
     if (waiting.demand->best_effort_ignored)
