@@ -54,8 +54,8 @@ private:
     }
 
     bool outlasts_a_stop(const Slots& slots) const {
-        const Time free = std::max(cause_.needed, pass_.now + pass_.config.grace + start_allowance);
-        return free < booking_.span.end && free + shortest_stay <= next_window(pass_, slots);
+        const Time free = std::max(cause_.needed, pass_.now + pass_.config.grace);
+        return free < booking_.span.end && free + start_allowance + shortest_stay <= next_window(pass_, slots);
     }
 
     int spare_on(NodeIndex node) const {
@@ -169,7 +169,8 @@ private:
 Reason why_no_room(Pass& pass, const Waiting& job, const Reservation& booking) {
     const bool named = !job.request().booking.empty();
     const auto slots = pass.slots(booking.placement);
-    if (const Time window = next_window(pass, slots); window < pass.now + shortest_stay)
+    if (const Time window = next_window(pass, slots);
+        window < pass.now + pass.config.grace + start_allowance + shortest_stay)
         return waiting_for_maintenance(pass, slots, job.demand->options.front());
     if (pass.has_runs(booking) ||
         pass.awaited_by_user.lower_bound({booking.id, Uid{}}) !=
@@ -177,6 +178,8 @@ Reason why_no_room(Pass& pass, const Waiting& job, const Reservation& booking) {
         return booking_full(pass, booking, job.job->user, named);
     if (booking.degraded(pass.now))
         return booking_degraded(booking);
+    if (booking.span.end <= pass.now + pass.config.grace)
+        return booking_ends_first(booking, named);
     return job.demand->selective ? booking_elsewhere(booking, job.request()) : booking_lacks_cores(booking, named);
 }
 

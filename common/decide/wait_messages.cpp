@@ -64,6 +64,14 @@ Reason booking_full(const Board& board, const Reservation& booking, Uid user, bo
                       : "This job tries for a lease instead, which costs extra; --reservation would make it wait.")};
 }
 
+Reason booking_ends_first(const Reservation& booking, bool named) {
+    const auto summary = fmt::format("{} ends before its GPUs could be cleared", booking.title());
+    return {Code::ReservationFull, summary,
+            fmt::format("Your {}. {}", summary,
+                        named ? "Extend it, or drop --reservation."
+                              : "This job tries for a lease instead, which costs extra.")};
+}
+
 Reason booking_degraded(const Reservation& booking) {
     const auto summary = fmt::format("{} has lost GPUs that it needs", booking.title());
     return {Code::OnDemandAdmissionPaused, summary,

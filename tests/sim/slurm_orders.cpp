@@ -59,7 +59,6 @@ bool Slurm::update(Task& task, const Order& order) {
     if (!task.running() || !task.state)
         return false;
     task.state->grant = order.grant;
-    task.job.ended = task.started_at() + limit_of(task.script.request);
     task.job.held = true;
     tell(&Witness::granted, task);
     watch(task);
@@ -168,7 +167,8 @@ void Slurm::start(Task& task, Placement allocation) {
     task.job.phase = Job::Phase::running;
     task.job.reason = "None";
     task.job.started = now;
-    task.job.ended = now + limit_of(task.pinned);
+    // A limit that was cut for a window is put back at launch, by the node.
+    task.job.ended = now + limit_of(task.script.request);
     task.job.allocation = std::move(allocation);
     task.signalled = task.stop_began = never;
     tell(&Witness::started, task);
