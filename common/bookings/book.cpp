@@ -31,6 +31,14 @@ void check_name(const Board& board, const Reservation& booking) {
                          "Slurm already has a reservation called " + quote(name) + ". Choose another name.");
 }
 
+void check_count(const Board& board, const Person& person, std::size_t more) {
+    if (const auto held = board.books.bookings_for(person.uid, "").size(); held + more > most_bookings_per_user)
+        throw denied_for_now(
+            "too_many_bookings",
+            fmt::format("One user may have at most {} bookings at a time. You have {}, and this is {} more.",
+                        most_bookings_per_user, held, more));
+}
+
 // The owner's running jobs that would move into the booking as it opens, and so are not in its way.
 std::vector<const Run*> followers_of(const Board& board, const Reservation& booking) {
     std::vector<const Run*> followers;
@@ -120,6 +128,7 @@ std::vector<ReservationId> add_series(Board& board, const Person& person, Reserv
     std::optional<Refusal> first_refusal;
     Names conflicts;
     const auto starts = occurrences(board.zone(), first.start, repeat);
+    check_count(board, person, starts.size());
     for (const auto local : starts) {
         const Time start = local == board.zone().local(first.start) ? first.start : board.zone().exactly_at(local);
         booking.span = {start, start + first.length()};
@@ -198,18 +207,16 @@ std::vector<ReservationId> book(Board& board, const Person& person, const Bookin
     booking.per_user = request.per_user;
     booking.keep = request.keep;
     check_name(board, booking);
+    if (!request.repeat)
+        check_count(board, person, 1);
     const Time start = std::max(board.now, request.start.value_or(board.now));
     booking.span = {start, start + request.duration};
     if (!request.start && !place_new(board, booking))
         if (const Time next = earliest_booking(board, request); next < never)
             booking.span = {next, next + request.duration};
 
-    auto ids = request.repeat ? add_series(board, person, booking, *request.repeat)
-                              : std::vector{add_booking(board, person, booking)};
-    if (board.books.bookings_for(person.uid, "").size() > most_bookings_per_user)
-        throw denied_for_now("too_many_bookings",
-                             fmt::format("One user may have at most {} bookings at a time.", most_bookings_per_user));
-    return ids;
+    return request.repeat ? add_series(board, person, booking, *request.repeat)
+                          : std::vector{add_booking(board, person, booking)};
 }
 
 } // namespace gpuresv

@@ -130,6 +130,25 @@ TEST(a_series_is_refused_whole_with_its_conflicts) {
     EXPECT_EQ(contents(site.books), before);
 }
 
+TEST(a_series_and_a_users_bookings_are_limited_in_number) {
+    Site site(lab_with("manager_horizon = '500d'"));
+    const auto daily = [](int hour, int days) {
+        auto request = medium(1, monday + hour * 1h, 1h);
+        request.repeat = {.every_days = 1, .until = cctz::civil_day(2027, 1, 3) + days};
+        return request;
+    };
+    EXPECT_HAS(REFUSAL(site.book(maria, daily(0, 401))).what(), "A series has at most 400 bookings");
+    for (const int hour : {0, 1, 2, 3})
+        site.book(maria, daily(hour, 400));
+    const auto last = site.book(maria, daily(4, 399));
+    EXPECT_HAS(REFUSAL(site.book(maria, daily(5, 2))).what(), "at most 2000", "You have 1999, and this is 2 more");
+    site.book(maria, medium(1, monday, 1h));
+    EXPECT_EQ(outcome([&] { site.book(maria, medium(1, monday, 1h)); }), "too_many_bookings for now");
+    site.book(alice, medium(1, monday, 1h));
+    site.cancel(maria, last);
+    site.book(maria, medium(1, monday, 1h));
+}
+
 struct RuleCase {
     std::string rules;
     const Person* person;
