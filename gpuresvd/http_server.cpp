@@ -14,6 +14,8 @@ namespace {
 // Two servers together leave the loop enough of the usual 1,024 descriptors.
 constexpr unsigned most_connections = 450;
 constexpr unsigned idle_seconds = 10;
+// A refusal can be sent only before a body or after it, so one of unstated length is read this far past its limit.
+constexpr std::size_t most_bytes_discarded = 1 << 20;
 constexpr auto tls_versions = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
 
 constexpr std::array<std::pair<const char*, const char*>, 5> headers_of_every_answer{
@@ -29,6 +31,7 @@ constexpr std::array<std::pair<const char*, const char*>, 5> headers_of_every_an
 struct Exchange {
     Request request;
     std::optional<Admission> admission;
+    std::size_t received = 0;
 };
 
 Refusal too_large(std::size_t limit) {
@@ -107,10 +110,15 @@ MHD_Result on_request(void* context, MHD_Connection* connection, const char* /*p
             begin(exchange, connection, method, server);
             return MHD_YES;
         }
-        if (*piece_size > 0) {
-            request.body.append(piece, std::exchange(*piece_size, 0));
-            return request.body.size() <= exchange.admission->largest_body ? MHD_YES : MHD_NO;
+        const auto limit = exchange.admission->largest_body;
+        if (const auto size = std::exchange(*piece_size, 0); size > 0) {
+            exchange.received += size;
+            if (exchange.received <= limit)
+                request.body.append(piece, size);
+            return exchange.received <= limit + most_bytes_discarded ? MHD_YES : MHD_NO;
         }
+        if (exchange.received > limit)
+            throw too_large(limit);
         server.slow_clients.forget(socket_of(connection));
         response = exchange.admission->answer(request);
     } catch (const Refusal& refusal) {

@@ -112,7 +112,9 @@ Json show_status(const Call& call) {
 }
 
 Json list_maintenance(const Call& call) {
-    call.alarm.ring_and_wait();
+    // The command may follow an scontrol at once. Open pages ask all day, and would keep the loop polling slurmctld.
+    if (call.proof == Caller::Proof::munge)
+        call.alarm.ring_and_wait();
     return call.read([&](Desk& desk) {
         std::multimap<Time, const Window*> by_start;
         const bool hidden =

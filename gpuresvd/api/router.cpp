@@ -9,6 +9,9 @@ constexpr int most_requests_a_second = 200;
 
 bool is_subject(const std::string& part) { return part.starts_with('{'); }
 
+// These cost no more than a refusal would, and behind a proxy a whole class asks for them from one address.
+bool is_page_file(const Route& route) { return route.call == decltype(route.call)(send_page_file); }
+
 const Route& route_of(const Request& request) {
     const auto method = request.method == "HEAD" ? "GET" : request.method;
     const auto matches = [](const auto& pattern, const auto& part) { return is_subject(pattern) || pattern == part; };
@@ -41,7 +44,7 @@ void Router::count_request(const Person& sender) {
 Admission Router::admit(const Request& request) {
     const auto& route = route_of(request);
     const auto caller = credentials_.identify(request, route.audience);
-    if (!caller.person->administrator)
+    if (!caller.person->administrator && !is_page_file(route))
         count_request(*caller.person);
     return {route.largest_body, [this, &route, caller](const Request& whole) { return answer(whole, route, caller); }};
 }

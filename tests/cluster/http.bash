@@ -41,3 +41,14 @@ login_of() { log_in "$(link_of "$1")" | jq -r .token; }
 
 openapi() { /usr/bin/python3 "$BATS_TEST_DIRNAME/openapi.py" "$@"; }
 all_as_described() { openapi answers <exchanges; }
+
+# certify NAME: makes NAME.pem and NAME.key for the sandbox's host, and prints the [web] section that names them.
+certify() {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj "/CN=$1" \
+        -addext 'subjectAltName=DNS:sandbox,IP:192.0.2.1' -keyout "$1.key" -out "$1.pem" 2>/dev/null
+    chown slurm "$1.key"
+    printf '[web]\ncertificate = "%s"\nprivate_key = "%s"\n' "$PWD/$1.pem" "$PWD/$1.key"
+}
+
+# Makes the file `secret`, and prints the setting that names it.
+share_secret() { openssl rand -hex 32 >secret && echo "proxy_secret_file = \"$PWD/secret\""; }

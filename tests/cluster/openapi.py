@@ -8,14 +8,17 @@ Usage: openapi.py routes < ANSWER_OF_/api   the calls, their arguments and their
 import json
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import jsonschema
 import yaml
 
+Node = dict[str, Any]
 SPEC = yaml.safe_load((Path(__file__).parents[2] / "gpuresvd/web/openapi.yaml").read_text())
 OPERATIONS = {(method.upper(), path): body for path, item in SPEC["paths"].items() for method, body in item.items()}
-SECURITY = {
+SECURITY: Node = {
     "anyone": [],
     "user": SPEC["security"],
     "shell_user": [{"munge": []}],
@@ -25,7 +28,7 @@ SECURITY = {
 }
 
 
-def flat(node):
+def flat(node: Node) -> Node:
     """The node with what its $ref names merged in."""
     if "$ref" not in node:
         return node
@@ -41,7 +44,7 @@ def flat(node):
     return merged
 
 
-def closed(schema):
+def closed(schema: Node) -> Node:
     """The schema without references, and refusing the members that it does not describe."""
     schema = dict(flat(schema))
     if "properties" in schema:
@@ -54,13 +57,13 @@ def closed(schema):
     return schema
 
 
-def arguments_of(operation):
+def arguments_of(operation: Node) -> set[str]:
     names = {flat(one)["name"] for one in operation.get("parameters", []) if flat(one)["in"] == "query"}
     body = flat(operation.get("requestBody", {})).get("content", {}).get("application/json")
     return names | set(flat(body["schema"])["properties"] if body else [])
 
 
-def check_routes():
+def check_routes() -> Iterator[str]:
     routes = {(route["method"], route["path"]): route for route in json.load(sys.stdin)}
     yield from (f"{call} is only in one of the two" for call in routes.keys() ^ OPERATIONS.keys())
     for call in routes.keys() & OPERATIONS.keys():
@@ -71,7 +74,7 @@ def check_routes():
             yield f"{call} is for {route['audience']}"
 
 
-def call_of(exchange):
+def call_of(exchange: Node) -> tuple[str, str] | None:
     path = exchange["target"].split("?")[0]
     for method, pattern in sorted(OPERATIONS, key=lambda call: "{" in call[1]):
         if method == exchange["method"] and re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", pattern), path):
@@ -79,7 +82,7 @@ def call_of(exchange):
     return None
 
 
-def check_answers(all_calls):
+def check_answers(all_calls: bool) -> Iterator[str]:
     unseen = set(OPERATIONS) if all_calls else set()
     exchanges = [json.loads(line) for line in sys.stdin]
     if not exchanges:
@@ -91,7 +94,7 @@ def check_answers(all_calls):
         if not described or kind not in flat(described)["content"]:
             yield f"{call} may not answer {status} with {kind}"
             continue
-        if status < "300":
+        if call and status < "300":
             unseen.discard(call)
         if schema := flat(described)["content"][kind].get("schema"):
             for error in jsonschema.Draft202012Validator(closed(schema)).iter_errors(json.loads(exchange["body"])):
