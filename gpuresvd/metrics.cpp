@@ -63,10 +63,9 @@ void Metrics::count_start(const Books& books, const Observation& seen, const Run
     const auto* booking = books.find(run.reservation());
     if (!booking || !booking->is_booking() || !bookings_begun_.insert(booking->id).second)
         return;
-    for (const auto& job : seen.jobs)
-        if (job.id == run.job)
-            lateness_.observe(static_cast<double>(
-                std::max(0s, run.since - std::max({booking->span.start, job.submitted, job.not_before})).count()));
+    if (const auto* job = seen.job(run.job))
+        lateness_.observe(static_cast<double>(
+            std::max(0s, run.since - std::max({booking->span.start, job->submitted, job->not_before})).count()));
 }
 
 void Metrics::count_changes(const Books& books, const Observation& seen) {

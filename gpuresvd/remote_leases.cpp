@@ -62,9 +62,9 @@ Reservation end_remote_lease(const World& world, Books& books, const Reservation
 
 void end_expired_remote_leases(const World& world, Books& books) {
     std::vector<const Reservation*> expired;
-    for (const auto& [id, reservation] : books.reservations())
-        if (reservation.is_remote() && reservation.span.end <= world.now)
-            expired.push_back(&reservation);
+    for (const auto* reservation : books.unlisted())
+        if (reservation->is_remote() && reservation->span.end <= world.now)
+            expired.push_back(reservation);
     for (const auto* lease : expired)
         end_remote_lease(world, books, *lease, Reservation::State::ended, by_gpuresv);
 }

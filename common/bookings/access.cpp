@@ -19,6 +19,20 @@ Access access_to(const Reservation& reservation, const Person& person, const Con
     return shared && role_of(person, *workspace) == Role::member ? Access::outline : Access::none;
 }
 
+Books::List within_sight(const Books& books, const Person& person, const Config& config) {
+    auto found = books.of_user(person.uid);
+    for (const auto& name : books.workspaces()) {
+        const auto role = role_of(person, name, config);
+        if (role == Role::outsider)
+            continue;
+        const bool all = role == Role::manager || config.workspace(name)->team_mode;
+        for (const auto* reservation : all ? books.of_workspace(name) : books.team_bookings(name))
+            if (reservation->payer.user != person.uid)
+                found.push_back(reservation);
+    }
+    return found;
+}
+
 const Reservation& require(const Reservation* reservation, ReservationId id, Access needed, const Person& person,
                            const Config& config) {
     const auto access = reservation ? access_to(*reservation, person, config) : Access::none;

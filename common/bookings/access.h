@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/calendar/world.h"
-#include "common/ledger/reservation.h"
+#include "common/ledger/books.h"
 
 namespace gpuresv {
 
@@ -17,6 +17,9 @@ enum class Access {
 
 Access access_to(const Payer& owner, const Person& person, const Config& config);
 Access access_to(const Reservation& reservation, const Person& person, const Config& config);
+
+// The live reservations to which the person may have access, found without visiting the others.
+Books::List within_sight(const Books& books, const Person& person, const Config& config);
 
 // Throws a Refusal unless the access is at least `needed`. `reservation` is null if there is none with that id.
 const Reservation& require(const Reservation* reservation, ReservationId id, Access needed, const Person& person,

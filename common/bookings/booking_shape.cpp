@@ -36,7 +36,7 @@ bool could_ever_hold(const Cluster& cluster, const Wish& wish) {
     const auto enough = [&](int gpus, int nodes) {
         const auto needs = needs_of(cluster, wish, gpus);
         return std::any_of(needs.begin(), needs.end(), [&](const Need& need) {
-            return nodes < need.nodes ? std::ssize(need.candidates) >= nodes : need.take(need.candidates).has_value();
+            return nodes < need.nodes ? need.candidates.size() >= nodes : need.any().has_value();
         });
     };
     const int each = wish.gpus / wish.shape.nodes;

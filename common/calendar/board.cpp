@@ -4,18 +4,38 @@ namespace gpuresv {
 
 Board::Board(const World& world, Books& ledger, const std::vector<Plan>& plans)
     : World(world), books(ledger), calendar(world.cluster()) {
+    draw_timetable();
     draw_slurm();
     for (const auto& [id, run] : books.runs()) {
         index(run, true);
         draw(run);
     }
-    for (const auto& [id, reservation] : books.reservations()) {
-        draw(reservation);
-        if (is_pledge(reservation))
-            pledges.insert(id);
+    for (const auto* reservation : books.unlisted()) {
+        if (!has_runs(*reservation))
+            draw(*reservation);
+        if (is_pledge(*reservation))
+            pledges.insert(reservation->id);
     }
+    for (const auto& [id, runs] : runs_by_booking_)
+        redraw(id);
     for (const auto& plan : plans)
         calendar.add(slots(plan.placement), Claim::plan, 0, plan.span.from(now));
+}
+
+void Board::draw_timetable() {
+    for (const auto& [name, entries] : books.timetable().by_node()) {
+        const auto index = cluster().find(name);
+        if (index)
+            calendar.reserve(*index, entries.size() * 5 / 4);
+        for (const auto& entry : entries) {
+            const auto load =
+                index ? cluster().nodes[*index].load_of({&entry.gpus, 1}, entry.cores, entry.memory) : Load{};
+            if (load.gpu_total() != entry.gpus.count)
+                stranded.insert(entry.booking);
+            if (index)
+                calendar.add(*index, {Claim::booking, format_as(entry.booking), entry.span.from(now), load});
+        }
+    }
 }
 
 void Board::draw_slurm() {
@@ -124,12 +144,10 @@ void Board::index(const Run& run, bool present) {
     }
 }
 
-void Board::redraw_bookings(const std::vector<Link>& chain) {
-    for (const auto& link : chain) {
-        if (const auto* booking = books.find(link.booking)) {
-            erase(*booking);
-            draw(*booking);
-        }
+void Board::redraw(ReservationId id) {
+    if (const auto* booking = books.find(id)) {
+        erase(*booking);
+        draw(*booking);
     }
 }
 
@@ -165,7 +183,8 @@ void Board::change(const Run& run, const std::function<void(Run&)>& edit) {
         draw(*edited);
         links.insert(links.end(), edited->chain.begin(), edited->chain.end());
     }
-    redraw_bookings(links);
+    for (const auto& link : links)
+        redraw(link.booking);
 }
 
 void Board::move(const Reservation& booking, Placement placement) {

@@ -44,14 +44,17 @@ public:
     std::set<ReservationId> being_cleared;
     // Those that were in the ledger when the board was drawn, and have not been dealt with.
     std::set<ReservationId> pledges;
+    // Bookings of the timetable whose node, or its class of GPUs, is gone.
+    std::set<ReservationId> stranded;
 
 private:
+    void draw_timetable();
     void draw_slurm();
     void draw(const Reservation& booking);
     void erase(const Reservation& booking);
     void draw(const Run& run);
     void index(const Run& run, bool present);
-    void redraw_bookings(const std::vector<Link>& chain);
+    void redraw(ReservationId id);
 
     std::map<ReservationId, std::set<RunId>> runs_by_booking_;
 };

@@ -1,6 +1,42 @@
 #include "common/calendar/calendar.h"
 
+#include <memory_resource>
+
 namespace gpuresv {
+namespace {
+
+// Calls `visit(time, sum)` at the start of `span` and wherever a claim begins or ends inside it, while that returns
+// true.
+void sweep(const std::vector<Claim>& claims, Interval span, const View& view, const auto& visit) {
+    std::array<std::byte, 256> stack;
+    std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
+    // Those that have begun, with the first to end at the back.
+    std::pmr::vector<const Claim*> open(&memory);
+    open.reserve(stack.size() / sizeof(void*) / 2);
+    Load sum;
+    auto next = claims.begin();
+    for (Time time = span.start; time < span.end;) {
+        for (; !open.empty() && open.back()->span.end <= time; open.pop_back())
+            sum -= open.back()->load;
+        Time change = span.end;
+        for (; next != claims.end() && next->span.start < span.end; ++next) {
+            if (next->span.end <= time || !view.sees(*next))
+                continue;
+            if (next->span.start > time) {
+                change = next->span.start;
+                break;
+            }
+            sum += next->load;
+            const auto ends_first = [&](const Claim* other) { return other->span.end < next->span.end; };
+            open.insert(std::find_if(open.begin(), open.end(), ends_first), &*next);
+        }
+        if (!visit(time, sum))
+            return;
+        time = open.empty() ? change : std::min(change, open.back()->span.end);
+    }
+}
+
+} // namespace
 
 View View::skipping(std::function<bool(const Claim&)> also) const {
     return {kinds, [first = skip, also = std::move(also)](const Claim& claim) {
@@ -12,14 +48,18 @@ View View::skipping(unsigned owner_kinds, std::int64_t owner) const {
     return skipping([=](const Claim& claim) { return (claim.kind & owner_kinds) != 0 && claim.owner == owner; });
 }
 
-Calendar::Calendar(const Cluster& cluster) : claims_(cluster.nodes.size()) {
+Calendar::Calendar(const Cluster& cluster) : claims_(cluster.nodes.size()), kinds_(cluster.nodes.size()) {
     for (const auto& node : cluster.nodes)
         capacities_.push_back(node.up ? node.capacity() : Load{});
 }
 
 void Calendar::add(NodeIndex node, const Claim& claim) {
-    if (!claim.span.empty() && claim.load != Load{})
-        claims_[node].push_back(claim);
+    if (claim.span.empty() || claim.load == Load{})
+        return;
+    auto& claims = claims_[node];
+    const auto not_later = [&](const Claim& other) { return other.span.start <= claim.span.start; };
+    claims.insert(std::find_if(claims.rbegin(), claims.rend(), not_later).base(), claim);
+    kinds_[node] |= claim.kind;
 }
 
 void Calendar::add(const Slots& slots, Claim::Kind kind, std::int64_t owner, Interval span) {
@@ -32,37 +72,29 @@ void Calendar::remove(NodeIndex node, unsigned kinds, std::int64_t owner) {
 }
 
 std::vector<std::pair<Time, Load>> Calendar::steps(NodeIndex node, Interval span, const View& view) const {
-    struct Edge {
-        Time time;
-        const Load* load;
-        bool begins;
-    };
-    std::vector<Edge> edges;
-    for (const auto& claim : claims_[node]) {
-        if (const auto inside = claim.span.within(span); !inside.empty() && view.sees(claim)) {
-            edges.push_back({inside.start, &claim.load, true});
-            edges.push_back({inside.end, &claim.load, false});
-        }
-    }
-    std::sort(edges.begin(), edges.end(), [](const Edge& left, const Edge& right) { return left.time < right.time; });
-
-    std::vector<std::pair<Time, Load>> steps{{span.start, {}}};
-    for (const auto& edge : edges) {
-        if (edge.time != steps.back().first)
-            steps.emplace_back(edge.time, steps.back().second);
-        auto& sum = steps.back().second;
-        sum = edge.begins ? sum + *edge.load : sum - *edge.load;
-    }
-    if (steps.back().first < span.end)
-        steps.emplace_back(span.end, Load{});
+    std::vector<std::pair<Time, Load>> steps;
+    sweep(claims_[node], span, view, [&](Time time, const Load& sum) {
+        steps.emplace_back(time, sum);
+        return true;
+    });
+    steps.emplace_back(span.end, Load{});
     return steps;
 }
 
 Load Calendar::room(NodeIndex node, Interval span, const View& view) const {
     Load peak;
-    for (const auto& step : steps(node, span, view))
-        peak = peak.at_least(step.second);
+    sweep(claims_[node], span, view, [&](Time, const Load& sum) {
+        peak = peak.at_least(sum);
+        return true;
+    });
     return capacities_[node] - peak;
+}
+
+bool Calendar::fits(const Slot& slot, Interval span, const View& view) const {
+    bool fits = slot.load.fits(capacities_[slot.node]);
+    sweep(claims_[slot.node], span, view,
+          [&](Time, const Load& sum) { return fits = slot.load.fits(capacities_[slot.node] - sum); });
+    return fits;
 }
 
 bool Calendar::fits(const Slots& slots, Interval span, const View& view) const {
@@ -70,25 +102,27 @@ bool Calendar::fits(const Slots& slots, Interval span, const View& view) const {
 }
 
 Time Calendar::earliest(const Slot& slot, Time from, Duration length, const View& view) const {
-    const auto all = steps(slot.node, {from, never}, view);
     Time start = from;
-    for (std::size_t step = 0; step + 1 < all.size() && all[step].first < after(start, length); ++step)
-        if (!slot.load.fits(capacities_[slot.node] - all[step].second))
-            start = all[step + 1].first;
-    return start;
+    bool blocked = false;
+    sweep(claims_[slot.node], {from, never}, view, [&](Time time, const Load& sum) {
+        start = std::exchange(blocked, false) ? time : start;
+        if (time >= after(start, length))
+            return false;
+        blocked = !slot.load.fits(capacities_[slot.node] - sum);
+        return true;
+    });
+    return blocked ? never : start;
 }
 
 Time Calendar::earliest(const Need& need, Time from, Duration length, const View& view) const {
-    std::vector<Time> starts(need.candidates.size(), Time{});
+    std::vector<Time> starts(claims_.size(), Time{});
     // No node's start can be sooner than it was in the round before, so each round moves on or finds the answer.
     while (from < never) {
-        for (std::size_t index = 0; index < starts.size(); ++index)
-            if (starts[index] < from)
-                starts[index] = earliest(need.candidates[index], from, length, view);
-        const auto start_of = [&](const Slot& slot) {
-            return std::optional(starts[static_cast<std::size_t>(&slot - need.candidates.data())]);
-        };
-        const auto chosen = need.choose(start_of);
+        const auto chosen = need.choose([&](const Slot& slot) {
+            if (starts[slot.node] < from)
+                starts[slot.node] = earliest(slot, from, length, view);
+            return std::optional(starts[slot.node]);
+        });
         if (!chosen)
             return never;
         Time last = from;
@@ -103,10 +137,13 @@ Time Calendar::earliest(const Need& need, Time from, Duration length, const View
 
 Time Calendar::next(const Slots& slots, unsigned kinds, Time from) const {
     Time first = never;
-    for (const auto& slot : slots)
-        for (const auto& claim : claims_[slot.node])
-            if ((claim.kind & kinds) != 0 && claim.span.end > from)
-                first = std::min(first, claim.span.start);
+    const auto counts = [&](const Claim& claim) { return (claim.kind & kinds) != 0 && claim.span.end > from; };
+    for (const auto& slot : slots) {
+        const auto& claims = claims_[slot.node];
+        if ((kinds_[slot.node] & kinds) != 0)
+            if (const auto found = std::find_if(claims.begin(), claims.end(), counts); found != claims.end())
+                first = std::min(first, found->span.start);
+    }
     return first;
 }
 

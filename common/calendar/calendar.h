@@ -64,15 +64,15 @@ public:
     void add(NodeIndex node, const Claim& claim);
     void add(const Slots& slots, Claim::Kind kind, std::int64_t owner, Interval span);
     void remove(NodeIndex node, unsigned kinds, std::int64_t owner);
+    void reserve(NodeIndex node, std::size_t claims) { claims_[node].reserve(claims); }
+    // In order of start.
     const std::vector<Claim>& claims(NodeIndex node) const { return claims_[node]; }
 
     // The sum of the claims from each time at which it changes. The last step is at `span.end`, and is empty.
     std::vector<std::pair<Time, Load>> steps(NodeIndex node, Interval span, const View& view) const;
     // What is free throughout `span`; negative where the node is overdrawn. A node out of service has nothing.
     Load room(NodeIndex node, Interval span, const View& view) const;
-    bool fits(const Slot& slot, Interval span, const View& view) const {
-        return slot.load.fits(room(slot.node, span, view));
-    }
+    bool fits(const Slot& slot, Interval span, const View& view) const;
     bool fits(const Slots& slots, Interval span, const View& view) const;
 
     // The first start from `from` on; `never` if there is none.
@@ -85,6 +85,8 @@ public:
 private:
     std::vector<Load> capacities_;
     std::vector<std::vector<Claim>> claims_;
+    // By node, the kinds that it has ever had.
+    std::vector<unsigned> kinds_;
 };
 
 } // namespace gpuresv

@@ -60,7 +60,7 @@ std::optional<Slots> choose(const Board& board, const Wish& wish, const Need& ne
 Time next_claim_end(const Board& board, const std::vector<Need>& needs, const View& view, Time from) {
     Time next = never;
     for (const auto& need : needs)
-        for (const auto& slot : need.candidates)
+        for (const auto& slot : need.candidates.all())
             for (const auto& claim : board.calendar.claims(slot.node))
                 if (claim.span.end > from && view.sees(claim))
                     next = std::min(next, claim.span.end);
@@ -99,7 +99,7 @@ std::vector<Need> needs_of(const Cluster& cluster, const Wish& wish, int gpus) {
                 !Constraint::passes(alternative.each, node.features))
                 continue;
             if (const auto load = booking_load(node, wish.gpu_class, gpus, wish.shape); load.fits(node.capacity()))
-                need.candidates.push_back({index, load});
+                need.candidates.add({index, load});
         }
         for (const auto& anchor : wish.around)
             need.quotas.push_back({{anchor.node}, 1});

@@ -55,15 +55,15 @@ Reservation end_reservation(Books& books, ReservationId id, Reservation::State s
 Su committed(const Books& books, const Purse& purse, BudgetPeriod period, Time start, const Zone& zone) {
     Su total{};
     if (period == BudgetPeriod::open) {
-        for (const auto& [id, reservation] : books.reservations())
-            if (draws_on(reservation, purse))
-                total += reservation.cost;
+        for (const auto* reservation : purse.user ? books.of_user(*purse.user) : books.of_workspace(purse.workspace))
+            if (draws_on(*reservation, purse))
+                total += reservation->cost;
         return total;
     }
     const auto span = budget_period(period, start, zone);
-    for (const auto& [id, lease] : books.reservations())
-        if (!lease.billed && draws_on(lease, purse) && span.contains(lease.span.start))
-            total += lease.cost;
+    for (const auto* lease : books.unbilled())
+        if (draws_on(*lease, purse) && span.contains(lease->span.start))
+            total += lease->cost;
     return total + books.spent(purse, span);
 }
 

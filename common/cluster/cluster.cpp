@@ -20,10 +20,12 @@ Load Node::capacity() const {
     return load;
 }
 
-Load Node::load_of(const Share& share) const {
-    Load load{.cores = share.cores, .memory = memory > 0 ? share.memory : 0};
+Load Node::load_of(std::span<const GpuCount> counts, int held_cores, Megabytes held_memory) const {
+    Load load{.cores = held_cores, .memory = memory > 0 ? held_memory : 0};
     for (std::size_t slot = 0; slot < gpus.size(); ++slot)
-        load.gpus.at(slot) = count_of(share.gpus, gpus[slot].gpu_class);
+        for (const auto& entry : counts)
+            if (entry.gpu_class == gpus[slot].gpu_class)
+                load.gpus.at(slot) = entry.count;
     return load;
 }
 
@@ -37,7 +39,8 @@ Share Node::share_of(const Load& load) const {
 
 Load Node::fair_load(const std::string& gpu_class, int count) const {
     const int all = total_of(gpus);
-    return load_of({.gpus = {{gpu_class, count}}, .cores = cores * count / all, .memory = memory * count / all});
+    const GpuCount counted{gpu_class, count};
+    return load_of({&counted, 1}, cores * count / all, memory * count / all);
 }
 
 int Node::cores_covering(const Load& load) const {

@@ -6,6 +6,7 @@
 #include "common/cluster/resources.h"
 
 #include <optional>
+#include <span>
 
 namespace gpuresv {
 
@@ -30,7 +31,8 @@ struct Node {
 
     Load capacity() const;
     // Leaves out classes that the node does not have.
-    Load load_of(const Share& share) const;
+    Load load_of(std::span<const GpuCount> counts, int held_cores, Megabytes held_memory) const;
+    Load load_of(const Share& share) const { return load_of(share.gpus, share.cores, share.memory); }
     Share share_of(const Load& load) const;
     // `count` GPUs with their part of the cores and memory.
     Load fair_load(const std::string& gpu_class, int count) const;

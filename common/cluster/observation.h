@@ -95,10 +95,21 @@ struct Observation {
     // Nodes that do not answer, as all do just after slurmctld restarts. They start no job, but keep their bookings
     // until Slurm calls them down.
     std::set<std::string> silent;
+    // Sorted by id.
     std::vector<Job> jobs;
     std::vector<Window> windows;
     std::vector<Fence> fences;
     Names guards;
+
+    std::span<const Job> jobs_from(const JobId& first) const {
+        return {std::partition_point(jobs.begin(), jobs.end(), [&](const Job& job) { return job.id < first; }),
+                jobs.end()};
+    }
+    // Null if there is none.
+    const Job* job(const JobId& id) const {
+        const auto from = jobs_from(id);
+        return from.empty() || from.front().id != id ? nullptr : from.data();
+    }
 };
 
 } // namespace gpuresv

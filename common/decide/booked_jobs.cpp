@@ -188,9 +188,12 @@ Reason why_no_room(Pass& pass, const Waiting& job, const Reservation& booking) {
 Outcome try_bookings(Pass& pass, Waiting& job) {
     const auto& request = job.request();
     const bool named = !request.booking.empty();
-    const auto all = pass.books.bookings_for(job.job->user, job.workspace->name);
-    auto matches =
-        matching_bookings(all, {request, *job.demand, job.job->user, job.workspace->name}, pass.config, pass.now);
+    const auto all = [&] { return pass.books.bookings_for(job.job->user, job.workspace->name); };
+    const auto [known, is_new] = pass.matches.try_emplace({job.demand, job.job->user});
+    if (is_new)
+        known->second =
+            matching_bookings(all(), {request, *job.demand, job.job->user, job.workspace->name}, pass.config, pass.now);
+    auto matches = known->second;
     pass.due(matches.next_in_reach);
     job.booking_problem = matches.problem;
     if (const auto* clearing = begun_clearing(pass, job))
@@ -212,7 +215,8 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
     }
     if (!named && pass.config.leases)
         return Outcome::needs_lease;
-    pass.explain(*job.job, job.booking_problem.value_or(leases_are_off(all, job.workspace->name, pass.zone())));
+    pass.explain(*job.job,
+                 job.booking_problem ? *job.booking_problem : leases_are_off(all(), job.workspace->name, pass.zone()));
     return Outcome::waits;
 }
 

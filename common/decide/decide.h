@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/calendar/board.h"
+#include "common/decide/demands.h"
 
 namespace gpuresv {
 
@@ -28,6 +29,7 @@ struct Clearing {
 
 // What one pass leaves for the next. Losing it costs a retry or a repeated event, never a promise.
 struct Memory {
+    Demands demands;
     std::vector<Plan> plans;
     std::map<JobId, Clearing> clearings;
     // Why each gated job waits, unless the reason is Slurm's own.

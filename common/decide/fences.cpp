@@ -27,9 +27,11 @@ int width_for(const Pass& pass, const Node& node, Interval span, int needed, con
     for (const auto* job : ungated)
         if (job->ended > span.start)
             taken.insert(job->core_ids.at(node.name).begin(), job->core_ids.at(node.name).end());
+    if (taken.empty())
+        return needed;
     std::vector<int> order;
     for (const auto& fence : pass.seen.fences)
-        if (!taken.empty() && fence.node == node.name && fence.span.overlaps(span))
+        if (fence.node == node.name && fence.span.overlaps(span))
             order = fence.core_ids;
     for (int core = 0; std::ssize(order) < node.cores; ++core)
         if (!contains(order, core))
@@ -47,9 +49,9 @@ std::vector<Fence> wanted_fences(const Pass& pass) {
     // Ends are rounded, so that a fence is not made anew in every pass while a time slides.
     const Time latest = round_down(pass.now, 24h * 30) + 24h * 450;
     std::vector<std::vector<Interval>> busy(nodes.size());
-    for (const auto& [id, reservation] : pass.books.reservations())
-        for (const auto& slot : pass.slots(reservation.placement))
-            busy[slot.node].push_back(reservation.span.from(pass.now).until(latest));
+    for (const auto* reservation : pass.books.unlisted())
+        for (const auto& slot : pass.slots(reservation->placement))
+            busy[slot.node].push_back(reservation->span.from(pass.now).until(latest));
     for (const auto& plan : pass.memory.plans)
         for (const auto& slot : pass.slots(plan.placement))
             busy[slot.node].push_back(
@@ -64,8 +66,11 @@ std::vector<Fence> wanted_fences(const Pass& pass) {
     std::vector<Fence> fences;
     for (NodeIndex index = 0; index < nodes.size(); ++index) {
         const auto& node = nodes[index];
-        std::erase_if(busy[index], [&](const Interval& span) { return span.empty() || !node.up; });
-        for (const auto span : stretches(std::move(busy[index]))) {
+        auto spans = std::move(busy[index]);
+        for (const auto& entry : pass.books.timetable().on(node.name))
+            spans.push_back(entry.span.from(pass.now).until(latest));
+        std::erase_if(spans, [&](const Interval& span) { return span.empty() || !node.up; });
+        for (const auto span : stretches(std::move(spans))) {
             // An overstayer that could not be gone in time keeps its cores as surely as a guarantee does.
             const auto promised =
                 node.capacity() -

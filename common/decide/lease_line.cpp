@@ -13,9 +13,12 @@ LeaseLine::LeaseLine(Pass& pass) : pass_(pass) {
     for (const auto& plan : std::exchange(pass.memory.plans, {}))
         for (const auto& slot : pass.slots(plan.placement))
             pass.calendar.remove(slot.node, Claim::plan, 0);
-    for (const auto* booking : pass.all_bookings())
+    for (const auto* booking : pass.near_bookings()) {
         if (is_forfeitable(pass, *booking))
             idle_.insert(booking->id);
+        if (booking->no_show_warned)
+            warned_.push_back(booking);
+    }
 }
 
 std::optional<Reason> LeaseLine::lacks_nodes(const Waiting& job, const Options& options) const {
@@ -95,14 +98,13 @@ std::optional<Time> LeaseLine::plan(const Waiting& job, const Opening& opening, 
 }
 
 bool LeaseLine::others_are_free(const Option& option) const {
-    for (const auto node : option.shape.partition->nodes) {
-        const auto allowed = [&](const Slot& slot) { return slot.node == node; };
-        if (const auto& there = pass_.cluster().nodes[node];
-            option.shape.fits(there) && pass_.floor.can_start({node, option.shape.load_on(there)}) &&
-            std::none_of(option.need.candidates.begin(), option.need.candidates.end(), allowed))
-            return true;
-    }
-    return false;
+    std::vector<bool> allowed(pass_.cluster().nodes.size());
+    option.need.candidates.each([&](const Slot& slot) { allowed[slot.node] = true; });
+    const auto& nodes = option.shape.partition->nodes;
+    return std::any_of(nodes.begin(), nodes.end(), [&](NodeIndex node) {
+        const auto& there = pass_.cluster().nodes[node];
+        return !allowed[node] && option.shape.fits(there) && pass_.floor.can_start({node, option.shape.load_on(there)});
+    });
 }
 
 Reason LeaseLine::join(const Waiting& job, const Options& options, bool may_reclaim) {
@@ -123,7 +125,8 @@ Reason LeaseLine::join(const Waiting& job, const Options& options, bool may_recl
     const auto& gpu_class = option.shape.gpu_class;
     // A job that waits out a window keeps nobody from using the time before it.
     const bool leads = opening && !but_for_windows && led_.insert(gpu_class).second;
-    const auto cleared = opening ? plan(job, *opening, leads, may_reclaim && !releases_a_no_show(pass_)) : std::nullopt;
+    const auto cleared =
+        opening ? plan(job, *opening, leads, may_reclaim && !releases_a_no_show(pass_, warned_)) : std::nullopt;
     const auto start = opening ? std::optional(opening->span.start) : std::nullopt;
     const int ahead = length_[gpu_class]++;
 

@@ -20,6 +20,7 @@ private:
 
     Pass& pass_;
     std::set<ReservationId> idle_;
+    Bookings warned_;
     // By class.
     std::map<std::string, int> length_;
     std::set<std::string> led_;

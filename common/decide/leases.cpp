@@ -64,7 +64,7 @@ Permitted permitted_options(const Pass& pass, const Waiting& job) {
     for (const auto& option : job.demand->options) {
         if (option.only_in_booking)
             continue;
-        const auto any_nodes = option.need.take(option.need.candidates).value_or(Slots{});
+        const auto any_nodes = option.need.any().value_or(Slots{});
         auto refusal = check(pass, job, option, any_nodes, {pass.now, pass.now + length_of(pass, job, option)});
         if (!refusal)
             permitted.options.push_back(&option);

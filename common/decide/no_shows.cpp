@@ -53,19 +53,18 @@ bool is_forfeitable(Pass& pass, const Reservation& booking) {
            forfeits_at(pass, booking) < never && pass.due(forfeits_at(pass, booking) - pass.config.notice);
 }
 
-bool releases_a_no_show(Pass& pass) {
-    for (const auto* booking : pass.all_bookings()) {
+bool releases_a_no_show(Pass& pass, const Bookings& warned) {
+    for (const auto* booking : warned) {
         const Time release = released_at(pass, *booking);
         // Whether a job further back waits for it is not known yet, so on time it is assumed for a second.
-        if (booking->no_show_warned && release <= pass.now &&
-            (pass.coveted.contains(booking->id) || !pass.due(release + 1s)))
+        if (release <= pass.now && (pass.coveted.contains(booking->id) || !pass.due(release + 1s)))
             return true;
     }
     return false;
 }
 
 void release_no_shows(Pass& pass) {
-    for (const auto* booking : pass.all_bookings()) {
+    for (const auto* booking : pass.near_bookings()) {
         if (!pass.due(booking->span.start) || booking->standing)
             continue;
         track_idleness(pass, *booking);

@@ -5,15 +5,14 @@ namespace gpuresv {
 Pass::Pass(const World& world, Books& ledger, Memory& remembered)
     : Board(world, ledger, remembered.plans), memory(remembered), clearings(std::exchange(remembered.clearings, {})),
       earlier_verdicts_(std::exchange(remembered.verdicts, {})) {
-    for (const auto& observed : seen.jobs)
-        jobs_.emplace_hint(jobs_.end(), observed.id, &observed);
+    memory.demands.begin_pass(world);
     for (const auto& [id, run] : books.runs())
         runs_[run.job] = id;
     for (const auto& [id, clearing] : clearings)
         being_cleared.insert(clearing.booking);
     std::erase_if(memory.noted, [&](const auto& noted) {
-        const auto next = jobs_.lower_bound({noted.first, {}});
-        return next == jobs_.end() || next->first.number != noted.first;
+        const auto next = seen.jobs_from({noted.first, {}});
+        return next.empty() || next.front().id.number != noted.first;
     });
 }
 
@@ -21,11 +20,6 @@ bool Pass::due(Time time) {
     if (time > now)
         decisions.wake_at = std::min(decisions.wake_at, time);
     return time <= now;
-}
-
-const Job* Pass::job(const JobId& id) const {
-    const auto found = jobs_.find(id);
-    return found == jobs_.end() ? nullptr : found->second;
 }
 
 const Run* Pass::run_of(const JobId& id) const {
@@ -40,25 +34,14 @@ std::vector<const Run*> Pass::all_runs() const {
     return runs;
 }
 
-std::vector<const Reservation*> Pass::all_bookings() const {
-    std::vector<const Reservation*> bookings;
-    for (const auto& [id, reservation] : books.reservations())
-        if (reservation.is_booking())
-            bookings.push_back(&reservation);
+Bookings Pass::near_bookings() {
+    if (const Time next = books.timetable().first_start_after(now + lead()); next < never)
+        due(next - lead());
+    auto bookings = books.timetable().starting_by(now + lead());
+    std::copy_if(books.unlisted().begin(), books.unlisted().end(), std::back_inserter(bookings),
+                 [](const Reservation* reservation) { return reservation->is_booking(); });
+    std::sort(bookings.begin(), bookings.end(), [](auto* left, auto* right) { return left->id < right->id; });
     return bookings;
-}
-
-const std::variant<Demand, Reason>& Pass::resolved(const JobRequest& request, const Submitter& submitter) {
-    auto hash = static_cast<std::size_t>(request.time_limit.value_or(0s).count() * 31 + request.cpus * 1'000'003L +
-                                         request.memory_per_node.value_or(0) * 65'599);
-    for (const auto* text :
-         {&request.gres.per_node, &request.gres.per_job, &request.partition, &request.account, &request.nodelist.text})
-        hash = hash * 31 + std::hash<std::string>{}(*text);
-    for (auto [entry, end] = resolved_.equal_range(hash); entry != end; ++entry)
-        if (*entry->second.request == request && entry->second.submitter == submitter)
-            return entry->second.answer;
-    auto answer = resolve(request, cluster(), config, Search::all_options, submitter);
-    return resolved_.emplace(hash, Resolved{&request, submitter, std::move(answer)})->second.answer;
 }
 
 void Pass::record(const Job& job, const Reason& reason) {

@@ -3,9 +3,7 @@
 
 #include "common/decide/decide.h"
 #include "common/decide/floor.h"
-#include "common/request/demand.h"
-
-#include <unordered_map>
+#include "common/request/matching.h"
 
 namespace gpuresv {
 
@@ -22,14 +20,13 @@ public:
     // Whether `time` has come. If not, the daemon wakes for it.
     bool due(Time time);
 
-    const Job* job(const JobId& id) const;
+    const Job* job(const JobId& id) const { return seen.job(id); }
     const Run* run_of(const JobId& id) const;
     // A copy, so that the stage may add and forget runs.
     std::vector<const Run*> all_runs() const;
-    std::vector<const Reservation*> all_bookings() const;
-
-    // The same answer serves all jobs with the same request.
-    const std::variant<Demand, Reason>& resolved(const JobRequest& request, const Submitter& submitter);
+    // In order of id: all that open within the warning lead, or are not in the timetable. The daemon wakes for the
+    // next.
+    Bookings near_bookings();
 
     // Says why a job waits. Only the first reason of a pass counts.
     void explain(const Job& job, const Reason& reason);
@@ -58,20 +55,15 @@ public:
     std::map<std::pair<ReservationId, Uid>, int> awaited_by_user;
     // By array, how many of its tasks run or are starting.
     std::map<std::uint32_t, int> active_tasks;
+    // One user's jobs with one request match the same bookings.
+    std::map<std::pair<const Demand*, Uid>, Matches> matches;
 
 private:
     void record(const Job& job, const Reason& reason);
     void write_reason(const Job& job, const std::string& column);
 
-    std::map<JobId, const Job*> jobs_;
     std::map<JobId, RunId> runs_;
     std::map<JobId, Reason> earlier_verdicts_;
-    struct Resolved {
-        const JobRequest* request;
-        Submitter submitter;
-        std::variant<Demand, Reason> answer;
-    };
-    std::unordered_multimap<std::size_t, Resolved> resolved_;
 };
 
 } // namespace gpuresv

@@ -77,7 +77,7 @@ void add_single_gpus(Pass& pass, const Reservation& booking, const Wish& wish) {
     auto single = wish;
     single.shape.nodes = 1;
     const auto needs = needs_of(pass.cluster(), single, 1);
-    for (const auto& slot : needs.front().candidates) {
+    for (const auto& slot : needs.front().candidates.all()) {
         for (bool added = pass.cluster().nodes[slot.node].up; added && held_gpus(booking) < booking.gpu_total();) {
             auto gpus = gpus_by_node(pass, booking);
             added = ++gpus[slot.node] <= count_of(pass.cluster().nodes[slot.node].gpus, booking.gpu_class()) &&
@@ -149,20 +149,51 @@ void account_for_losses(Pass& pass, const Reservation& booking) {
                           booking.summary(pass.zone()), join(lost, " and "), money));
 }
 
+// The bookings that may lack something. The others are whole, on nodes that hold them.
+std::set<ReservationId> in_doubt(const Pass& pass, const std::vector<bool>& overdrawn) {
+    auto bookings = pass.stranded;
+    for (const auto* reservation : pass.books.unlisted())
+        if (reservation->is_booking())
+            bookings.insert(reservation->id);
+    for (NodeIndex node = 0; node < overdrawn.size(); ++node) {
+        if (!overdrawn[node] && pass.seen.windows.empty())
+            continue;
+        const Slots there{{node, {}}};
+        Time window{};
+        for (const auto& entry : pass.books.timetable().on(pass.cluster().nodes[node].name)) {
+            if (window <= entry.span.start)
+                window = pass.calendar.next(there, Claim::window, entry.span.start);
+            if (overdrawn[node] || window < entry.span.end)
+                bookings.insert(entry.booking);
+        }
+    }
+    return bookings;
+}
+
 } // namespace
 
 void repair_bookings(Pass& pass) {
-    auto bookings = pass.all_bookings();
-    std::erase_if(bookings, [&](const Reservation* booking) { return booking->span.end <= pass.now; });
     const auto overdrawn = overdrawn_nodes(pass);
+    auto doubted = in_doubt(pass, overdrawn);
+    const auto if_live = [&](ReservationId id, const auto& deal_with) {
+        if (const auto* booking = pass.books.find(id); booking && booking->is_booking() && booking->span.end > pass.now)
+            deal_with(*booking);
+    };
     // The newest give way first, and the oldest are mended first.
-    std::for_each(bookings.rbegin(), bookings.rend(),
-                  [&](const Reservation* booking) { shed(pass, *booking, overdrawn); });
-    for (const auto* booking : bookings)
-        if (!losses_ahead(pass, *booking).empty())
-            mend(pass, *booking);
-    for (const auto* booking : bookings)
-        account_for_losses(pass, *booking);
+    for (auto id = doubted.rbegin(); id != doubted.rend(); ++id)
+        if_live(*id, [&](const Reservation& booking) { shed(pass, booking, overdrawn); });
+    // Mending one may take the nodes of a newer one, which then has its own turn.
+    const auto& changed = pass.books.changes().reservations;
+    for (auto id = doubted.begin(); id != doubted.end(); ++id) {
+        if_live(*id, [&](const Reservation& booking) {
+            if (!losses_ahead(pass, booking).empty())
+                mend(pass, booking);
+        });
+        if (const auto next = changed.upper_bound(*id); next != changed.end())
+            doubted.insert(next->first);
+    }
+    for (const auto id : doubted)
+        if_live(id, [&](const Reservation& booking) { account_for_losses(pass, booking); });
 }
 
 } // namespace gpuresv

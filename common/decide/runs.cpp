@@ -207,7 +207,7 @@ void take_over(Pass& pass, const Job& job) {
 }
 
 void end_expired_bookings(Pass& pass) {
-    for (const auto* booking : pass.all_bookings()) {
+    for (const auto* booking : pass.near_bookings()) {
         // A job that is still starting keeps its booking on the books.
         if (pass.due(booking->span.end) && !pass.has_runs(*booking))
             pass.change(*booking, [&](Reservation& over) {

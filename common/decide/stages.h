@@ -57,8 +57,8 @@ void warn_jobs_at_risk(Pass& pass);
 void release_no_shows(Pass& pass);
 // Whether a booking has been idle so long that its owner is warned if someone waits for it.
 bool is_forfeitable(Pass& pass, const Reservation& booking);
-// Whether this pass may release an idle booking. Another pass then follows within a second.
-bool releases_a_no_show(Pass& pass);
+// Whether this pass may release one of the idle bookings that were warned. Another pass then follows within a second.
+bool releases_a_no_show(Pass& pass, const Bookings& warned);
 
 // fences.cpp
 std::vector<Fence> wanted_fences(const Pass& pass);

@@ -37,7 +37,7 @@ void add_standing_booking(Pass& pass, const Workspace& workspace, const std::str
 } // namespace
 
 void keep_standing_bookings(Pass& pass) {
-    for (const auto* booking : pass.all_bookings())
+    for (const auto* booking : pass.near_bookings())
         if (booking->standing && wanted_gpus(pass, pass.config.workspace(booking->payer.workspace),
                                              booking->gpu_class()) != booking->gpu_total())
             end_booking(pass, *booking, Reservation::State::ended, by_gpuresv, false);

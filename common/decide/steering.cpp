@@ -45,7 +45,7 @@ void steer(Pass& pass, const Reservation& booking) {
 } // namespace
 
 void steer_bookings(Pass& pass) {
-    for (const auto* booking : pass.all_bookings())
+    for (const auto* booking : pass.near_bookings())
         if (pass.due(booking->span.start - pass.lead()) && booking->span.end > pass.now && !pass.has_runs(*booking) &&
             !booking->degraded(pass.now) && !pass.being_cleared.contains(booking->id) &&
             booking->gpu_total() % booking->shape.nodes == 0)

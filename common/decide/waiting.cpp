@@ -52,7 +52,7 @@ Submitter submitter_of(const Pass& pass, const Job& job) {
 
 std::optional<Waiting> as_waiting(Pass& pass, const Job& job) {
     const auto& request = job.state->request;
-    const auto& resolved = pass.resolved(request, submitter_of(pass, job));
+    const auto& resolved = pass.memory.demands.of(request, submitter_of(pass, job), pass.config);
     if (const auto* reason = std::get_if<Reason>(&resolved)) {
         pass.explain(job, *reason);
         return std::nullopt;

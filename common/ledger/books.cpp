@@ -12,23 +12,43 @@ template <class Value> std::optional<Value> copy_of(const Value* value) {
     return value ? std::optional(*value) : std::nullopt;
 }
 
+template <class Key> Books::List list_in(const std::map<Key, Books::List>& lists, const Key& key) {
+    return copy_of(value_in(lists, key)).value_or(Books::List{});
+}
+
+// Returns whether that changed the list.
+bool set_presence(Books::List& list, const Reservation& reservation, bool present) {
+    const auto place =
+        std::partition_point(list.begin(), list.end(), [&](const auto* other) { return other->id < reservation.id; });
+    if (present == (place != list.end() && *place == &reservation))
+        return false;
+    if (present)
+        list.insert(place, &reservation);
+    else
+        list.erase(place);
+    return true;
+}
+
 } // namespace
 
 const Reservation* Books::find(ReservationId id) const { return value_in(reservations_, id); }
 const Run* Books::find(RunId id) const { return value_in(runs_, id); }
 
-std::vector<const Reservation*> Books::all_of(const std::set<ReservationId>* ids) const {
-    std::vector<const Reservation*> found;
-    if (ids)
-        for (const auto id : *ids)
-            found.push_back(find(id));
-    return found;
+Books::List Books::of_user(Uid user) const { return list_in(by_user_, user); }
+Books::List Books::of_workspace(const std::string& workspace) const { return list_in(by_workspace_, workspace); }
+Books::List Books::team_bookings(const std::string& workspace) const { return list_in(team_bookings_, workspace); }
+
+Names Books::workspaces() const {
+    Names names;
+    for (const auto& [name, list] : by_workspace_)
+        names.push_back(name);
+    return names;
 }
 
-std::vector<const Reservation*> Books::of_user(Uid user) const { return all_of(value_in(by_user_, user)); }
-
-std::vector<const Reservation*> Books::team_bookings(const std::string& workspace) const {
-    return all_of(value_in(team_bookings_, workspace));
+Books::List Books::unbilled() const {
+    auto found = unbilled_;
+    std::erase_if(found, [](const Reservation* reservation) { return reservation->billed; });
+    return found;
 }
 
 std::vector<const Reservation*> Books::bookings_for(Uid user, const std::string& workspace) const {
@@ -51,17 +71,34 @@ void Books::remember(RunId id) {
         changes_.runs.emplace(id, copy_of(find(id)));
 }
 
-void Books::put(const Reservation& reservation) {
-    reservations_[reservation.id] = reservation;
-    by_user_[reservation.payer.user].insert(reservation.id);
+void Books::index(const Reservation& reservation, bool present) {
+    set_presence(by_user_[reservation.payer.user], reservation, present);
+    set_presence(by_workspace_[reservation.payer.workspace], reservation, present);
     if (reservation.is_booking() && reservation.payer.team)
-        team_bookings_[reservation.payer.workspace].insert(reservation.id);
+        set_presence(team_bookings_[reservation.payer.workspace], reservation, present);
+    set_presence(unbilled_, reservation, present);
+    if (!set_presence(unlisted_, reservation, present) && !present)
+        timetable_.remove(reservation);
+}
+
+// Files a reservation that nobody is editing.
+void Books::settle(const Reservation& reservation) {
+    set_presence(unbilled_, reservation, !reservation.billed);
+    if (Timetable::takes(reservation) && set_presence(unlisted_, reservation, false))
+        timetable_.add(reservation);
+}
+
+void Books::put(const Reservation& reservation) {
+    if (const auto* replaced = find(reservation.id))
+        index(*replaced, false);
+    const auto& added = reservations_[reservation.id] = reservation;
+    index(added, true);
+    settle(added);
 }
 
 void Books::drop(ReservationId id) {
     if (const auto* reservation = find(id)) {
-        by_user_[reservation->payer.user].erase(id);
-        team_bookings_[reservation->payer.workspace].erase(id);
+        index(*reservation, false);
         reservations_.erase(id);
     }
 }
@@ -86,7 +123,11 @@ const Run& Books::add(Run run) {
 
 Reservation& Books::edit(ReservationId id) {
     remember(id);
-    return reservations_.at(id);
+    auto& reservation = reservations_.at(id);
+    set_presence(unbilled_, reservation, true);
+    if (set_presence(unlisted_, reservation, true))
+        timetable_.remove(reservation);
+    return reservation;
 }
 
 Run& Books::edit(RunId id) {
@@ -96,9 +137,9 @@ Run& Books::edit(RunId id) {
 
 void Books::hand_over(ReservationId id, const Payer& payer) {
     auto& reservation = edit(id);
-    by_user_[reservation.payer.user].erase(id);
-    by_user_[payer.user].insert(id);
+    index(reservation, false);
     reservation.payer = payer;
+    index(reservation, true);
 }
 
 void Books::close(Reservation reservation) {
@@ -155,6 +196,9 @@ Su Books::spent(const Purse& purse, Interval period) const {
 }
 
 void Books::commit() {
+    for (const auto& [id, before] : changes_.reservations)
+        if (const auto* reservation = find(id))
+            settle(*reservation);
     changes_ = {};
     committed_counters_ = counters_;
 }

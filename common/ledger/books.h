@@ -3,6 +3,7 @@
 
 #include "common/ledger/records.h"
 #include "common/ledger/run.h"
+#include "common/ledger/timetable.h"
 
 #include <map>
 #include <set>
@@ -22,6 +23,9 @@ inline constexpr Duration spending_slice = 15min;
 
 class Books {
 public:
+    // In order of id.
+    using List = std::vector<const Reservation*>;
+
     struct Changes {
         // What each was before; nothing if it is new. It is gone if it is neither live nor in `closed`.
         std::map<ReservationId, std::optional<Reservation>> reservations;
@@ -45,13 +49,23 @@ public:
 
     Books() = default;
     explicit Books(Counters counters) : counters_(counters), committed_counters_(counters) {}
+    // Not copied, because the lists point into it.
+    Books(Books&&) = default;
+    Books& operator=(Books&&) = default;
 
     const std::map<ReservationId, Reservation>& reservations() const { return reservations_; }
     const std::map<RunId, Run>& runs() const { return runs_; }
     const Reservation* find(ReservationId id) const;
     const Run* find(RunId id) const;
-    std::vector<const Reservation*> of_user(Uid user) const;
-    std::vector<const Reservation*> team_bookings(const std::string& workspace) const;
+    List of_user(Uid user) const;
+    // Those that have, or have had, a reservation.
+    Names workspaces() const;
+    List of_workspace(const std::string& workspace) const;
+    List team_bookings(const std::string& workspace) const;
+    List unbilled() const;
+    // Each live reservation is in one of these two. One that is edited is unlisted until that is committed.
+    const Timetable& timetable() const { return timetable_; }
+    const List& unlisted() const { return unlisted_; }
     // The user's own bookings in any workspace, and the team bookings of `workspace`.
     std::vector<const Reservation*> bookings_for(Uid user, const std::string& workspace) const;
 
@@ -82,17 +96,23 @@ public:
     void roll_back();
 
 private:
-    std::vector<const Reservation*> all_of(const std::set<ReservationId>* ids) const;
     void remember(ReservationId id);
     void remember(RunId id);
+    void index(const Reservation& reservation, bool present);
+    void settle(const Reservation& reservation);
     void put(const Reservation& reservation);
     void drop(ReservationId id);
     void count_spending(const Entry& entry, int sign);
 
     std::map<ReservationId, Reservation> reservations_;
     std::map<RunId, Run> runs_;
-    std::map<Uid, std::set<ReservationId>> by_user_;
-    std::map<std::string, std::set<ReservationId>> team_bookings_;
+    std::map<Uid, List> by_user_;
+    std::map<std::string, List> by_workspace_;
+    std::map<std::string, List> team_bookings_;
+    // With those that have been edited since the last commit.
+    List unbilled_;
+    Timetable timetable_;
+    List unlisted_;
     std::map<Purse, std::map<Time, Su>> spending_;
     Counters counters_;
     Counters committed_counters_;

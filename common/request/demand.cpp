@@ -135,7 +135,7 @@ private:
         if (!shape || !within_largest_node(*shape))
             return options;
         for (const auto& alternative : constraint_.alternatives())
-            if (auto need = need_of(*shape, alternative); need.take(need.candidates))
+            if (auto need = need_of(*shape, alternative); need.any())
                 options.push_back(timed({.shape = *shape, .need = std::move(need)}));
         return options;
     }
@@ -162,10 +162,10 @@ private:
                 demand_.selective = true;
                 continue;
             }
-            need.candidates.push_back({index, shape.load_on(node)});
+            need.candidates.add({index, shape.load_on(node)});
             if (listed)
                 need.quotas[0].nodes.push_back(index);
-            if (any_will_do && std::ssize(need.candidates) == shape.nodes)
+            if (any_will_do && need.candidates.size() == shape.nodes)
                 break;
         }
         need.add_quotas(alternative, cluster_);

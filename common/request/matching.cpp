@@ -62,8 +62,7 @@ int gpus_asked(const Option& option) {
     if (!option.shape.whole_nodes)
         return total_of(option.shape.total);
     int fewest = largest_count;
-    for (const auto& slot : option.need.candidates)
-        fewest = std::min(fewest, slot.load.gpu_total());
+    option.need.candidates.each([&](const Slot& slot) { fewest = std::min(fewest, slot.load.gpu_total()); });
     return fewest * option.shape.nodes;
 }
 

@@ -2,10 +2,34 @@
 
 namespace gpuresv {
 
+void Candidates::add(const Slot& slot) {
+    if (stretches_.empty() || stretches_.back().first.load != slot.load ||
+        stretches_.back().first.node + stretches_.back().second != slot.node)
+        stretches_.emplace_back(slot, 0);
+    ++stretches_.back().second;
+    ++size_;
+}
+
+Slots Candidates::all() const {
+    Slots slots;
+    each([&](const Slot& slot) { slots.push_back(slot); });
+    return slots;
+}
+
+std::size_t Need::deciding() const {
+    const bool has_quota =
+        std::any_of(quotas.begin(), quotas.end(), [](const Quota& quota) { return quota.count > 0; });
+    return static_cast<std::size_t>(std::max(1, has_quota ? candidates.size() : nodes));
+}
+
+std::optional<Slots> Need::any() const {
+    return choose([](const Slot&) { return std::optional(0); });
+}
+
 void Need::add_quotas(const Constraint::Alternative& alternative, const Cluster& cluster) {
     for (const auto& [test, count] : alternative.quotas) {
         auto& quota = quotas.emplace_back(Quota{.count = count});
-        for (const auto& slot : candidates)
+        for (const auto& slot : candidates.all())
             if (Constraint::passes(test, cluster.nodes[slot.node].features))
                 quota.nodes.push_back(slot.node);
     }

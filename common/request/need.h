@@ -21,29 +21,61 @@ struct Quota {
     int count = 0;
 };
 
+// Slots in the order of their nodes. A long queue has thousands of these, so neighbours that are alike are stored once.
+class Candidates {
+public:
+    void add(const Slot& slot);
+    int size() const { return size_; }
+    Slots all() const;
+
+    void each(const auto& visit) const {
+        for (auto [slot, count] : stretches_)
+            for (; count > 0; --count, ++slot.node)
+                visit(std::as_const(slot));
+    }
+
+private:
+    // The first slot of each, and how many there are.
+    std::vector<std::pair<Slot, std::size_t>> stretches_;
+    int size_ = 0;
+};
+
 struct Need {
     int nodes = 1;
-    Slots candidates;
+    Candidates candidates;
     std::vector<Quota> quotas;
 
     // Adds those of a constraint, once the candidates are there.
     void add_quotas(const Constraint::Alternative& alternative, const Cluster& cluster);
 
-    // The first of `ranked` that together meet the need.
-    std::optional<Slots> take(const Slots& ranked) const;
+    // The first candidates that together meet the need.
+    std::optional<Slots> any() const;
 
     // The candidates of lowest cost. `cost` gives nothing for a node that will not do.
     template <class Cost> std::optional<Slots> choose(Cost cost) const {
-        std::vector<std::pair<typename decltype(cost(candidates.front()))::value_type, std::size_t>> costs;
-        for (std::size_t index = 0; index < candidates.size(); ++index)
-            if (auto found = cost(candidates[index]))
-                costs.emplace_back(std::move(*found), index);
-        std::sort(costs.begin(), costs.end());
+        using Costed = std::pair<typename decltype(cost(Slot{}))::value_type, Slot>;
+        std::vector<Costed> best;
+        const std::size_t most = deciding();
+        candidates.each([&](const Slot& slot) {
+            auto found = cost(slot);
+            if (!found || (best.size() == most && !(*found < best.back().first)))
+                return;
+            if (best.size() == most)
+                best.pop_back();
+            const auto no_worse = [&](const Costed& other) { return !(*found < other.first); };
+            best.insert(std::partition_point(best.begin(), best.end(), no_worse), {std::move(*found), slot});
+        });
         Slots ranked;
-        for (const auto& entry : costs)
-            ranked.push_back(candidates[entry.second]);
+        for (const auto& entry : best)
+            ranked.push_back(entry.second);
         return take(ranked);
     }
+
+private:
+    // How many of the best candidates can matter.
+    std::size_t deciding() const;
+    // The first of `ranked` that together meet the need.
+    std::optional<Slots> take(const Slots& ranked) const;
 };
 
 Placement placement_of(const Slots& slots, const Cluster& cluster);

@@ -155,7 +155,7 @@ private:
         const auto span = wanted_.span.from(world_.now);
         std::map<Time, int> steps;
         for (const auto* other : others) {
-            if (counts(*other) && other->span.overlaps(span)) {
+            if (other->span.overlaps(span) && counts(*other)) {
                 steps[std::max(other->span.start, span.start)] += other->gpu_total();
                 steps[other->span.end] -= other->gpu_total();
             }
@@ -184,10 +184,7 @@ private:
     Verdict gpus_per_workspace() const {
         if (!workspace_.max_gpus || is_free())
             return std::nullopt;
-        std::vector<const Reservation*> all;
-        for (const auto& [id, other] : books_.reservations())
-            all.push_back(&other);
-        return at_once("The " + name(), *workspace_.max_gpus, all);
+        return at_once("The " + name(), *workspace_.max_gpus, books_.of_workspace(workspace_.name));
     }
 
     Verdict booked_share() const {

@@ -29,10 +29,10 @@ JobId parse_job(std::string_view text) {
 
 // A task that has no record of its own yet is answered for by its array, and an array by a task that is not over.
 const Job* find_job(const Observation& seen, const JobId& id) {
-    const Job* found = nullptr;
+    const Job* found = seen.job(id);
+    if (found)
+        return found;
     for (const auto& job : seen.jobs) {
-        if (job.id == id)
-            return &job;
         const bool stands_for_it = id.task ? job.id.number == id.number && !job.next_tasks.empty()
                                            : job.id.number == id.number || job.record == id.number;
         if (stands_for_it && (!found || job.phase < found->phase))

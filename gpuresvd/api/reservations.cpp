@@ -144,8 +144,8 @@ Json list_reservations(const Call& call) {
             if (const auto access = access_to(reservation, call.person, desk.config); access != Access::none)
                 rows[reservation.id] = reservation_json(reservation, access, desk.now);
         };
-        for (const auto& [id, reservation] : desk.books.reservations())
-            add(reservation);
+        for (const auto* reservation : within_sight(desk.books, call.person, desk.config))
+            add(*reservation);
         if (call.arguments.flag("all"))
             for (const auto& reservation : desk.history.closed_reservations(call.scope(desk.config), most_ended_listed))
                 add(reservation);

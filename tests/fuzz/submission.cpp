@@ -115,7 +115,7 @@ public:
 };
 
 void check_option(const JobRequest& request, const Option& option, const Cluster& cluster) {
-    const auto slots = option.need.take(option.need.candidates);
+    const auto slots = option.need.any();
     require(slots && std::ssize(*slots) == option.shape.nodes, "an option has nodes");
     for (const auto& slot : *slots) {
         const auto& node = cluster.nodes[slot.node];

@@ -11,7 +11,7 @@ bool is_on(const Task& task, const Names& nodes) {
                        [&](const std::string& node) { return gpus_on(task.job.allocation, node) > 0; });
 }
 
-bool chose_to_overstay(const JobRequest& request) {
+bool agreed_to_yield(const JobRequest& request) {
     return request.time_min || !request.booking.empty() || request.best_effort;
 }
 
@@ -109,7 +109,7 @@ void Promises::stop_began(const Task& task) {
               .nodes = nodes_of(task.job.allocation),
               .due = slurm_.now + config_.grace * 2 + slurm_.site.clean_up * 3};
     for (const auto& [id, other] : slurm_.tasks)
-        if (other.waits_for_gpus() && (chose_to_overstay(request) || has_open_booking(other)))
+        if (other.waits_for_gpus() && (agreed_to_yield(request) || has_open_booking(other)))
             debt.waiting.insert(id.number);
     // A daemon that died in this pass cannot follow the stop up.
     if (excused_until_ < never && !serves_headroom(debt))

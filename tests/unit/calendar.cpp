@@ -56,9 +56,13 @@ PROPERTY(the_calendar_agrees_with_counting_every_second, 200) {
     const auto view = View{Claim::booking}.skipping(Claim::booking, 0);
     const auto span = any_span();
     const auto load = any_load();
-    Need need{pick(1, 3), {{0, load}, {1, load}, {2, load}}};
-    for (const auto& slot : need.candidates)
+    Need need{pick(1, 3)};
+    const Slots slots{{0, load}, {1, load}, {2, load}};
+    for (const auto& slot : slots) {
+        need.candidates.add(slot);
         EXPECT_EQ(calendar.room(slot.node, span, view), model.room(slot.node, span));
+        EXPECT_EQ(calendar.fits(slot, span, view), model.fits(slot, span));
+    }
 
     const bool needs_last = toss();
     if (needs_last)
@@ -66,8 +70,7 @@ PROPERTY(the_calendar_agrees_with_counting_every_second, 200) {
     Time first = never;
     for (Time start = last_claim_end; start >= span.start; start -= 1s) {
         const auto fits = [&](const Slot& slot) { return model.fits(slot, {start, start + span.length()}); };
-        if (std::count_if(need.candidates.begin(), need.candidates.end(), fits) >= need.nodes &&
-            (!needs_last || fits(need.candidates[2])))
+        if (std::count_if(slots.begin(), slots.end(), fits) >= need.nodes && (!needs_last || fits(slots[2])))
             first = start;
     }
     EXPECT_EQ(calendar.earliest(need, span.start, span.length(), view), first);

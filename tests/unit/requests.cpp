@@ -14,7 +14,7 @@ Demand demand_of(const JobRequest& request, const Cluster& cluster, const Config
 }
 
 Placement first_placement(const Option& option, const Cluster& cluster) {
-    return placement_of(option.need.take(option.need.candidates).value(), cluster);
+    return placement_of(option.need.any().value(), cluster);
 }
 
 // The preferred option, as "g1:2 g2:2": GPUs, or with `member` something else, by node.
