@@ -3,7 +3,7 @@ ARFLAGS = cr
 
 WARNINGS = -Wall -Wextra -Wno-missing-field-initializers $(WERROR)
 AM_CPPFLAGS = -I$(srcdir) $(COMMON_CFLAGS) $(API_CFLAGS) $(STORAGE_CFLAGS) $(SERVER_CFLAGS) $(CLIENT_CFLAGS)
-AM_CXXFLAGS = -std=c++20 -fPIC -fno-semantic-interposition -ffunction-sections -pthread $(WARNINGS)
+AM_CXXFLAGS = -std=c++20 -fPIC -fno-semantic-interposition -ffunction-sections -pthread $(WARNINGS) $(CXX_WARNINGS)
 AM_CFLAGS = -fPIC -isystem $(SLURM_SOURCE) -I$(srcdir)/job_submit_gpuresv/slurm_config $(WARNINGS)
 # Each program takes from the archive, and then from the libraries, only what it uses.
 AM_LDFLAGS = -pthread -Wl,--as-needed -Wl,--gc-sections
@@ -46,3 +46,7 @@ include spank_gpuresv/local.am
 include tests/cluster/local.am
 include tests/unit/local.am
 include tests/sim/local.am
+
+# What the cluster tests need of `make check`.
+.PHONY: cluster-test-programs
+cluster-test-programs: $(filter tests/cluster/%,$(check_PROGRAMS))

@@ -35,6 +35,9 @@ AC_SUBST([unitdir], [$with_unitdir])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+dnl From release 13, g++ suspects every function that takes a temporary and returns a reference.
+AS_IF([$CXX -Werror -Wdangling-reference -E -x c++ /dev/null >/dev/null 2>&1],
+  [AC_SUBST([CXX_WARNINGS], [-Wno-dangling-reference])])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -1,14 +1,21 @@
 /* The plugin's entry points, and the one place that includes Slurm's private headers. */
 #include "job_submit_gpuresv/slurmctld.h"
 
+#include "common/slurm/release.h"
 #include "src/common/assoc_mgr.h"
 #include "src/common/xmalloc.h"
 #include "src/common/xstring.h"
 #include "src/slurmctld/acct_policy.h"
-#include "src/slurmctld/gres_ctld.h"
 #include "src/slurmctld/job_scheduler.h"
 #include "src/slurmctld/reservation.h"
 #include "src/slurmctld/slurmctld.h"
+#if SLURM_SINCE(24, 11)
+#include "src/common/slurm_opt.h"
+#include "src/stepmgr/gres_stepmgr.h"
+#else
+#include "src/slurmctld/gres_ctld.h"
+typedef struct job_details job_details_t;
+#endif
 
 #include <errno.h>
 #include <signal.h>
@@ -18,12 +25,37 @@ const char plugin_name[] = "gpuresv job submit plugin";
 const char plugin_type[] = "job_submit/gpuresv";
 const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 
-int job_submit(job_desc_msg_t* description, uint32_t uid, char** message) {
-    return gpuresv_submit(description, uid, message);
+/* From 24.11 the CPUs of a task stand in two fields, and srun refuses to run in a job where they differ. */
+static void repeat_cpus_per_task(job_desc_msg_t* description, const char* recorded) {
+#if SLURM_SINCE(24, 11)
+    const char* list = description->tres_per_task ? description->tres_per_task : recorded;
+    if (!xstrstr(list, "cpu="))
+        return;
+    slurmctld_set_text(&description->tres_per_task, list);
+    slurm_option_update_tres_per_task(description->cpus_per_task, "cpu", &description->tres_per_task);
+#else
+    (void)description, (void)recorded;
+#endif
 }
 
+int job_submit(job_desc_msg_t* description, uint32_t uid, char** message) {
+    const uint16_t cpus_per_task = description->cpus_per_task;
+    const int result = gpuresv_submit(description, uid, message);
+    if (description->cpus_per_task != cpus_per_task)
+        repeat_cpus_per_task(description, NULL);
+    return result;
+}
+
+#if SLURM_SINCE(24, 11)
+int job_modify(job_desc_msg_t* description, job_record_t* record, uint32_t uid, char** message) {
+    (void)message;
+#else
 int job_modify(job_desc_msg_t* description, job_record_t* record, uint32_t uid) {
+#endif
+    const uint16_t cpus_per_task = description->cpus_per_task;
     const int result = gpuresv_modify(description, record, uid);
+    if (description->cpus_per_task != cpus_per_task)
+        repeat_cpus_per_task(description, record->tres_per_task);
     /* Slurm later takes a stray errno for the update's result. */
     errno = 0;
     return result;
@@ -58,8 +90,16 @@ struct RecordView record_view(const job_record_t* record) {
     };
 }
 
+static bool is_exclusive(const job_details_t* details) {
+#if SLURM_SINCE(24, 11)
+    return details->whole_node & WHOLE_NODE_REQUIRED;
+#else
+    return details->whole_node == WHOLE_NODE_REQUIRED;
+#endif
+}
+
 void record_describe(const job_record_t* record, job_desc_msg_t* description) {
-    const struct job_details* details = record->details;
+    const job_details_t* details = record->details;
     slurm_init_job_desc_msg(description);
     description->partition = record->partition;
     description->account = record->account;
@@ -91,7 +131,7 @@ void record_describe(const job_record_t* record, job_desc_msg_t* description) {
     if (record->bit_flags & JOB_MEM_SET)
         description->pn_min_memory = details->orig_pn_min_memory;
     if (details->whole_node)
-        description->shared = details->whole_node == WHOLE_NODE_REQUIRED ? JOB_SHARED_NONE : JOB_SHARED_USER;
+        description->shared = is_exclusive(details) ? JOB_SHARED_NONE : JOB_SHARED_USER;
     if (details->mc_ptr) {
         description->sockets_per_node = details->mc_ptr->sockets_per_node;
         description->cores_per_socket = details->mc_ptr->cores_per_socket;
@@ -108,8 +148,13 @@ job_record_t* record_component(job_record_t* record, uint32_t offset) {
 }
 
 bool record_may_be_changed_by(job_record_t* record, uint32_t uid) {
-    return record->user_id == uid || validate_operator(uid) ||
-           assoc_mgr_is_user_acct_coord(acct_db_conn, uid, record->account);
+    if (record->user_id == uid || validate_operator(uid))
+        return true;
+#if SLURM_SINCE(24, 11)
+    return assoc_mgr_is_user_acct_coord(acct_db_conn, uid, record->account, false);
+#else
+    return assoc_mgr_is_user_acct_coord(acct_db_conn, uid, record->account);
+#endif
 }
 
 void record_set_comment(job_record_t* record, const char* comment) {
@@ -134,7 +179,7 @@ void record_test_dependencies(job_record_t* record) { test_job_dependency(record
 void record_append_output(job_record_t* record) { record->details->open_mode = OPEN_MODE_APPEND; }
 
 void record_set_variable(job_record_t* record, const char* name, const char* value) {
-    struct job_details* details = record->details;
+    job_details_t* details = record->details;
     if (!details)
         return;
     const size_t length = strlen(name);
@@ -156,9 +201,54 @@ void record_set_size(job_record_t* record, uint32_t fewest_nodes, uint32_t most_
 
 static char* or_null(const char* text) { return *text ? (char*)text : NULL; }
 
+/* Builds what Slurm schedules by from a description, and puts it in the record only if it is valid. */
+static int replace_gres_list(job_record_t* record, job_desc_msg_t* job) {
+    __typeof__(record->gres_list_req) list = NULL;
+#if SLURM_SINCE(24, 11)
+    const int result = gres_job_state_validate(&(gres_job_state_validate_t){
+        .cpus_per_tres = job->cpus_per_tres,
+        .mem_per_tres = job->mem_per_tres,
+        .tres_freq = record->tres_freq,
+        .tres_per_job = job->tres_per_job,
+        .tres_per_node = job->tres_per_node,
+        .tres_per_socket = job->tres_per_socket,
+        .tres_per_task = job->tres_per_task,
+        .cpus_per_task = &job->cpus_per_task,
+        .max_nodes = &job->max_nodes,
+        .min_cpus = &job->min_cpus,
+        .min_nodes = &job->min_nodes,
+        .ntasks_per_node = &job->ntasks_per_node,
+        .ntasks_per_socket = &job->ntasks_per_socket,
+        .ntasks_per_tres = &job->ntasks_per_tres,
+        .num_tasks = &job->num_tasks,
+        .sockets_per_node = &job->sockets_per_node,
+        .gres_list = &list,
+    });
+#else
+    const int result = gres_job_state_validate(
+        job->cpus_per_tres, record->tres_freq, job->tres_per_job, job->tres_per_node, job->tres_per_socket,
+        job->tres_per_task, job->mem_per_tres, &job->num_tasks, &job->min_nodes, &job->max_nodes, &job->ntasks_per_node,
+        &job->ntasks_per_socket, &job->sockets_per_node, &job->cpus_per_task, &job->ntasks_per_tres, &list);
+#endif
+    if (result != SLURM_SUCCESS) {
+        FREE_NULL_LIST(list);
+        return result;
+    }
+    FREE_NULL_LIST(record->gres_list_req);
+    record->gres_list_req = list;
+#if SLURM_SINCE(24, 11)
+    /* The scheduler sums the list up once, and keeps that. */
+    FREE_NULL_LIST(record->gres_list_req_accum);
+    gres_stepmgr_set_job_tres_cnt(list, record->details->min_nodes, record->tres_req_cnt, false);
+#else
+    gres_ctld_set_job_tres_cnt(list, record->details->min_nodes, record->tres_req_cnt, false);
+#endif
+    return SLURM_SUCCESS;
+}
+
 int record_set_gres(job_record_t* record, const char* per_job, const char* per_node, const char* per_socket,
                     const char* per_task) {
-    const struct job_details* details = record->details;
+    const job_details_t* details = record->details;
     /* Copies, spelled as in a new job's description, because the check derives counts and writes them back. */
     job_desc_msg_t job;
     record_describe(record, &job);
@@ -166,22 +256,17 @@ int record_set_gres(job_record_t* record, const char* per_job, const char* per_n
     job.max_nodes = details->max_nodes ? details->max_nodes : NO_VAL;
     job.ntasks_per_node = job.ntasks_per_socket = NO_VAL16;
     job.ntasks_per_tres = details->ntasks_per_tres ? details->ntasks_per_tres : NO_VAL16;
-    List list = NULL;
-    const int result = gres_job_state_validate(
-        record->cpus_per_tres, record->tres_freq, or_null(per_job), or_null(per_node), or_null(per_socket),
-        or_null(per_task), record->mem_per_tres, &job.num_tasks, &job.min_nodes, &job.max_nodes, &job.ntasks_per_node,
-        &job.ntasks_per_socket, &job.sockets_per_node, &job.cpus_per_task, &job.ntasks_per_tres, &list);
-    if (result != SLURM_SUCCESS) {
-        FREE_NULL_LIST(list);
+    job.tres_per_job = or_null(per_job);
+    job.tres_per_node = or_null(per_node);
+    job.tres_per_socket = or_null(per_socket);
+    job.tres_per_task = or_null(per_task);
+    const int result = replace_gres_list(record, &job);
+    if (result != SLURM_SUCCESS)
         return result;
-    }
-    FREE_NULL_LIST(record->gres_list_req);
-    record->gres_list_req = list;
-    slurmctld_set_text(&record->tres_per_job, or_null(per_job));
-    slurmctld_set_text(&record->tres_per_node, or_null(per_node));
-    slurmctld_set_text(&record->tres_per_socket, or_null(per_socket));
-    slurmctld_set_text(&record->tres_per_task, or_null(per_task));
-    gres_ctld_set_job_tres_cnt(list, details->min_nodes, record->tres_req_cnt, false);
+    slurmctld_set_text(&record->tres_per_job, job.tres_per_job);
+    slurmctld_set_text(&record->tres_per_node, job.tres_per_node);
+    slurmctld_set_text(&record->tres_per_socket, job.tres_per_socket);
+    slurmctld_set_text(&record->tres_per_task, job.tres_per_task);
     set_job_tres_req_str(record, false);
     return SLURM_SUCCESS;
 }
@@ -214,10 +299,18 @@ void record_set_memory(job_record_t* record, uint64_t memory) {
 
 void record_set_nice(job_record_t* record, uint32_t nice) { record->details->nice = nice; }
 
+static int requeue_as_preempted(job_record_t* record) {
+#if SLURM_SINCE(25, 11)
+    return job_requeue_internal(0, record, true, 0);
+#else
+    return job_requeue(0, record->job_id, NULL, true, 0);
+#endif
+}
+
 /* No public call ends a job as PREEMPTED. An update holds the same locks as a cancel or a requeue does. */
 int record_preempt(job_record_t* record, bool requeue) {
     job_record_t* leader = record->het_job_id ? find_job_record(record->het_job_id) : NULL;
-    if (requeue && job_requeue(0, (leader ? leader : record)->job_id, NULL, true, 0) == SLURM_SUCCESS)
+    if (requeue && requeue_as_preempted(leader ? leader : record) == SLURM_SUCCESS)
         return SLURM_SUCCESS;
     return leader ? het_job_signal(leader, SIGKILL, 0, 0, true) : job_signal(record, SIGKILL, 0, 0, true);
 }

@@ -11,6 +11,8 @@ AC_COMPUTE_INT([slurm_number], [SLURM_VERSION_NUMBER], [[#include <slurm/slurm_v
   [AC_MSG_ERROR([slurm/slurm_version.h cannot be read.])])
 slurm_release=$(printf '%d.%02d.%d' $((slurm_number >> 16)) $((slurm_number >> 8 & 255)) $((slurm_number & 255)))
 AC_MSG_RESULT([$slurm_release])
+AS_IF([test $((slurm_number >> 8)) -ne $((22 << 8 | 5)) && test $((slurm_number >> 8)) -lt $((24 << 8 | 11))],
+  [AC_MSG_ERROR([gpuresv needs Slurm 22.05, or 24.11 or later, not $slurm_release.])])
 
 AC_ARG_WITH([slurm-source],
   [AS_HELP_STRING([--with-slurm-source=DIR], [the unpacked source of the installed Slurm release])])

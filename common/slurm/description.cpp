@@ -1,11 +1,44 @@
 #include "common/slurm/description.h"
 
 #include "common/request/gres.h"
+#include "common/slurm/release.h"
 
 #include <span>
 
 namespace gpuresv::slurm {
 namespace {
+
+#if SLURM_SINCE(24, 11)
+constexpr auto allows_core_spec = CONF_FLAG_ASRU;
+constexpr std::string_view gres_prefix = "gres/";
+// What marks an entry as a generic resource, wherever in the entry it stands.
+constexpr std::string_view gres_mark = "gres";
+// "gpu:2,gpu:0" is then two GPUs.
+constexpr bool skips_zero_counts = true;
+#else
+constexpr auto allows_core_spec = CTL_CONF_ASRU;
+constexpr std::string_view gres_prefix = "gres:";
+constexpr std::string_view gres_mark = gres_prefix;
+constexpr bool skips_zero_counts = false;
+#endif
+
+// Spells a list of resources plainly, so that gpuresv finds in it every GPU that this release of Slurm would.
+void take_resources(std::string& target, const char* list) {
+    if (!list)
+        return;
+    Names entries;
+    for (auto& entry : split(list, ',')) {
+        // Only in what Slurm prints do brackets hide commas.
+        std::erase(entry, '(');
+        if (const auto mark = entry.find(gres_mark); mark != std::string::npos) {
+            const auto end = mark + gres_mark.size();
+            entry.replace(0, end + (entry[end] == '/' ? 1 : 0), gres_prefix);
+        }
+        if (const auto items = parse_gres(entry); !skips_zero_counts || items.empty() || items[0].count > 0)
+            entries.push_back(std::move(entry));
+    }
+    target = join(entries, ",");
+}
 
 void take(std::string& target, const char* value) {
     if (value)
@@ -47,12 +80,12 @@ std::optional<Duration> from_minutes(std::uint32_t minutes) {
 void overlay(JobRequest& request, const job_desc_msg_t& description) {
     take(request.partition, description.partition);
     take(request.account, description.account);
-    take(request.gres.per_job, description.tres_per_job);
-    take(request.gres.per_node, description.tres_per_node);
-    take(request.gres.per_socket, description.tres_per_socket);
-    take(request.gres.per_task, description.tres_per_task);
-    take(request.cpus_per_gres, description.cpus_per_tres);
-    take(request.memory_per_gres, description.mem_per_tres);
+    take_resources(request.gres.per_job, description.tres_per_job);
+    take_resources(request.gres.per_node, description.tres_per_node);
+    take_resources(request.gres.per_socket, description.tres_per_socket);
+    take_resources(request.gres.per_task, description.tres_per_task);
+    take_resources(request.cpus_per_gres, description.cpus_per_tres);
+    take_resources(request.memory_per_gres, description.mem_per_tres);
     take(request.min_nodes, description.min_nodes);
     take(request.max_nodes, description.max_nodes);
     take(request.tasks, description.num_tasks);
@@ -75,10 +108,10 @@ void overlay(JobRequest& request, const job_desc_msg_t& description) {
         request.temporary_disk = description.pn_min_tmp_disk;
     if (description.shared != NO_VAL16) {
         request.exclusive = description.shared == JOB_SHARED_NONE;
-        request.shuts_others_out = description.shared == JOB_SHARED_USER || description.shared == JOB_SHARED_MCS;
+        request.shuts_others_out = description.shared >= JOB_SHARED_USER;
     }
     // Where the site allows --core-spec, it takes whole nodes.
-    if (description.core_spec != NO_VAL16 && (configuration().conf_flags & CTL_CONF_ASRU) != 0)
+    if (description.core_spec != NO_VAL16 && (configuration().conf_flags & allows_core_spec) != 0)
         request.exclusive = true;
     if (description.time_limit != NO_VAL)
         request.time_limit = from_minutes(description.time_limit);

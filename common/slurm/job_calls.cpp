@@ -1,6 +1,7 @@
 #include "common/slurm/job_calls.h"
 
 #include "common/slurm/library.h"
+#include "common/slurm/release.h"
 
 #include <slurm/slurm_errno.h>
 #include <span>
@@ -8,9 +9,26 @@
 namespace gpuresv::slurm {
 namespace {
 
+// How a call names a job.
+auto key_of(std::uint32_t record) {
+#if SLURM_SINCE(26, 5)
+    return slurm_step_id_t{.job_id = record, .step_het_comp = NO_VAL, .step_id = NO_VAL};
+#else
+    return record;
+#endif
+}
+
+void address(job_desc_msg_t& update, std::uint32_t record) {
+#if SLURM_SINCE(25, 11)
+    update.step_id.job_id = record;
+#else
+    update.job_id = record;
+#endif
+}
+
 void with_job(std::uint32_t record, const auto& use) {
     job_info_msg_t* raw = nullptr;
-    const int result = slurm_load_job(&raw, record, SHOW_ALL | SHOW_LOCAL);
+    const int result = slurm_load_job(&raw, key_of(record), SHOW_ALL | SHOW_LOCAL);
     if (result != SLURM_SUCCESS && errno == ESLURM_INVALID_JOB_ID)
         return;
     check(result, "read job " + std::to_string(record));
@@ -36,7 +54,7 @@ void send_order(const JobId& job, std::uint32_t record, const Order& order) {
     };
     // A number reaches one record. As a string it would reach a whole array, or every component.
     if (record != 0) {
-        update.job_id = record;
+        address(update, record);
         return confirm(slurm_update_job(&update));
     }
     update.job_id_str = task.data();
@@ -49,7 +67,7 @@ void send_order(const JobId& job, std::uint32_t record, const Order& order) {
 
 void notify(std::uint32_t record, const std::string& line) {
     auto text = "gpuresv: " + line;
-    check(slurm_notify_job(record, text.data()), "notify job " + std::to_string(record));
+    check(slurm_notify_job(key_of(record), text.data()), "notify job " + std::to_string(record));
 }
 
 std::string load_reason(std::uint32_t record) {

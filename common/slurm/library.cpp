@@ -1,13 +1,20 @@
 #include "common/slurm/library.h"
 
+#include "common/slurm/release.h"
+
 #include <slurm/slurm_errno.h>
 #include <span>
 
 // libslurm exports these, and their types are public, but no public header declares them.
 extern "C" slurm_conf_t slurm_conf;
-
-extern "C" const char* slurm_job_reason_string(job_state_reason reason);
 extern "C" void slurm_xfree(void** pointer);
+#if SLURM_SINCE(24, 11)
+extern "C" const char* slurm_job_state_reason_string(job_state_reason reason);
+constexpr auto reason_name = slurm_job_state_reason_string;
+#else
+extern "C" const char* slurm_job_reason_string(job_state_reason reason);
+constexpr auto reason_name = slurm_job_reason_string;
+#endif
 
 namespace gpuresv::slurm {
 namespace {
@@ -92,7 +99,7 @@ JobId id_of(const slurm_job_info_t& job) {
 }
 
 std::string reason_of(const slurm_job_info_t& job) {
-    return job.state_desc ? job.state_desc : slurm_job_reason_string(static_cast<job_state_reason>(job.state_reason));
+    return job.state_desc ? job.state_desc : reason_name(static_cast<job_state_reason>(job.state_reason));
 }
 
 Names expand_hosts(const std::string& expression) {

@@ -2,6 +2,7 @@
 
 #include "common/request/gres.h"
 #include "common/slurm/description.h"
+#include "common/slurm/release.h"
 
 #include <span>
 
@@ -11,6 +12,12 @@ namespace {
 // As far as anyone can book, and a little more.
 constexpr Duration recurrence_horizon = 24h * 200;
 constexpr int most_occurrences = 400;
+
+#if SLURM_SINCE(25, 11)
+constexpr unsigned counts_memory = SELECT_MEMORY;
+#else
+constexpr unsigned counts_memory = CR_MEMORY;
+#endif
 
 bool in_service(std::uint32_t state) {
     const auto base = state & NODE_STATE_BASE;
@@ -29,7 +36,7 @@ Node node_of(const node_info_t& info, const slurm_conf_t& settings) {
               .cores_per_socket = info.cores,
               .temporary_disk = info.tmp_disk};
     node.cores = std::max(1, info.cpus_efctv / node.cpus_per_core);
-    if ((settings.select_type_param & CR_MEMORY) != 0)
+    if ((settings.select_type_param & counts_memory) != 0)
         node.memory = static_cast<Megabytes>(info.real_memory - info.mem_spec_limit);
     for (const auto& item : parse_gres(text_of(info.gres)))
         if (item.name == "gpu" && item.count > 0)

@@ -1,6 +1,7 @@
 #include "common/slurm/read_jobs.h"
 
 #include "common/request/gres.h"
+#include "common/slurm/allocated_cores.h"
 #include "common/slurm/read_cluster.h"
 
 #include <cstring>
@@ -52,10 +53,9 @@ void read_allocation(Job& job, const slurm_job_info_t& info, const node_info_msg
         if (!found)
             continue;
         const auto& node = cluster.nodes[*found];
-        // These are ids of cores, not of threads, in a process that has not printed a job through libslurm.
-        std::array<char, 4096> ids{};
-        slurm_job_cpus_allocated_str_on_node_id(ids.data(), ids.size(), info.job_resrcs, static_cast<int>(position));
-        auto cores = expand_ranges(ids.data());
+        std::vector<int> cores(static_cast<std::size_t>(node.sockets * node.cores_per_socket));
+        cores.resize(
+            allocated_cores(info.job_resrcs, static_cast<std::uint32_t>(position), cores.data(), cores.size()));
 
         Share share{.node = node.name, .cores = static_cast<int>(cores.size())};
         for (const auto& item :

@@ -1,6 +1,7 @@
 #include "common/slurm/reservations.h"
 
 #include "common/slurm/library.h"
+#include "common/slurm/release.h"
 
 #include <fmt/core.h>
 
@@ -26,9 +27,12 @@ void create(std::string name, std::string nodes, std::string users, Interval spa
     description.node_list = nodes.data();
     description.users = users.data();
     description.flags = flags;
+#if SLURM_SINCE(24, 11)
+    description.core_cnt = cores > 0 ? static_cast<std::uint32_t>(cores) : NO_VAL;
+#else
     std::array<std::uint32_t, 2> core_counts{static_cast<std::uint32_t>(cores), 0};
-    if (cores > 0)
-        description.core_cnt = core_counts.data();
+    description.core_cnt = cores > 0 ? core_counts.data() : nullptr;
+#endif
     if (const Owned<char, free> created{slurm_create_reservation(&description)}; !created)
         throw Error("create reservation " + name, errno);
 }
