@@ -23,6 +23,7 @@ TESTS =
 noinst_LIBRARIES = libcommon.a
 libcommon_a_SOURCES =
 include common/api/local.am
+include common/app/local.am
 include common/base/local.am
 include common/bookings/local.am
 include common/calendar/local.am

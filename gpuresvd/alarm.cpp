@@ -20,6 +20,12 @@ void Alarm::ring_and_wait() {
     changed_.wait_for(lock, 2s, [&] { return ended_ >= wanted; });
 }
 
+std::uint64_t Alarm::await_pass(std::uint64_t known) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::seconds(1), [&] { return ended_ > known; });
+    return ended_;
+}
+
 bool Alarm::take_rings() {
     eventfd_t rings = 0;
     return eventfd_read(event_.get(), &rings) == 0;

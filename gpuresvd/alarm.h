@@ -15,6 +15,8 @@ public:
     void ring();
     // Returns when a pass that began after the call has ended, or after a short time if slurmctld is slow.
     void ring_and_wait();
+    // Returns the number of passes that have ended, once that exceeds `known` or a second has gone by.
+    std::uint64_t await_pass(std::uint64_t known);
 
     // For the loop.
     int descriptor() const { return event_.get(); }

@@ -1,5 +1,6 @@
 // gpuresvd runs beside slurmctld, as SlurmUser. SIGHUP reloads gpuresv.toml.
 #include "common/config/config_file.h"
+#include "gpuresvd/app/courier.h"
 #include "gpuresvd/front.h"
 #include "gpuresvd/log.h"
 #include "gpuresvd/loop.h"
@@ -64,6 +65,8 @@ void reload(Service& service, Front& front) {
         auto config = load_config(config_path());
         if (config.port != service.config()->port)
             throw std::runtime_error(config_path() + ": a new port takes a restart.");
+        if (config.app.has_value() != service.config()->app.has_value())
+            throw std::runtime_error(config_path() + ": adding or removing [app] takes a restart.");
         front.reconfigure(config);
         service.reconfigure(std::move(config));
         service.report("configuration", "");
@@ -80,7 +83,7 @@ void reload(Service& service, Front& front) {
     const auto signals = block_signals();
     auto config = load_config(config_path());
     const int port = config.port;
-    const StateFolder folder(slurm::configuration().state_save_location);
+    const StateFolder folder(slurm::configuration().state_save_location, config.app.has_value());
     const auto lock = take_lock(folder);
 
     Service service(folder, std::move(config));
@@ -88,6 +91,9 @@ void reload(Service& service, Front& front) {
     Loop loop(service, alarm, folder, lock);
     Front front(service, alarm, folder);
     std::thread([&] { loop.run(); }).detach();
+    app::Courier courier(service, alarm);
+    if (service.config()->app)
+        std::thread([&] { courier.run(); }).detach();
     log(fmt::format("gpuresvd {} listens on port {}", PACKAGE_VERSION, port));
     sd_notify(0, "READY=1");
 

@@ -173,6 +173,8 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
     try {
         transact_locked(
             [&](Desk& desk) {
+                if (desk.config.app)
+                    desk.books.number_from(app::first_own_id);
                 end_expired_remote_leases(desk, desk.books);
                 decisions = decide(desk, desk.books, desk.memory, last_seen);
             },
@@ -182,6 +184,7 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
         memory_.verdicts.clear();
         return while_ledger_fails(*seen_);
     }
+    report_locked("the reservation app's list", memory_.app.gap);
     report_locked("maintenance", join(memory_.conflicts, " "));
     try {
         publisher_.publish(*config_, seen_->cluster, books_);
@@ -192,6 +195,11 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
         report_locked("snapshot", error.what());
     }
     return decisions;
+}
+
+void Service::with_app(const std::function<void(app::State&)>& work) {
+    const std::lock_guard lock(mutex_);
+    work(memory_.app);
 }
 
 // Through a connection of its own, so that the loop goes on meanwhile.

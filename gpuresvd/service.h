@@ -39,6 +39,8 @@ public:
     // `refusals` are the releases of the last pass that Slurm refused.
     Decisions pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals);
 
+    void with_app(const std::function<void(app::State&)>& work);
+
     std::string backup() const;
     void restore(const std::string& image);
 

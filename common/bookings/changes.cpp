@@ -89,38 +89,24 @@ std::vector<Reservation> cancel(Board& board, const Person& person, const Reserv
     return cancelled;
 }
 
-void extend(Board& board, const Person& person, const Reservation& booking, Duration more) {
-    require(&booking, booking.id, Access::full, person, board.config);
-    require_live_booking(board, booking, "Use 'gpuresv extend --job {}'.");
-    if (more <= 0s)
-        throw malformed("--by must be longer than 0.");
+bool lengthen(Board& board, const Reservation& booking, Time end) {
     auto longer = booking;
-    longer.span.end += more;
-    const Interval added{booking.span.end, longer.span.end};
-    const Su extra = longer.price_of(added, board.zone());
-    if (auto refusal = check_rules(board, board.books, person, longer, extra))
-        throw std::move(*refusal);
-
+    longer.span.end = end;
+    const Interval added{booking.span.end, end};
     auto wish = wish_of(board, longer);
     for (const auto* run : board.runs_in(booking))
         wish.view = wish.view.skipping(run_claims, format_as(run->id));
     auto in_place = wish;
     in_place.span = added;
     if (booking.degraded(board.now) || !clear_by_repacking(board, board.slots(booking.placement), in_place)) {
+        if (board.has_runs(booking))
+            return false;
         // Its old place is free for the bookings that make way for it.
-        if (!board.has_runs(booking))
-            board.move(booking, {});
-        const auto elsewhere = board.has_runs(booking) ? std::nullopt : place_repacking(board, wish);
+        board.move(booking, {});
+        const auto elsewhere = place_repacking(board, wish);
         if (!elsewhere) {
-            const Time next =
-                earliest_start(board, wish_of(board, {.gpus = booking.gpus, .span = added, .shape = booking.shape}));
-            throw denied_for_now("capacity_physical",
-                                 fmt::format("The {} cannot be extended to {}: its GPUs are promised to others.{}",
-                                             booking.title(), board.zone().text(added.end),
-                                             next < never ? " The next slot for a separate booking starts at " +
-                                                                board.zone().text(next) + '.'
-                                                          : ""),
-                                 next < never ? std::optional(next) : std::nullopt);
+            board.move(booking, longer.placement);
+            return false;
         }
         longer.placement = *elsewhere;
     }
@@ -134,6 +120,31 @@ void extend(Board& board, const Person& person, const Reservation& booking, Dura
             !span.empty() && run->guarantee > added.start &&
             std::any_of(run->chain.begin(), run->chain.end(), ends_with_it))
             board.change(*run, [&](Run& edited) { link_to(board, edited, booking, span); });
+    }
+    return true;
+}
+
+void extend(Board& board, const Person& person, const Reservation& booking, Duration more) {
+    require(&booking, booking.id, Access::full, person, board.config);
+    require_live_booking(board, booking, "Use 'gpuresv extend --job {}'.");
+    if (more <= 0s)
+        throw malformed("--by must be longer than 0.");
+    auto longer = booking;
+    longer.span.end += more;
+    const Interval added{booking.span.end, longer.span.end};
+    const Su extra = longer.price_of(added, board.zone());
+    if (auto refusal = check_rules(board, board.books, person, longer, extra))
+        throw std::move(*refusal);
+    if (!lengthen(board, booking, added.end)) {
+        const Time next =
+            earliest_start(board, wish_of(board, {.gpus = booking.gpus, .span = added, .shape = booking.shape}));
+        throw denied_for_now("capacity_physical",
+                             fmt::format("The {} cannot be extended to {}: its GPUs are promised to others.{}",
+                                         booking.title(), board.zone().text(added.end),
+                                         next < never ? " The next slot for a separate booking starts at " +
+                                                            board.zone().text(next) + '.'
+                                                      : ""),
+                             next < never ? std::optional(next) : std::nullopt);
     }
     reprice(board.books, booking.id, booking.cost + extra, {board.now, "extended", person.name});
 }
@@ -168,6 +179,17 @@ const Reservation& extend_job(Board& board, const Person& person, const Run& run
     return *board.books.find(run.chain.back().reservation);
 }
 
+std::vector<JobId> hand_over(Board& board, const Reservation& booking, const Payer& owner) {
+    auto evicted = evict(
+        board, booking,
+        {.kind = Cause::Kind::reassigned, .needed = board.now, .booking = booking.id, .new_owner = owner.user_name});
+    board.books.hand_over(booking.id, owner);
+    auto& edited = board.books.edit(booking.id);
+    edited.idle_since = std::max(booking.span.start, board.now);
+    edited.no_show_warned.reset();
+    return evicted;
+}
+
 std::vector<JobId> adopt(Board& board, const Person& person, const Reservation& booking) {
     require(&booking, booking.id, Access::outline, person, board.config);
     require_live_booking(board, booking, "Only a booking can be adopted, not what job {} holds.");
@@ -192,14 +214,7 @@ std::vector<JobId> adopt(Board& board, const Person& person, const Reservation& 
     board.tell(booking, Code::ReservationReassigned,
                fmt::format("Your {} was adopted by {}. You are refunded {}.", booking.summary(board.zone()),
                            person.name, su_text(remaining)));
-    auto evicted =
-        evict(board, booking,
-              {.kind = Cause::Kind::reassigned, .needed = board.now, .booking = booking.id, .new_owner = person.name});
-    board.books.hand_over(booking.id, adopted.payer);
-    auto& edited = board.books.edit(booking.id);
-    edited.idle_since = rest.span.start;
-    edited.no_show_warned.reset();
-    return evicted;
+    return hand_over(board, booking, adopted.payer);
 }
 
 Reservation waive(Board& board, const Person& person, Reservation booking, bool pool) {

@@ -12,12 +12,15 @@ Reservation end_booking(Board& board, const Reservation& booking, Reservation::S
 // With `series`, also the rest of its series.
 std::vector<Reservation> cancel(Board& board, const Person& person, const Reservation& booking, bool series);
 
+// Returns false if the calendar has no room.
+bool lengthen(Board& board, const Reservation& booking, Time end);
 void extend(Board& board, const Person& person, const Reservation& booking, Duration more);
 
 // Lengthens a running job's guarantee by a lease, which it returns.
 const Reservation& extend_job(Board& board, const Person& person, const Run& run, Duration more);
 
-// Returns the jobs that lose the booking.
+// Both return the jobs that lose the booking.
+std::vector<JobId> hand_over(Board& board, const Reservation& booking, const Payer& owner);
 std::vector<JobId> adopt(Board& board, const Person& person, const Reservation& booking);
 
 // Lifts the member's part of a penalty, and with `pool` the pool's too.

@@ -134,6 +134,11 @@ void link_to(Board& board, Run& run, const Reservation& booking, Interval span) 
 }
 
 void shrink_to(Board& board, Run& run, const Placement& kept) {
+    // A reservation app's lease cannot be made smaller.
+    if (board.config.app) {
+        run.gpus = gpus_of(run.placement = kept);
+        return;
+    }
     auto later = links_from(board, run, board.now);
     advance_chain(board, run, board.now);
     bill_overstay(board, run, board.now);
@@ -158,6 +163,8 @@ bool pool_can_pay(const Board& board, const Run& run, Interval span) {
 
 std::optional<Refusal> check_follow_on(const Board& board, const Run& run, const Person& asker, Time until) {
     const Interval span{std::max(board.now, run.guarantee), until};
+    if (board.config.app)
+        return kept_by_app(board.config);
     if (!board.config.leases)
         return denied("leases_off", "Leases are turned off on this cluster. Book the time instead.");
     const auto lease = draft_lease(board, run, span);

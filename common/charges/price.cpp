@@ -29,6 +29,8 @@ std::int64_t weighted_length(const std::vector<OffPeak>& rules, Interval span, c
 } // namespace
 
 Pricing pricing_of(const GpuCounts& gpus, const Config& config) {
+    if (config.app)
+        return {};
     Pricing pricing;
     for (const auto& entry : gpus) {
         const auto settings = config.gpu_class(entry.gpu_class);

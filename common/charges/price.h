@@ -19,6 +19,7 @@ struct Tariff {
 };
 using Pricing = std::vector<Tariff>;
 
+// Empty where a reservation app does the charging.
 Pricing pricing_of(const GpuCounts& gpus, const Config& config);
 
 Su price(const Pricing& pricing, Interval span, const Zone& zone);

@@ -22,7 +22,7 @@ GpuClass Config::gpu_class(const std::string& name) const {
 const Workspace* Config::workspace(std::string_view name) const {
     static const Workspace open_workspace{.name = "default"};
     const auto wanted = lower(name);
-    if (workspaces.empty() && wanted == open_workspace.name)
+    if (app || (workspaces.empty() && wanted == open_workspace.name))
         return &open_workspace;
     for (const auto& configured : workspaces)
         if (lower(configured.name) == wanted)
@@ -31,6 +31,8 @@ const Workspace* Config::workspace(std::string_view name) const {
 }
 
 std::string Config::workspace_of(const std::string& account) const {
+    if (app)
+        return lower(account.empty() ? default_workspace : account);
     const auto& name = workspaces.empty() || account.empty() ? default_workspace : account;
     const auto* found = workspace(name);
     return found ? found->name : name;

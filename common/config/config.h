@@ -93,6 +93,22 @@ struct WebSettings {
     Duration login_lifetime = 12h;
 };
 
+// A reservation app that serves as the ledger.
+struct AppSettings {
+    // Without a slash at the end.
+    std::string url;
+    std::string key_file;
+    // Empty for the system's certificate authorities.
+    std::string ca_file;
+    Duration poll = 30s;
+    Duration timeout = 10s;
+    bool chooses_admissions = false;
+    bool chooses_victims = false;
+
+    // Only what the job_submit plugin needs.
+    static void fields(auto& self, auto&& field) { field("url", self.url); }
+};
+
 enum class QueueOrder { fifo, fairshare };
 
 struct Config {
@@ -121,12 +137,14 @@ struct Config {
     Names notify_command;
     int port = default_port;
     WebSettings web;
+    std::optional<AppSettings> app;
     std::vector<GpuClass> classes;
     // Empty means the one open workspace, whatever a job's account.
     std::vector<Workspace> workspaces;
 
     GpuClass gpu_class(const std::string& name) const;
-    // Null if there is none. Case does not count, because Slurm lowers the case of accounts.
+    // Null if there is none. Case does not count, because Slurm lowers the case of accounts. With an app, which has the
+    // rules, every name gives the open workspace.
     const Workspace* workspace(std::string_view name) const;
     // The name of the workspace that pays for a job, which may not exist.
     std::string workspace_of(const std::string& account) const;
@@ -145,6 +163,7 @@ struct Config {
         field("best_effort", self.best_effort);
         field("default_workspace", self.default_workspace);
         field("support_contact", self.support_contact);
+        field("app", self.app);
         field("classes", self.classes);
         field("workspaces", self.workspaces);
     }

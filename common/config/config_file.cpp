@@ -138,6 +138,8 @@ void read_times(TomlSection& section, Config& config) {
 
 void read_workspaces(TomlSection& section, Config& config) {
     section.each("workspace", [&](const auto& name, auto& workspace) {
+        if (config.app)
+            throw malformed("with [app], workspaces and their rules are the app's. Remove this section.");
         config.workspaces.push_back(read_workspace(name, workspace, config));
     });
     section.with("default_workspace", [&](const auto& node) {
@@ -145,12 +147,12 @@ void read_workspaces(TomlSection& section, Config& config) {
         if (!config.workspace(name))
             throw malformed(fmt::format("there is no [workspace.{}].{}", printable(name),
                                         suggestion(name, config.workspace_names())));
-        config.default_workspace = config.workspace(name)->name;
+        config.default_workspace = config.app ? lower(name) : config.workspace(name)->name;
     });
 }
 
-// A login link is a secret, so it must not lead over a network in the clear.
-std::string read_web_url(const toml::node& node) {
+// Login links and keys are secrets, so they must not go over a network in the clear.
+std::string read_url(const toml::node& node) {
     auto url = TomlSection::text(node);
     url.erase(url.find_last_not_of('/') + 1);
     const auto origin = url.substr(0, url.find_first_of(":/", std::string_view("http://").size()));
@@ -160,18 +162,36 @@ std::string read_web_url(const toml::node& node) {
     return url;
 }
 
+void read_path(TomlSection& section, const char* key, std::string& path) {
+    section.with(key, [&](const auto& value) {
+        if (path = TomlSection::text(value); !path.starts_with('/'))
+            throw malformed("expected a file's whole path, beginning with '/'.");
+    });
+}
+
+AppSettings read_app(const toml::node& node) {
+    AppSettings app;
+    TomlSection section(TomlSection::table(node));
+    section.with("url", [&](const auto& url) { app.url = read_url(url); });
+    read_path(section, "key_file", app.key_file);
+    read_path(section, "ca_file", app.ca_file);
+    section.read("poll", app.poll, 1s);
+    section.read("timeout", app.timeout, 1s);
+    section.read("chooses_admissions", app.chooses_admissions);
+    section.read("chooses_victims", app.chooses_victims);
+    section.finish();
+    if (app.url.empty() || app.key_file.empty())
+        throw malformed("needs both url and key_file.");
+    return app;
+}
+
 void read_web(const toml::node& node, Config& config) {
     auto& web = config.web;
     TomlSection section(TomlSection::table(node));
-    section.with("url", [&](const auto& url) { web.url = read_web_url(url); });
-    for (const auto& [key, path] :
-         {std::pair{"certificate", &web.certificate}, std::pair{"private_key", &web.private_key},
-          std::pair{"proxy_secret_file", &web.proxy_secret_file}}) {
-        section.with(key, [path = path](const auto& value) {
-            if (*path = TomlSection::text(value); !path->starts_with('/'))
-                throw malformed("expected a file's whole path, beginning with '/'.");
-        });
-    }
+    section.with("url", [&](const auto& url) { web.url = read_url(url); });
+    read_path(section, "certificate", web.certificate);
+    read_path(section, "private_key", web.private_key);
+    read_path(section, "proxy_secret_file", web.proxy_secret_file);
     section.read("tls_port", web.tls_port, 1, 65535);
     section.read("proxy_user_header", web.proxy_user_header);
     section.read("link_lifetime", web.link_lifetime, 1s);
@@ -203,6 +223,7 @@ Config read_config(const toml::table& table) {
     });
     section.read("port", config.port, 1, 65535);
     section.with("web", [&](const auto& node) { read_web(node, config); });
+    section.with("app", [&](const auto& node) { config.app = read_app(node); });
     section.each("class", [&](const auto& name, auto& table) { config.classes.push_back(read_class(name, table)); });
     read_workspaces(section, config);
     section.finish();

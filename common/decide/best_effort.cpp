@@ -53,7 +53,7 @@ bool start(Pass& pass, Waiting& job) {
             return true;
         }
     }
-    pass.explain(*job.job, permitted.options.empty() ? lease_denied(pass, permitted.refusal.value())
+    pass.explain(*job.job, permitted.options.empty() ? why_refused(pass, *job.job, permitted.refusal.value())
                                                      : why_waiting(pass, permitted.options));
     return false;
 }

@@ -1,3 +1,5 @@
+#include "common/app/stopping.h"
+#include "common/app/waits.h"
 #include "common/calendar/bringing.h"
 #include "common/calendar/chain.h"
 #include "common/decide/reclaim.h"
@@ -129,7 +131,7 @@ private:
             link_to(pass_, added, booking_, usable_span(pass_, added, booking_, pass_.now));
         });
         grow_guarantee(pass_, run);
-        const Time until = pass_.now + option.lease_length(pass_.config, job_.workspace->max_lease);
+        const Time until = pass_.now + lease_length(pass_, job_, option);
         // Where the lease for the rest cannot be had, the job starts anyway and its event says so.
         if (job_.request().booking.empty() && run.guarantee < run.runtime_end && run.guarantee < until &&
             !check_follow_on(pass_, run, *job_.person, until))
@@ -152,6 +154,9 @@ private:
         for (const auto& slot : slots)
             pass_.awaited_on_node[{booking_.id, slot.node}] += std::min(slot.load.gpu_total(), spare_on(slot.node));
         pass_.awaited_by_user[{booking_.id, job_.job->user}] += gpus_asked(option);
+        if (const auto& poll = pass_.memory.app.poll_wanted;
+            is_open() && has_victims && (poll || app::is_out_for(pass_, cause_)))
+            app::await_answer(pass_, *job_.job, poll.value_or(pass_.now));
         pass_.explain(*job_.job, !is_open()       ? waiting_for_booking(pass_, booking_)
                                  : job_.limited() ? job_.obstacle->reason
                                                   : waiting_for_reclaim(pass_, free));
@@ -213,6 +218,8 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
         if (!booking->standing && (!job.booking_problem || job.booking_problem->code == Code::ReservationTooSmall))
             job.booking_problem = why_no_room(pass, job, *booking);
     }
+    if ((!named || matches.usable.empty()) && !app::knows_bookings_of(pass, job))
+        return Outcome::waits;
     if (!named && pass.config.leases)
         return Outcome::needs_lease;
     pass.explain(*job.job,

@@ -1,5 +1,9 @@
 #include "common/decide/decide.h"
 
+#include "common/app/errands.h"
+#include "common/app/leasing.h"
+#include "common/app/mirror.h"
+#include "common/app/stopping.h"
 #include "common/decide/stages.h"
 
 namespace gpuresv {
@@ -7,6 +11,11 @@ namespace gpuresv {
 Decisions decide(const World& world, Books& books, Memory& memory, Time last_seen) {
     Pass pass(world, books, memory);
     track_runs(pass, last_seen);
+    if (pass.config.app) {
+        app::take_answers(pass);
+        app::follow_listings(pass);
+        app::forget_old_questions(pass);
+    }
     pass.floor = Floor(pass);
 
     keep_standing_bookings(pass);
@@ -20,11 +29,15 @@ Decisions decide(const World& world, Books& books, Memory& memory, Time last_see
     admit_booked_jobs(pass, waiting);
     admit_leases(pass, waiting);
     admit_best_effort(pass, waiting);
+    if (pass.config.app)
+        app::confirm_leases(pass);
 
     keep_headroom(pass);
     prepare_foreseen_stops(pass);
     warn_jobs_at_risk(pass);
     release_no_shows(pass);
+    if (pass.config.app)
+        app::report_endings(pass);
 
     pass.decisions.fences = wanted_fences(pass);
     write_orders(pass);

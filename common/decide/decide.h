@@ -4,6 +4,7 @@
 // at any point, the next pass mends whatever was left undone.
 #pragma once
 
+#include "common/app/state.h"
 #include "common/calendar/board.h"
 #include "common/decide/demands.h"
 
@@ -46,6 +47,7 @@ struct Memory {
     std::map<std::uint32_t, std::size_t> dependencies;
     // Guaranteed jobs under a window that was added later, for the administrator.
     Names conflicts;
+    app::State app;
 };
 
 struct JobOrder {

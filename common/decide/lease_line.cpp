@@ -1,5 +1,6 @@
 #include "common/decide/lease_line.h"
 
+#include "common/app/leasing.h"
 #include "common/decide/pledges.h"
 #include "common/decide/reclaim.h"
 #include "common/decide/stages.h"
@@ -82,9 +83,14 @@ std::optional<Time> LeaseLine::plan(const Waiting& job, const Opening& opening, 
                 in_doubt = in_doubt || (run && !run->deadline && occupant.leaves == Time{});
             }
         }
-        if (harm && (*harm == Harm{} ? stopping : !in_doubt))
+        // Nobody is stopped for a lease that a reservation app might refuse.
+        const bool unproven = harm && *harm != Harm{} && !in_doubt && pass_.due(cause.needed - pass_.config.grace) &&
+                              !app::has_granted(pass_, job, opening);
+        if (unproven)
+            cleared = cause.needed;
+        else if (harm && (*harm == Harm{} ? stopping : !in_doubt))
             cleared = reclaim(pass_, opening.slots, cause);
-        if (harm != Harm{} && cleared && *cleared <= pass_.now + pass_.config.grace) {
+        if (!unproven && harm != Harm{} && cleared && *cleared <= pass_.now + pass_.config.grace) {
             pledge_lease(pass_, job, opening);
             return cleared;
         }

@@ -109,7 +109,7 @@ private:
             return pass_.explain(*job.job, job.obstacle->reason);
         if (permitted.options.empty() && permitted.refusal)
             pass_.due(permitted.refusal->not_before.value_or(never));
-        auto reason = permitted.options.empty() ? lease_denied(pass_, permitted.refusal.value())
+        auto reason = permitted.options.empty() ? why_refused(pass_, *job.job, permitted.refusal.value())
                                                 : line_.join(job, permitted.options, may_reclaim);
         if (const auto& problem = job.booking_problem; problem && problem->code == Code::ReservationFull)
             reason = {problem->code, problem->summary, problem->detail + ' ' + reason.detail, true,

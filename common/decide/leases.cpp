@@ -1,5 +1,6 @@
 #include "common/decide/leases.h"
 
+#include "common/app/leasing.h"
 #include "common/calendar/chain.h"
 #include "common/decide/stages.h"
 #include "common/decide/victims.h"
@@ -11,10 +12,6 @@ namespace {
 // Slurm starts a heterogeneous job only in its next backfill pass, and the lease must not be short by that.
 constexpr Duration backfill_allowance = 30s;
 
-Duration length_of(const Pass& pass, const Waiting& job, const Option& option) {
-    return option.lease_length(pass.config, job.workspace->max_lease);
-}
-
 Duration allowance_for(const Waiting& job) { return job.job->leader != 0 ? backfill_allowance : 0s; }
 
 View view_for(const Pass& pass, const Waiting& job, const Option& option) {
@@ -23,6 +20,8 @@ View view_for(const Pass& pass, const Waiting& job, const Option& option) {
 
 std::optional<Refusal> check(const Pass& pass, const Waiting& job, const Option& option, const Slots& slots,
                              Interval span) {
+    if (pass.config.app)
+        return app::refusal_of(pass, job, option, slots);
     auto lease = draft_lease(pass, draft_run(pass, job, option, slots), span);
     if (job.demand->best_effort) {
         lease.kind = Reservation::Kind::best_effort;
@@ -65,7 +64,7 @@ Permitted permitted_options(const Pass& pass, const Waiting& job) {
         if (option.only_in_booking)
             continue;
         const auto any_nodes = option.need.any().value_or(Slots{});
-        auto refusal = check(pass, job, option, any_nodes, {pass.now, pass.now + length_of(pass, job, option)});
+        auto refusal = check(pass, job, option, any_nodes, {pass.now, pass.now + lease_length(pass, job, option)});
         if (!refusal)
             permitted.options.push_back(&option);
         else if (!permitted.refusal || (refusal->retryable && !permitted.refusal->retryable))
@@ -81,7 +80,7 @@ std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const O
         auto view = view_for(pass, job, *option).without(ignored);
         if (skip)
             view = view.skipping(skip);
-        const auto length = length_of(pass, job, *option);
+        const auto length = lease_length(pass, job, *option);
         // Only the buffer gives way to a window.
         const Time least_end = pass.now + std::max(std::min(length, option->runtime), shortest_stay);
         const auto slots = option->need.choose([&](const Slot& slot) -> std::optional<std::tuple<bool, int, int>> {
@@ -103,7 +102,7 @@ std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const O
 }
 
 Duration planned_length(const Pass& pass, const Waiting& job, const Option& option) {
-    return length_of(pass, job, option) + allowance_for(job) + start_allowance;
+    return lease_length(pass, job, option) + allowance_for(job) + start_allowance;
 }
 
 std::optional<Opening> first_opening(const Pass& pass, const Waiting& job, const Options& options) {
@@ -141,7 +140,7 @@ bool is_permitted(const Pass& pass, const Waiting& job, const Opening& opening) 
     const auto& option = *opening.option;
     return !option.shape.whole_nodes ||
            !check(pass, job, option, opening.slots,
-                  {pass.now, pass.now + std::min(opening.span.length(), length_of(pass, job, option))});
+                  {pass.now, pass.now + std::min(opening.span.length(), lease_length(pass, job, option))});
 }
 
 void start_lease(Pass& pass, Waiting& job, const Opening& opening) {

@@ -37,12 +37,13 @@ void release_when_due(Pass& pass, const Reservation& booking) {
                               "for it by {}, it is released and charged as if you had cancelled it then.",
                               booking.summary(pass.zone()), pass.zone().text(release)));
     }
-    if (!pass.due(release))
+    if (!pass.due(release) || !pass.memory.app.problem().empty())
         return;
     const auto released = end_booking(pass, booking, Reservation::State::no_show, by_gpuresv, true);
     pass.tell(released, Code::NoShow,
-              fmt::format("Your {} was released, because no job used it and someone else waited. It cost {}.",
-                          released.summary(pass.zone()), su_text(released.total_cost())));
+              fmt::format("Your {} was released, because no job used it and someone else waited.{}",
+                          released.summary(pass.zone()),
+                          pass.config.app ? "" : " It cost " + su_text(released.total_cost()) + '.'));
     pass.decisions.wake_at = pass.now;
 }
 

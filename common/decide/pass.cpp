@@ -10,16 +10,23 @@ Pass::Pass(const World& world, Books& ledger, Memory& remembered)
         runs_[run.job] = id;
     for (const auto& [id, clearing] : clearings)
         being_cleared.insert(clearing.booking);
-    std::erase_if(memory.noted, [&](const auto& noted) {
-        const auto next = seen.jobs_from({noted.first, {}});
-        return next.empty() || next.front().id.number != noted.first;
-    });
+    std::erase_if(memory.noted, [&](const auto& noted) { return !knows_job(noted.first); });
 }
 
 bool Pass::due(Time time) {
     if (time > now)
         decisions.wake_at = std::min(decisions.wake_at, time);
     return time <= now;
+}
+
+bool Pass::knows_job(std::uint32_t number) const {
+    const auto next = seen.jobs_from({number, {}});
+    return !next.empty() && next.front().id.number == number;
+}
+
+const Workspace* Pass::workspace(const std::string& name) {
+    return config.app ? &app_workspaces_.try_emplace(name, Workspace{.name = name}).first->second
+                      : config.workspace(name);
 }
 
 const Run* Pass::run_of(const JobId& id) const {
@@ -73,6 +80,11 @@ void Pass::explain(const Job& job, const Reason& reason) {
     write_reason(job, column);
 }
 
+void Pass::keep_reason(const Job& job, const Reason& first) {
+    const auto earlier = earlier_verdicts_.find(job.id);
+    memory.verdicts.try_emplace(job.id, earlier == earlier_verdicts_.end() ? first : earlier->second);
+}
+
 void Pass::explain_as_slurm(const Job& job, const std::string& word) {
     if (!memory.verdicts.contains(job.id))
         write_reason(job, word);
@@ -84,7 +96,8 @@ void Pass::note(const Job& job, const Reason& reason) {
 }
 
 void Pass::announce(const Run& run, Code code, const std::string& message) {
-    tell(run, code, message);
+    if (!run.deadline || !lost_stops.contains(run.id))
+        tell(run, code, message);
     // A batch job's own node writes the line into its output.
     const auto* observed = job(run.job);
     if (observed && observed->interactive)

@@ -13,6 +13,7 @@ public:
     struct Release {
         const Job* job;
         JobRequest pinned;
+        Duration lease_length;
     };
 
     Pass(const World& world, Books& ledger, Memory& remembered);
@@ -21,6 +22,7 @@ public:
     bool due(Time time);
 
     const Job* job(const JobId& id) const { return seen.job(id); }
+    bool knows_job(std::uint32_t number) const;
     const Run* run_of(const JobId& id) const;
     // A copy, so that the stage may add and forget runs.
     std::vector<const Run*> all_runs() const;
@@ -28,8 +30,13 @@ public:
     // next.
     Bookings near_bookings();
 
+    // Null if there is none.
+    const Workspace* workspace(const std::string& name);
+
     // Says why a job waits. Only the first reason of a pass counts.
     void explain(const Job& job, const Reason& reason);
+    // For a wait of a moment, which is worth no event: `first` serves only a job that had no reason before.
+    void keep_reason(const Job& job, const Reason& first);
     // For a job that waits for something of Slurm's own, such as "Dependency".
     void explain_as_slurm(const Job& job, const std::string& word);
     // An event that a job gets once, beside its reason.
@@ -45,6 +52,8 @@ public:
     Decisions decisions;
     std::map<RunId, Release> releases;
     std::set<RunId> at_risk;
+    // Their stop has its event already, but a crash kept it from the job.
+    std::set<RunId> lost_stops;
     // Nodes that jobs will need, but not within the grace.
     std::vector<std::pair<Slots, Cause>> foreseen;
     // Bookings that a job waits to use, and idle ones whose GPUs someone else waits for.
@@ -64,6 +73,7 @@ private:
 
     std::map<JobId, RunId> runs_;
     std::map<JobId, Reason> earlier_verdicts_;
+    std::map<std::string, Workspace> app_workspaces_;
 };
 
 } // namespace gpuresv

@@ -1,5 +1,6 @@
 #include "common/decide/pledges.h"
 
+#include "common/app/leasing.h"
 #include "common/calendar/chain.h"
 #include "common/decide/reclaim.h"
 #include "common/decide/stages.h"
@@ -66,7 +67,9 @@ std::optional<Outcome> redeem_pledge(Pass& pass, Waiting& job) {
     if (found == pass.pledges.end() || !has_next(pass, job))
         return std::nullopt;
     const auto& pledge = *pass.books.find(*found);
-    const auto option = pledged_option(pass, job, pledge);
+    auto option = pledged_option(pass, job, pledge);
+    if (option && pass.config.app && app::refusal_of(pass, job, *option, pass.slots(pledge.placement)))
+        option.reset();
     // All that is only planned or foreseen was weighed when the stop began.
     constexpr unsigned settled = Claim::notice | Claim::overstay;
     const auto gives_way = [id = format_as(pledge.id)](const Claim& claim) {
@@ -75,7 +78,8 @@ std::optional<Outcome> redeem_pledge(Pass& pass, Waiting& job) {
     // Until its victims are gone, the free GPUs beside them may be a booking's.
     const bool ready = option && !job.resting &&
                        (pass.now >= pledge.span.start || !pass.floor.has_leaver(pass.slots(pledge.placement)));
-    if (const auto opening = ready ? opening_now(pass, job, {&*option}, true, settled, gives_way) : std::nullopt) {
+    if (const auto opening = ready ? opening_now(pass, job, {&*option}, true, settled, gives_way) : std::nullopt;
+        opening && app::has_granted(pass, job, *opening)) {
         withdraw(pass, pledge);
         start_lease(pass, job, *opening);
         return Outcome::started;

@@ -1,5 +1,6 @@
 #include "common/decide/reclaim.h"
 
+#include "common/app/stopping.h"
 #include "common/decide/run_messages.h"
 #include "common/decide/stages.h"
 #include "common/decide/victims.h"
@@ -35,6 +36,7 @@ std::optional<Time> clear(Pass& pass, const Slots& slots, const Cause& cause, bo
     for (const auto& slot : slots) {
         // A victim on one node may free the next one too, so each is chosen after the last.
         const auto chosen = victims_for(pass, slot, cause).value_or(Victims{});
+        app::consult(pass, chosen);
         for (const auto* run : chosen.runs) {
             victims.push_back(run);
             pass.floor.mark_leaving(pass.slots(run->placement), run->id);
@@ -80,6 +82,8 @@ Time press(Pass& pass, const std::vector<const Run*>& victims, const Cause& caus
             warn(pass, *run, cause);
         begins = std::max(begins, run->stoppable_from(pass.config, pass.now));
     }
+    if (app::is_out_for(pass, cause) || !app::is_current_for(pass, cause, begins))
+        return std::max(begins, pass.now + 1s) + pass.config.grace;
     const bool running = std::all_of(victims.begin(), victims.end(), [](const Run* run) { return run->running(); });
     if (running && pass.due(begins)) {
         for (const auto* run : with_siblings(pass, victims))

@@ -15,6 +15,9 @@ bool try_link(Pass& pass, const Run& run, const Reservation& booking, Time from)
         !within_per_user_limit(pass, booking, run.payer.user, total_of(run.gpus), from, run.id) ||
         (booking.standing && !pool_can_pay(pass, run, span)))
         return false;
+    // A reservation app's lease cannot go on after the booking.
+    if (pass.config.app && span.end < run.guarantee)
+        return false;
     const auto others = View{firm_claims | Claim::plan}
                             .skipping(Claim::booking, format_as(booking.id))
                             .skipping(run_claims, format_as(run.id));

@@ -135,18 +135,23 @@ void account_for_losses(Pass& pass, const Reservation& booking) {
     const Su refund = edited.cost - cost;
     reprice(pass.books, booking.id, cost, {pass.now, refund < Su::zero ? "restored" : "degraded"});
 
-    const auto money = refund < Su::zero ? fmt::format("The {} that were refunded are charged again.", su_text(-refund))
-                                         : fmt::format("You are refunded {}.", su_text(refund));
+    const auto money = pass.config.app ? fmt::format("About its cost, {}.", pass.config.ask_staff())
+                       : refund < Su::zero
+                           ? fmt::format("The {} that were refunded are charged again.", su_text(-refund))
+                           : fmt::format("You are refunded {}.", su_text(refund));
     if (ahead.empty())
         return pass.tell(booking, Code::ReservationRestored,
                          fmt::format("Your {} is whole again. {}", booking.summary(pass.zone()), money));
     Names lost;
     for (const auto& loss : ahead)
         lost.push_back(fmt::format("{} from {}", counted(loss.gpus, "GPU"), pass.zone().text(loss.span)));
-    pass.tell(booking, Code::ReservationDegraded,
-              fmt::format("Your {} loses {}, because nodes are out of service or under maintenance. {} It recovers by "
-                          "itself if they return, and cancelling it carries no penalty.",
-                          booking.summary(pass.zone()), join(lost, " and "), money));
+    pass.tell(
+        booking, Code::ReservationDegraded,
+        fmt::format("Your {} loses {}, because nodes are out of service or under maintenance{}. {} It recovers by "
+                    "itself if they return{}.",
+                    booking.summary(pass.zone()), join(lost, " and "),
+                    pass.config.app ? ", or have no room for it in one piece" : "", money,
+                    pass.config.app ? "" : ", and cancelling it carries no penalty"));
 }
 
 // The bookings that may lack something. The others are whole, on nodes that hold them.

@@ -63,8 +63,9 @@ std::string admission_message(const Board& board, const Run& run) {
 std::string warning_message(const World& world, const Run& run, const Cause& cause, Time earliest_stop) {
     const auto job = run.job.text();
     const auto advice =
-        run.best_effort
-            ? "Save your work."
+        run.best_effort ? "Save your work."
+        : world.config.app
+            ? "Save your work, or book more time at " + world.config.app->url
             : fmt::format("Save your work, or ask for more time with: gpuresv extend --job {} --by 1h", job);
     return fmt::format("Job {} {} be stopped {} {}, {}. {}", job, run.no_overstay ? "will" : "may",
                        run.no_overstay ? "at" : "from", world.zone().text(earliest_stop), purpose(world, cause),

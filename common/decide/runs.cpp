@@ -1,3 +1,4 @@
+#include "common/app/errands.h"
 #include "common/calendar/chain.h"
 #include "common/charges/billing.h"
 #include "common/decide/obstacles.h"
@@ -36,7 +37,8 @@ void shift_first_lease(Pass& pass, Run& run, Duration delay) {
     auto& span = run.chain.front().span;
     span.start = std::min(span.start + delay, span.end);
     const Interval added{span.end, span.end + delay};
-    if (delay > 1s && run.chain.size() == 1 && pass.calendar.fits(pass.slots(run.placement), added, {prior_claims}))
+    if (delay > 1s && run.chain.size() == 1 && !pass.config.app &&
+        pass.calendar.fits(pass.slots(run.placement), added, {prior_claims}))
         run.guarantee = span.end = added.end;
     pass.books.edit(run.chain.front().reservation).span = span;
 }
@@ -75,6 +77,7 @@ void finish(Pass& pass, const Run& ending, Time time, const Job* job) {
     if (!ending.deadline && job && job->state && job->state->ended_attempt == ending.attempt)
         pass.tell(ending, stop_code(ending.cause),
                   stop_message(pass, ending, ending.cause.value_or(Cause{Cause::Kind::own_request}), time));
+    app::report_overstay(pass, ending, time);
     pass.change(ending, [&](Run& run) {
         advance_chain(pass, run, time);
         bill_overstay(pass, run, time);
@@ -128,21 +131,21 @@ void track_start(Pass& pass, const Run& run, const Job* job) {
     abandon(pass, run);
 }
 
-// A crash may have lost the order with a warning or a stop. Its notice or grace then counts from now, and after a long
-// outage it is decided anew.
+// A crash may have lost the order with a warning or a stop. A warning's notice then counts from now. A stop, and an old
+// warning, are decided anew, because whoever waited may be gone.
 void take_back_lost_news(Pass& pass, const Run& run, const Job& job) {
     const auto* told = job.grant();
     if (!told || told->deadline || !run.warning || run.warning == told->warning)
         return;
     auto warning = *run.warning;
-    const bool recent = pass.now < run.deadline.value_or(warning.earliest_stop);
-    if (recent && job.interactive)
+    const bool stands = !run.deadline && pass.now < warning.earliest_stop;
+    if (stands && job.interactive)
         pass.decisions.notices.emplace_back(job.record, warning.message);
+    if (run.deadline > pass.now)
+        pass.lost_stops.insert(run.id);
     pass.change(run, [&](Run& edited) {
-        if (recent) {
-            if (edited.deadline)
-                edited.deadline = pass.now + pass.config.grace;
-            else if (!edited.best_effort && !edited.no_overstay)
+        if (stands) {
+            if (!edited.best_effort && !edited.no_overstay)
                 warning.earliest_stop = std::max(warning.earliest_stop, pass.now + pass.config.notice);
             edited.warning = warning;
             return;

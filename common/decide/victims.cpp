@@ -1,5 +1,7 @@
 #include "common/decide/victims.h"
 
+#include "common/app/stopping.h"
+
 namespace gpuresv {
 namespace {
 
@@ -89,9 +91,15 @@ std::optional<Victims> victims_for(const Pass& pass, const Slot& slot, const Cau
                 late_by_grace.push_back(candidate);
         }
     }
-    for (auto* candidates : {&on_time, &late_by_grace, &all})
-        if (auto victims = least_harm(std::move(*candidates), lack))
-            return victims;
+    for (auto* candidates : {&on_time, &late_by_grace, &all}) {
+        // A reservation app's choice counts only if it lets the job start.
+        std::vector<Candidate> advised;
+        std::copy_if(candidates->begin(), candidates->end(), std::back_inserter(advised),
+                     [&](const Candidate& candidate) { return app::would_stop(pass, *candidate.run); });
+        auto victims = least_harm(std::move(advised), lack);
+        if (victims || (victims = least_harm(*candidates, lack)))
+            return Victims{std::move(victims->runs), victims->harm, std::move(*candidates), lack.gpu_total()};
+    }
     return std::nullopt;
 }
 

@@ -27,6 +27,9 @@ struct Candidate {
 struct Victims {
     std::vector<const Run*> runs;
     Harm harm;
+    // What they were chosen from, and for.
+    std::vector<Candidate> choice;
+    int gpus_lacking = 0;
 };
 
 // The set of least harm that frees `lack`, or nothing if even all would not.

@@ -75,8 +75,7 @@ Reason booking_ends_first(const Reservation& booking, bool named) {
 Reason booking_degraded(const Reservation& booking) {
     const auto summary = fmt::format("{} has lost GPUs that it needs", booking.title());
     return {Code::OnDemandAdmissionPaused, summary,
-            fmt::format("The {}, because nodes are out of service. What was lost is refunded. The job can use the "
-                        "booking when they return.",
+            fmt::format("The {}, because nodes are out of service. The job can use the booking when they return.",
                         summary)};
 }
 
@@ -185,6 +184,12 @@ Reason never_enough(const World& world, const Option& option, const std::string&
         fmt::format("This job does not fit beside the {} GPUs that are {}. Waiting will not help: ask for less, or {}.",
                     option.shape.gpu_class, kept, world.config.ask_staff()),
         false};
+}
+
+Reason app_unavailable(const World& world, const Refusal& outage) {
+    return {Code::ServiceUnavailable, "the reservation app does not answer; this job is safe and goes on by itself",
+            fmt::format("{} This job is safe, and goes on by itself. If that takes long, {}.", outage.what(),
+                        world.config.ask_staff())};
 }
 
 Reason lease_denied(const World& world, const Refusal& refusal) {

@@ -33,14 +33,6 @@ bool needs_gating(const Job& job) {
     return state.stale || !job.held || state.grant || state.pinned != 0;
 }
 
-Reason rejection(const Pass& pass, const Job& job, const Refusal& refusal) {
-    auto detail = fmt::format("{} Waiting will not help: choose the workspace with --account.", refusal.what());
-    if (const auto own = pass.books.bookings_for(job.user, ""); !own.empty())
-        detail += fmt::format(" You hold {} under --account={}.", own.front()->title(), own.front()->payer.workspace);
-    return {Code::OnDemandLeaseRejected, "its owner or workspace is not known; waiting will not help, see gpuresv why",
-            detail, false};
-}
-
 Submitter submitter_of(const Pass& pass, const Job& job) {
     auto submitter = job.submitter;
     // Left out where no partition asks, so that different users' jobs can share one answer.
@@ -60,11 +52,10 @@ std::optional<Waiting> as_waiting(Pass& pass, const Job& job) {
     const auto& person = pass.people(job.user);
     const auto workspace = pass.config.workspace_of(request.account);
     if (const auto refusal = check_membership(person, workspace, pass.config)) {
-        pass.explain(job, rejection(pass, job, *refusal));
+        pass.explain(job, why_refused(pass, job, *refusal));
         return std::nullopt;
     }
-    Waiting waiting{&job, &std::get<Demand>(resolved), &person, pass.config.workspace(workspace),
-                    obstacle_of(pass, job)};
+    Waiting waiting{&job, &std::get<Demand>(resolved), &person, pass.workspace(workspace), obstacle_of(pass, job)};
     if (const auto word = waiting.demand->blocked; !word.empty()) {
         pass.explain(job, blocked_by_slurm(std::string(word)));
         return std::nullopt;
@@ -140,6 +131,22 @@ Time next_window(const Pass& pass, const Slots& slots) {
     return pass.calendar.next(slots, Claim::window | Claim::floating, pass.now);
 }
 
+Duration lease_length(const Pass& pass, const Waiting& job, const Option& option) {
+    return option.lease_length(pass.config, job.workspace->max_lease);
+}
+
+Reason why_refused(const Pass& pass, const Job& job, const Refusal& refusal) {
+    if (refusal.kind == Refusal::Kind::unavailable)
+        return app_unavailable(pass, refusal);
+    if (refusal.kind != Refusal::Kind::not_found && refusal.code != "not_a_member")
+        return lease_denied(pass, refusal);
+    auto detail = fmt::format("{} Waiting will not help: choose the workspace with --account.", refusal.what());
+    if (const auto own = pass.books.bookings_for(job.user, ""); !own.empty())
+        detail += fmt::format(" You hold {} under --account={}.", own.front()->title(), own.front()->payer.workspace);
+    return {Code::OnDemandLeaseRejected, "its owner or workspace is not known; waiting will not help, see gpuresv why",
+            detail, false};
+}
+
 Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const Slots& slots) {
     const auto& request = job.request();
     const bool best_effort = job.demand->best_effort;
@@ -171,7 +178,7 @@ const Run& admit(Pass& pass, Waiting& job, const Option& option, const Slots& sl
     if (const Time window = next_window(pass, slots);
         window < never && after(run.limit_end, shortest_stay - 1min) > window)
         pinned.time_limit = std::chrono::floor<std::chrono::minutes>(window - pass.now - (shortest_stay - 1min));
-    pass.releases[run.id] = {job.job, std::move(pinned)};
+    pass.releases[run.id] = {job.job, std::move(pinned), lease_length(pass, job, option)};
     ++pass.active_tasks[run.job.number];
     ++job.handled;
     return run;

@@ -36,6 +36,11 @@ struct Waiting {
 // Whether there is another job in the record that Slurm's array throttle would let start.
 bool has_next(Pass& pass, Waiting& job);
 
+Duration lease_length(const Pass& pass, const Waiting& job, const Option& option);
+
+// What a job is told whose lease the ledger refuses.
+Reason why_refused(const Pass& pass, const Job& job, const Refusal& refusal);
+
 // The run that the job would have on those nodes, with no reservation yet.
 Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const Slots& slots);
 

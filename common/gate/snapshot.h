@@ -21,10 +21,12 @@ inline constexpr Duration heartbeat_timeout = 30s;
 
 class StateFolder {
 public:
-    explicit StateFolder(const std::string& state_save_location) : path_(state_save_location + "/gpuresv") {}
+    // A reservation app numbers reservations in its own way, so what is known of them is kept apart.
+    explicit StateFolder(const std::string& state_save_location, bool with_app = false)
+        : path_(state_save_location + "/gpuresv"), with_app_(with_app) {}
 
     const std::string& path() const { return path_; }
-    std::string ledger() const { return path_ + "/ledger.db"; }
+    std::string ledger() const { return path_ + (with_app_ ? "/app-ledger.db" : "/ledger.db"); }
     std::string lock() const { return path_ + "/lock"; }
     std::string wake_socket() const { return path_ + "/wake"; }
     std::string snapshot() const { return path_ + "/snapshot.json"; }
@@ -35,6 +37,7 @@ public:
 
 private:
     std::string path_;
+    bool with_app_;
 };
 
 std::string snapshot_text(const Snapshot& snapshot);

@@ -22,8 +22,9 @@ std::string lease_forecast(const Config& config, const Option& option, const std
     const Interval span{covered.end, covered.start + option.lease_length(config, rules ? rules->max_lease : forever)};
     const auto gpus =
         option.shape.whole_nodes ? GpuCounts{{option.shape.gpu_class, gpus_asked(option)}} : option.shape.total;
-    return fmt::format("a lease of {} for {}, costing up to {}", gpus_text(gpus), duration_text(span.length()),
-                       su_text(price(pricing_of(gpus, config), span, config.zone)));
+    const auto lease = fmt::format("a lease of {} for {}", gpus_text(gpus), duration_text(span.length()));
+    return config.app ? lease + " from the reservation app"
+                      : lease + ", costing up to " + su_text(price(pricing_of(gpus, config), span, config.zone));
 }
 
 std::string forecast(const Applicant& job, const Matches& matches, const Config& config, Time now) {
@@ -42,7 +43,7 @@ std::string forecast(const Applicant& job, const Matches& matches, const Config&
                "by the pool.";
     const auto span = booking.span.from(now);
     const auto line = fmt::format("This job will use {}, guaranteed until that ends", booking.summary(config.zone));
-    if (!job.request.booking.empty() || !config.leases || option.runtime <= span.length())
+    if (!job.request.booking.empty() || !config.leases || config.app || option.runtime <= span.length())
         return line + ", at no extra cost.";
     return fmt::format("{}, and then {}, if one can be had.", line,
                        lease_forecast(config, option, job.workspace, span));
@@ -79,6 +80,10 @@ Answer check_submission(const Submission& job, const Snapshot* snapshot, const B
                        "A best-effort job uses no booking. Drop --reservation, or do not make it best-effort.");
     const auto known = bookings(job.user, config.workspace(workspace) ? workspace : "");
     const auto matches = matching_bookings(pointers_to(known), applicant, config, now);
+    // It may have been booked in the app a moment ago.
+    if (config.app && matches.problem && matches.problem->code == Code::NoReservation)
+        return {true,
+                job.at_terminal ? "The reservation app is asked for that booking; 'gpuresv why' tells more." : ""};
     if (!request.booking.empty() && matches.problem)
         return refused(*matches.problem);
     if (!job.at_terminal)

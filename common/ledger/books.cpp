@@ -104,10 +104,10 @@ void Books::drop(ReservationId id) {
 }
 
 const Reservation& Books::add(Reservation reservation) {
-    if (reservation.id == ReservationId::none) {
+    if (reservation.id == ReservationId::none)
         reservation.id = ReservationId{++counters_.reservation};
-        remember(reservation.id);
-    }
+    remember(reservation.id);
+    changes_.closed.erase(reservation.id);
     put(reservation);
     return reservations_.at(reservation.id);
 }
@@ -193,6 +193,10 @@ Su Books::spent(const Purse& purse, Interval period) const {
              ++slice)
             total += slice->second;
     return total;
+}
+
+void Books::number_from(std::int64_t first) {
+    committed_counters_.reservation = counters_.reservation = std::max(counters_.reservation, first - 1);
 }
 
 void Books::commit() {

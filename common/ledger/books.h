@@ -92,6 +92,8 @@ public:
 
     const Changes& changes() const { return changes_; }
     Counters counters() const { return counters_; }
+    // New reservations get no lower id.
+    void number_from(std::int64_t first);
     void commit();
     void roll_back();
 

@@ -28,7 +28,7 @@ Su Reservation::price_of(Interval part, const Zone& zone) const {
 
 Su Reservation::total_cost() const {
     const bool forgiven = waived == Waived::member_and_pool || (waived == Waived::member && !payer.team);
-    return forgiven ? cost : cost + penalty;
+    return app_cost.value_or(forgiven ? cost : cost + penalty);
 }
 
 std::string Reservation::title() const {

@@ -69,6 +69,8 @@ struct Reservation {
     bool billed = false;
     Su penalty{};
     Waived waived = Waived::nothing;
+    // What a reservation app charges for it. Nothing is charged here then.
+    std::optional<Su> app_cost;
 
     // Of a lease or a best-effort admission.
     std::optional<JobId> job;
@@ -129,6 +131,7 @@ struct Reservation {
         field("billed", self.billed);
         field("penalty", self.penalty);
         field("waived", self.waived);
+        field("app_cost", self.app_cost);
         field("job", self.job);
         field("name", self.name);
         field("series", self.series);

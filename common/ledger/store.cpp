@@ -80,6 +80,7 @@ Books Store::load() {
                                  Su{row.integer(3)});
             books.count_spending({row.text(0), {}}, row.time(2), Su{row.integer(4)});
         });
+    books.commit();
     return books;
 }
 

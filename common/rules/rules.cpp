@@ -9,6 +9,21 @@ namespace {
 
 using Verdict = std::optional<Refusal>;
 
+const std::map<std::string_view, const char*> public_summaries{
+    {"not_a_member", "its owner is not in its workspace"},
+    {"gpu_class_not_attached", "its workspace may not use this GPU class"},
+    {"gpu_count_over_class_cap", "more GPUs than one reservation may hold"},
+    {"duration_over_group_ceiling", "longer than the longest lease"},
+    {"group_not_yet_valid", "its workspace has not opened yet"},
+    {"group_validity_ended", "it would run past the end of its workspace"},
+    {"su_budget_member", "its owner's budget does not cover it"},
+    {"su_budget_pool", "its workspace's budget does not cover it"},
+    {"capacity_physical", "no capacity in the reservation app"},
+    {"capacity_cohort", "over its cohort's limit on GPUs at once"},
+    {"capacity_group", "over its workspace's limit on GPUs at once"},
+    {"outranked", "the reservation app put other jobs first"},
+};
+
 class RuleCheck {
 public:
     RuleCheck(const World& world, const Books& books, const Workspace& workspace, Role role, const Reservation& wanted,
@@ -243,19 +258,17 @@ std::optional<Refusal> check_rules(const World& world, const Books& books, const
     return RuleCheck(world, books, workspace, role_of(asker, workspace), wanted, extra).run();
 }
 
+Refusal kept_by_app(const Config& config) {
+    return denied("use_the_app", fmt::format("Booking, extending, cancelling and balances are in the reservation app "
+                                             "on this cluster: {}",
+                                             config.app.value().url));
+}
+
+bool is_known_refusal(const std::string& code) { return public_summaries.contains(code); }
+
 std::string public_summary(const Refusal& refusal) {
-    static const std::map<std::string_view, const char*> summaries{
-        {"gpu_class_not_attached", "its workspace may not use this GPU class"},
-        {"gpu_count_over_class_cap", "more GPUs than one reservation may hold"},
-        {"duration_over_group_ceiling", "longer than the longest lease"},
-        {"group_not_yet_valid", "its workspace has not opened yet"},
-        {"group_validity_ended", "it would run past the end of its workspace"},
-        {"su_budget_member", "its owner's budget does not cover it"},
-        {"su_budget_pool", "its workspace's budget does not cover it"},
-        {"capacity_group", "over its workspace's limit on GPUs at once"},
-    };
-    const auto found = summaries.find(refusal.code);
-    return found == summaries.end() ? "a rule of its workspace forbids it" : found->second;
+    return is_known_refusal(refusal.code) ? public_summaries.at(refusal.code)
+                                          : "the ledger refuses it, see gpuresv why";
 }
 
 } // namespace gpuresv

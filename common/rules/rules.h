@@ -15,6 +15,10 @@ std::optional<Refusal> check_membership(const Person& person, const std::string&
 std::optional<Refusal> check_rules(const World& world, const Books& books, const Person& asker,
                                    const Reservation& wanted, Su extra);
 
+// For all that people must do in the reservation app, where that is the ledger.
+Refusal kept_by_app(const Config& config);
+
+bool is_known_refusal(const std::string& code);
 // A refusal's cause without its figures, for squeue.
 std::string public_summary(const Refusal& refusal);
 

@@ -8,6 +8,7 @@ namespace gpuresv {
 namespace {
 
 constexpr int most_gpus = 1'000'000;
+constexpr std::size_t longest_free_text = 1000;
 
 } // namespace
 
@@ -41,6 +42,15 @@ std::string AppFields::text(const char* key, std::size_t longest) const {
     if (!values_[key].is_text() || scalar(key).empty() || scalar(key).size() > longest)
         refuse(key, fmt::format("a text of 1 to {} bytes", longest));
     return scalar(key);
+}
+
+std::string AppFields::free_text(const char* key) const {
+    auto text = has(key) ? scalar(key) : "";
+    // Not within a character, whose later bytes begin with the bits 10.
+    auto end = std::min(text.size(), longest_free_text);
+    while (end < text.size() && (static_cast<unsigned char>(text[end]) & 0xc0) == 0x80)
+        --end;
+    return printable(text.erase(end));
 }
 
 std::string AppFields::choice(const char* key, const Names& choices) const {

@@ -1,4 +1,5 @@
-// The fields of a request in the reservation-app protocol. Unknown ones are ignored, as that protocol expects.
+// The fields of a request or an answer in the reservation-app protocol. Unknown ones are ignored, as that protocol
+// expects.
 #pragma once
 
 #include "common/base/json.h"
@@ -7,7 +8,7 @@
 
 namespace gpuresv {
 
-// Each throws a `malformed` Refusal that names the field if it is wrong or, but for `flag`, absent.
+// Each throws a `malformed` Refusal that names the field if it is wrong or, but for `flag` and `free_text`, absent.
 class AppFields {
 public:
     explicit AppFields(Json values) : values_(std::move(values)) {}
@@ -17,6 +18,8 @@ public:
     std::int64_t number(const char* key, std::int64_t least = 0, std::int64_t most = INT64_MAX) const;
     int gpus(const char* key) const;
     std::string text(const char* key, std::size_t longest = 256) const;
+    // Whatever is there, made printable and cut to a length that suits a message.
+    std::string free_text(const char* key) const;
     std::string choice(const char* key, const Names& choices) const;
     Time time(const char* key) const;
     cctz::civil_day day(const char* key) const;

@@ -79,6 +79,9 @@ Json list_rows(const Call& call);
 Response admit_for_controller(const Call& call);
 Json select_admissions(const Call& call);
 
+// app_push.cpp
+Json take_pushed_rows(const Call& call);
+
 // app_endings.cpp
 Json cancel_for_controller(const Call& call);
 Json record_overstay(const Call& call);

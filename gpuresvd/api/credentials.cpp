@@ -80,7 +80,8 @@ Caller Credentials::by_proxy(const Request& request) {
 }
 
 Caller Credentials::by_key(const Request& request, bool writes) {
-    const auto sent = request.header("X-API-Key");
+    // A reservation app pushes with a bearer token.
+    const auto sent = request.header("X-API-Key").empty() ? bearer_token(request) : request.header("X-API-Key");
     if (sent.empty())
         throw unauthenticated("This call needs a service key in X-API-Key.");
     require_confidential(request);

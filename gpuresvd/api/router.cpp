@@ -1,6 +1,7 @@
 #include "gpuresvd/api/router.h"
 
 #include "common/api/protocol.h"
+#include "common/rules/rules.h"
 
 namespace gpuresv {
 namespace {
@@ -53,6 +54,8 @@ Response Router::answer(const Request& request, const Route& route, const Caller
     if (caller.proof == Caller::Proof::munge &&
         caller.digest != request_digest(request.method, request.target, request.body))
         throw unauthenticated("The MUNGE credential was made for another request.");
+    if (const auto config = service_.config(); config->app && route.needs_own_ledger)
+        throw kept_by_app(*config);
     const Call call{service_,
                     alarm_,
                     credentials_,

@@ -26,27 +26,33 @@ Json list_routes(const Call& /*call*/) {
     return list;
 }
 
+Route on_own_ledger(Route route) {
+    route.needs_own_ledger = true;
+    return route;
+}
+
 } // namespace
 
 const std::vector<Route>& routes() {
     using enum Audience;
     static const std::vector<Route> all{
-        {"POST", "/api/v1/reservations", create_booking,
-         Names{"class", "gpus", "nodes", "gpus_per_node", "cpus", "mem", "constraint", "start", "duration", "end",
-               "name", "workspace", "team", "per_user", "keep", "repeat", "until", "skip", "dry_run"}},
+        on_own_ledger(
+            {"POST", "/api/v1/reservations", create_booking,
+             Names{"class", "gpus", "nodes", "gpus_per_node", "cpus", "mem", "constraint", "start", "duration", "end",
+                   "name", "workspace", "team", "per_user", "keep", "repeat", "until", "skip", "dry_run"}}),
         {"GET", "/api/v1/reservations", list_reservations, Names{"all", "user", "workspace"}},
         {"GET", "/api/v1/reservations/{id}", show_reservation, Names{}},
-        {"POST", "/api/v1/reservations/{id}/cancel", cancel_reservation, Names{"series", "dry_run"}},
-        {"POST", "/api/v1/reservations/{id}/extend", extend_reservation, Names{"by", "dry_run"}},
-        {"POST", "/api/v1/reservations/{id}/adopt", adopt_reservation, Names{"stops", "dry_run"}},
-        {"POST", "/api/v1/reservations/{id}/waive", waive_penalty, Names{"member_only"}},
+        on_own_ledger({"POST", "/api/v1/reservations/{id}/cancel", cancel_reservation, Names{"series", "dry_run"}}),
+        on_own_ledger({"POST", "/api/v1/reservations/{id}/extend", extend_reservation, Names{"by", "dry_run"}}),
+        on_own_ledger({"POST", "/api/v1/reservations/{id}/adopt", adopt_reservation, Names{"stops", "dry_run"}}),
+        on_own_ledger({"POST", "/api/v1/reservations/{id}/waive", waive_penalty, Names{"member_only"}}),
         {"GET", "/api/v1/availability", show_availability,
          Names{"class", "gpus", "nodes", "gpus_per_node", "cpus", "mem", "constraint", "start", "duration", "days"}},
         {"GET", "/api/v1/jobs", list_jobs, Names{"workspace"}},
         {"GET", "/api/v1/jobs/{job}", explain_job, Names{}},
-        {"POST", "/api/v1/jobs/{job}/extend", extend_guarantee, Names{"by", "dry_run"}},
+        on_own_ledger({"POST", "/api/v1/jobs/{job}/extend", extend_guarantee, Names{"by", "dry_run"}}),
         {"GET", "/api/v1/events", list_events, Names{"job", "after", "limit"}},
-        {"GET", "/api/v1/balance", show_balance, Names{"workspace", "user", "at", "entries"}},
+        on_own_ledger({"GET", "/api/v1/balance", show_balance, Names{"workspace", "user", "at", "entries"}}),
         {"GET", "/api/v1/usage", show_usage, Names{"workspace", "user", "start", "end", "by"}},
         {"GET", "/api/v1/status", show_status, Names{}},
         {"GET", "/api/v1/maintenance", list_maintenance, Names{}},
@@ -63,14 +69,17 @@ const std::vector<Route>& routes() {
         {"POST", "/api/v1/logout", log_out, Names{"everywhere"}},
         {"GET", "/api/v1/me", show_me, Names{}},
 
-        {"GET", "/api/gpu-classes", list_classes, {}, reading_key},
-        {"GET", "/api/gpu-classes/{id}", show_class, {}, reading_key},
-        {"GET", "/api/reservations", list_rows, {}, reading_key},
-        {"POST", "/api/reservations", admit_for_controller, {}, writing_key},
-        {"POST", "/api/reservations/{id}/cancel", cancel_for_controller, {}, writing_key},
-        {"POST", "/api/reservations/{id}/overstay", record_overstay, {}, writing_key},
-        {"POST", "/api/reservations/ondemand-admission", select_admissions, {}, writing_key, largest_selection},
-        {"POST", "/api/reservations/preemption-victims", select_victims, {}, writing_key, largest_selection},
+        on_own_ledger({"GET", "/api/gpu-classes", list_classes, {}, reading_key}),
+        on_own_ledger({"GET", "/api/gpu-classes/{id}", show_class, {}, reading_key}),
+        on_own_ledger({"GET", "/api/reservations", list_rows, {}, reading_key}),
+        on_own_ledger({"POST", "/api/reservations", admit_for_controller, {}, writing_key}),
+        on_own_ledger({"POST", "/api/reservations/{id}/cancel", cancel_for_controller, {}, writing_key}),
+        on_own_ledger({"POST", "/api/reservations/{id}/overstay", record_overstay, {}, writing_key}),
+        on_own_ledger(
+            {"POST", "/api/reservations/ondemand-admission", select_admissions, {}, writing_key, largest_selection}),
+        on_own_ledger(
+            {"POST", "/api/reservations/preemption-victims", select_victims, {}, writing_key, largest_selection}),
+        {"POST", "/api/reservations/push", take_pushed_rows, {}, writing_key, largest_selection},
 
         {"GET", "/api", list_routes, {}, anyone},
         {"GET", "/health", show_health, {}, anyone},

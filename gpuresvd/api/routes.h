@@ -19,6 +19,8 @@ struct Route {
     std::optional<Names> arguments;
     Audience audience = Audience::user;
     std::size_t largest_body = 16 << 10;
+    // It is refused where a reservation app is the ledger.
+    bool needs_own_ledger = false;
 };
 
 const std::vector<Route>& routes();

@@ -41,25 +41,26 @@ Json reservation_json(const Reservation& reservation, Access access, Time now) {
     const auto kind = reservation.is_booking()                       ? "booking"
                       : reservation.kind == Reservation::Kind::lease ? "lease"
                                                                      : "best_effort";
-    return Json::object({{"id", id_json(reservation.id)},
-                         {"name", text_or_null(reservation.name)},
-                         {"kind", kind},
-                         {"state", state_of(reservation, now)},
-                         {"user", reservation.payer.user_name},
-                         {"workspace", reservation.payer.workspace},
-                         {"class", classes_text(reservation.gpus)},
-                         {"gpus", reservation.gpu_total()},
-                         {"start", time_json(reservation.span.start)},
-                         {"end", time_json(reservation.span.end)},
-                         {"cost", full ? su_json(reservation.total_cost()) : Json()},
-                         {"penalty", full ? su_json(reservation.total_cost() - reservation.cost) : Json()},
-                         {"nodes", encode(nodes_of(reservation.placement))},
-                         {"job", reservation.job ? Json(reservation.job->text()) : Json()},
-                         {"team", reservation.payer.team},
-                         {"per_user", reservation.per_user > 0 ? Json(reservation.per_user) : Json()},
-                         {"keep", reservation.keep},
-                         {"series", id_json(reservation.series)},
-                         {"cancelled_at", time_json(reservation.closed)}});
+    return Json::object(
+        {{"id", id_json(reservation.id)},
+         {"name", text_or_null(reservation.name)},
+         {"kind", kind},
+         {"state", state_of(reservation, now)},
+         {"user", reservation.payer.user_name},
+         {"workspace", reservation.payer.workspace},
+         {"class", classes_text(reservation.gpus)},
+         {"gpus", reservation.gpu_total()},
+         {"start", time_json(reservation.span.start)},
+         {"end", time_json(reservation.span.end)},
+         {"cost", full ? su_json(reservation.total_cost()) : Json()},
+         {"penalty", full && !reservation.app_cost ? su_json(reservation.total_cost() - reservation.cost) : Json()},
+         {"nodes", encode(nodes_of(reservation.placement))},
+         {"job", reservation.job ? Json(reservation.job->text()) : Json()},
+         {"team", reservation.payer.team},
+         {"per_user", reservation.per_user > 0 ? Json(reservation.per_user) : Json()},
+         {"keep", reservation.keep},
+         {"series", id_json(reservation.series)},
+         {"cancelled_at", time_json(reservation.closed)}});
 }
 
 Json entry_json(const Entry& entry, Su amount) {

@@ -644,6 +644,33 @@ paths:
                       required: [pod_uid]
                       properties: { pod_uid: { type: string } }
         default: { $ref: "#/components/responses/Refusal" }
+  /api/reservations/push:
+    post:
+      summary: Take changed rows from the reservation app that is this controller's ledger
+      description: The key may come as a bearer token. The next whole poll has the last word.
+      security: [{ key: [read_write] }]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [reservations]
+              properties:
+                reservations: { type: array, items: { $ref: "#/components/schemas/Row" } }
+      responses:
+        "200":
+          description: How many rows were read, how many ended a reservation, and how many reservations are live.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [applied, cancelled, total_active]
+                properties:
+                  applied: { type: integer }
+                  cancelled: { type: integer }
+                  total_active: { type: integer }
+        default: { $ref: "#/components/responses/Refusal" }
   /api/reservations/preemption-victims:
     post:
       summary: Choose which overstayers to stop

@@ -3,6 +3,7 @@
 #include "tests/sim/scenario.h"
 
 #include <fmt/core.h>
+#include <numeric>
 
 namespace gpuresv::sim {
 namespace {
@@ -10,6 +11,9 @@ namespace {
 constexpr int steps_per_scenario = 100;
 constexpr int quick_steps = 10'000;
 constexpr std::uint64_t most_seeds_per_bug = 50;
+// Scenarios with a rare turn that the first seeds do not take.
+constexpr std::array rare_seeds{347,  427,  1093, 1560, 2108, 2134, 2271, 2508, 3361, 3775, 4417,
+                                4577, 4784, 5205, 5286, 5302, 5372, 6241, 6846, 6959, 9030, 9132};
 // Long enough for any queue to drain on a weekly budget.
 constexpr Duration aftermath = 24h * 200;
 
@@ -88,11 +92,17 @@ bool replay(std::uint64_t seed) {
     return outcome.failure.empty();
 }
 
-bool explore(std::uint64_t steps, std::uint64_t first_seed) {
-    const auto scenarios = divide_up<std::uint64_t>(steps, steps_per_scenario);
+std::vector<std::uint64_t> seeds_for(std::uint64_t steps, std::uint64_t first) {
+    std::vector<std::uint64_t> seeds(divide_up<std::uint64_t>(steps, steps_per_scenario));
+    std::iota(seeds.begin(), seeds.end(), first);
+    return seeds;
+}
+
+bool explore(const std::vector<std::uint64_t>& seeds) {
+    const auto scenarios = seeds.size();
     std::int64_t passes = 0;
     int failures = 0;
-    for (auto seed = first_seed; seed < first_seed + scenarios; ++seed) {
+    for (const auto seed : seeds) {
         const auto outcome = play(random_scenario(seed, steps_per_scenario));
         passes += outcome.passes;
         if (outcome.failure.empty())
@@ -119,7 +129,9 @@ bool is_caught(const PlantedBug& planted) {
 }
 
 bool quick_check() {
-    bool good = explore(quick_steps, 1);
+    auto seeds = seeds_for(quick_steps, 1);
+    seeds.insert(seeds.end(), rare_seeds.begin(), rare_seeds.end());
+    bool good = explore(seeds);
     for (const auto& planted : planted_bugs())
         good = is_caught(planted) && good;
     return good;
@@ -135,7 +147,7 @@ int run(const Names& arguments) {
     if (arguments.size() == 2 && has(0, "--replay"))
         return replay(number(1).value_or(0)) ? 0 : 1;
     if (has(0, "--steps") && (arguments.size() == 2 || (arguments.size() == 4 && has(2, "--seed"))))
-        return explore(number(1).value_or(0), arguments.size() == 4 ? number(3).value_or(0) : 1) ? 0 : 1;
+        return explore(seeds_for(number(1).value_or(0), arguments.size() == 4 ? number(3).value_or(0) : 1)) ? 0 : 1;
     fmt::print(stderr, "usage: simulate [--steps COUNT [--seed FIRST] | --replay SEED]\n");
     return 2;
 }

@@ -1,0 +1,41 @@
+// The thread that calls the reservation app, so that a slow app never stalls the loop.
+#pragma once
+
+#include "gpuresvd/alarm.h"
+#include "gpuresvd/app/client.h"
+#include "gpuresvd/service.h"
+
+namespace gpuresv::app {
+
+class Courier {
+public:
+    Courier(Service& service, Alarm& alarm) : service_(service), alarm_(alarm) {}
+
+    [[noreturn]] void run();
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    void follow_settings();
+    void poll();
+    void fetch(const std::optional<NewJob>& owner);
+    void send_cancellations();
+    void take_leases();
+    void ask_about_victims();
+    void report_overstays();
+    // Returns why the call failed, or "". After an Unreachable, the rest of the round is not tried.
+    std::string attempt(const char* subject, const std::function<void()>& call);
+    Duration longest_backoff() const { return config_->app->poll; }
+
+    Service& service_;
+    Alarm& alarm_;
+    std::shared_ptr<const Config> config_;
+    std::optional<Client> client_;
+    Clock::time_point next_poll_;
+    // Before this, a poll that is only wanted has to wait.
+    Clock::time_point rested_;
+    Backoff failed_polls_;
+    std::string unreachable_;
+};
+
+} // namespace gpuresv::app
