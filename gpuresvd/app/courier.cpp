@@ -56,7 +56,19 @@ std::string Courier::attempt(const char* subject, const std::function<void()>& c
         failure = error.what();
     }
     service_.report(subject, failure);
+    if (!failure.empty())
+        failed_at_[subject] = Clock::now();
     return failure;
+}
+
+// A call that has not failed again after its longest back-off is no longer needed.
+void Courier::forget_old_failures() {
+    std::erase_if(failed_at_, [&](const auto& failure) {
+        const bool old = Clock::now() > failure.second + longest_backoff() * 2 + config_->app->timeout;
+        if (old)
+            service_.report(failure.first, "");
+        return old;
+    });
 }
 
 void Courier::follow_settings() {
@@ -210,6 +222,7 @@ void Courier::run() {
             take_leases();
             ask_about_victims();
             report_overstays();
+            forget_old_failures();
         }
         poll();
     }

@@ -17,6 +17,7 @@ private:
     using Clock = std::chrono::steady_clock;
 
     void follow_settings();
+    void forget_old_failures();
     void poll();
     void fetch(const std::optional<NewJob>& owner);
     void send_cancellations();
@@ -36,6 +37,7 @@ private:
     Clock::time_point rested_;
     Backoff failed_polls_;
     std::string unreachable_;
+    std::map<std::string, Clock::time_point> failed_at_;
 };
 
 } // namespace gpuresv::app

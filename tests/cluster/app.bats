@@ -161,7 +161,7 @@ load app
     throughout 4 eval 'equal "$(calls "^POST /api/reservations$")" "$asked"'
     undisturbed "$first"
 
-    put answer.json '{"/api/reservations": [409, {"detail": "Ask\u001b[2J later", "code": "new_gate", "retryable": false}]}'
+    put answer.json '{"POST /api/reservations": [409, {"detail": "Ask\u001b[2J later", "code": "new_gate", "retryable": false}]}'
     unknown=$(submit carol -G1 -t 5 --array 1)
     await_reason "$unknown" '^OnDemandLeaseDenied: .*; retrying'
     lacks "$(gpuresv why "$unknown")" $'\e'
@@ -172,7 +172,7 @@ load app
 @test "a waiting lease reclaims only once the app would grant it" {
     start_app && use_app
     victim=$(start alice --gres=gpu:large:2 --reservation "$(at_app book alice 2 now 5s --class large)" --no-requeue)
-    put answer.json '{"/api/reservations": [409, {"detail": "Not now."}]}'
+    put answer.json '{"POST /api/reservations": [409, {"detail": "Not now."}]}'
     job=$(submit bob --gres=gpu:large:2 -t 5)
     await_reason "$job" '^OnDemandLeaseDenied: the ledger refuses it'
     throughout 6 undisturbed "$victim"
@@ -187,7 +187,7 @@ load app
 
 @test "the app chooses among jobs and among victims, and a choice that fails is made here" {
     start_app && use_app 'chooses_admissions = true' 'chooses_victims = true'
-    put answer.json '{"/api/reservations/ondemand-admission": [200, {"granted_pod_uids": ["nobody"]}]}'
+    put answer.json '{"POST /api/reservations/ondemand-admission": [200, {"granted_pod_uids": ["nobody"]}]}'
     job=$(submit carol --gres=gpu:medium:1 -t 5)
     await_reason "$job" '^OnDemandLeaseDenied: the reservation app put other jobs first'
     app_leases_are "$job" ''
@@ -198,9 +198,9 @@ load app
 
     older=$(start alice --gres=gpu:large:1 --reservation "$(at_app book alice 1 now 5s --class large)" --no-requeue)
     eventually is_overstaying "$older"
-    newer=$(start alice --gres=gpu:large:1 --reservation "$(at_app book alice 1 now 5s --class large)" --no-requeue)
+    newer=$(start carol --gres=gpu:large:1 --reservation "$(at_app book carol 1 now 5s --class large)" --no-requeue)
     # By least work lost, the newer would go.
-    put answer.json "{\"/api/reservations/preemption-victims\": [200, {\"victim_pod_uids\": [\"sandbox-$older\"]}]}"
+    put answer.json "{\"POST /api/reservations/preemption-victims\": [200, {\"victim_pod_uids\": [\"sandbox-$older\"]}]}"
     eventually is_overstaying "$newer"
     start bob --gres=gpu:large:1 -t 5 --reservation "$(at_app book bob 1 now+8 10m --class large)"
     await_state "$older" PREEMPTED
@@ -243,7 +243,7 @@ load app
     start alice --gres=gpu:large:2 -t 5
     equal "$(calls "/$booking/cancel" 'map(.reason) | join(" ")') $(at_app reservation "$booking" state)" 'no-show no_show'
 
-    put answer.json '{"/api/reservations": [404, {"detail": "Group not found"}], "/api/groups": [200, [{"name": "CS151B"}]]}'
+    put answer.json '{"POST /api/reservations": [404, {"detail": "Group not found"}], "GET /api/groups": [200, [{"name": "CS151B"}]]}'
     await_reason "$(submit bob --gres=gpu:medium:1 -A cs151b)" ^OnDemandLeaseRejected
     equal "$(calls '^POST /api/reservations$' '.[-2:] | map(.group_name) | join(" ")')" 'cs151b CS151B'
     rm answer.json

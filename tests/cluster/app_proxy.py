@@ -3,7 +3,7 @@
 fault       "KIND PATTERN": what happens to the calls whose "METHOD TARGET" matches the pattern
 patch.json  {"ID": {...}}: members to set in listed rows, for what only the published app has
 padding     a number of strangers' rows to list first
-answer.json {"PATH": [STATUS, BODY]}: answers to give in the app's place
+answer.json {"METHOD PATH": [STATUS, BODY]}: answers to give in the app's place
 """
 
 import http.client
@@ -43,7 +43,7 @@ class Proxy(http.server.BaseHTTPRequestHandler):
 
     def answer(self, body):
         url = urllib.parse.urlsplit(self.path)
-        if given := json.loads(setting("answer.json", "{}")).get(url.path):
+        if given := json.loads(setting("answer.json", "{}")).get(f"{self.command} {url.path}"):
             return given
         if (self.command, url.path) == ("GET", "/api/reservations"):
             return self.rows(dict(urllib.parse.parse_qsl(url.query)))
