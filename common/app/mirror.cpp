@@ -76,6 +76,7 @@ BookingShape shape_for(const Pass& pass, const Reservation& row) {
 
 Reservation as_new_booking(const Pass& pass, Reservation row) {
     row.shape = shape_for(pass, row);
+    row.billed = true;
     row.idle_since = std::max(row.span.start, pass.now);
     return row;
 }

@@ -1,4 +1,5 @@
 #include "common/calendar/chain.h"
+#include "common/decide/components.h"
 #include "common/decide/leases.h"
 #include "common/decide/stages.h"
 #include "common/decide/wait_messages.h"
@@ -65,7 +66,7 @@ void admit_best_effort(Pass& pass, std::vector<Waiting>& waiting) {
     for (bool started = true; std::exchange(started, false);) {
         for (auto& job : waiting) {
             if (job.demand->best_effort && !job.resting && has_next(pass, job)) {
-                job.settled = !start(pass, job);
+                job.settled = !keep_apart(pass, job) || !start(pass, job);
                 started = started || !job.settled;
             }
         }

@@ -1,3 +1,4 @@
+#include "common/decide/components.h"
 #include "common/decide/lease_line.h"
 #include "common/decide/pledges.h"
 #include "common/decide/stages.h"
@@ -65,6 +66,8 @@ private:
     }
 
     Outcome try_component(Waiting& job) {
+        if (!keep_apart(pass_, job))
+            return Outcome::waits;
         const auto redeemed = redeem_pledge(pass_, job);
         return redeemed ? *redeemed : try_bookings(pass_, job);
     }

@@ -5,6 +5,8 @@
 #include "common/decide/floor.h"
 #include "common/request/matching.h"
 
+#include <list>
+
 namespace gpuresv {
 
 class Pass : public Board {
@@ -62,6 +64,8 @@ public:
     // By booking, the GPUs that waiting jobs will take once their nodes are cleared.
     std::map<std::pair<ReservationId, NodeIndex>, int> awaited_on_node;
     std::map<std::pair<ReservationId, Uid>, int> awaited_by_user;
+    // Of the components of heterogeneous jobs.
+    std::list<Demand> narrowed_demands;
     // By array, how many of its tasks run or are starting.
     std::map<std::uint32_t, int> active_tasks;
     // One user's jobs with one request match the same bookings.

@@ -23,9 +23,8 @@ void withdraw(Pass& pass, const Reservation& pledge) {
 // The way to run that was pledged, confined to its nodes. Nothing if the job has since been changed.
 std::optional<Option> pledged_option(const Pass& pass, const Waiting& job, const Reservation& pledge) {
     for (auto option : job.demand->options) {
-        std::exchange(option.need.candidates, {}).each([&](const Slot& slot) {
-            if (contains(pledge.placement, pass.cluster().nodes[slot.node].share_of(slot.load)))
-                option.need.candidates.add(slot);
+        option.need.keep_only([&](const Slot& slot) {
+            return contains(pledge.placement, pass.cluster().nodes[slot.node].share_of(slot.load));
         });
         if (!option.only_in_booking && option.need.any() && planned_length(pass, job, option) == pledge.span.length() &&
             pledge.payer.workspace == job.workspace->name)

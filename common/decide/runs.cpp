@@ -64,6 +64,9 @@ void begin(Pass& pass, const Run& starting, const Job& job) {
             bill(pass.books, lease.id, {pass.now, "leased"});
         }
     });
+}
+
+void tell_of_start(Pass& pass, const Run& starting) {
     pass.tell(starting, starting.best_effort ? Code::BestEffortAdmitted : Code::RuntimeGuaranteed,
               admission_message(pass, starting));
     if (starting.warning)
@@ -223,14 +226,20 @@ void end_expired_bookings(Pass& pass) {
 
 void track_runs(Pass& pass, Time last_seen) {
     forget_old_obstacles(pass);
+    std::vector<RunId> starting;
     for (const auto* run : pass.all_runs()) {
-        const auto id = run->id;
-        const auto* job = pass.job(run->job);
-        if (!run->running())
-            track_start(pass, *run, job);
-        if (pass.books.find(id) && run->running())
-            track_running(pass, *run, job, last_seen);
+        if (!run->running()) {
+            starting.push_back(run->id);
+            track_start(pass, *run, pass.job(run->job));
+        }
     }
+    // Only now, because a component's guarantee depends on the others'.
+    for (const auto id : starting)
+        if (const auto* run = pass.books.find(id); run && run->running())
+            tell_of_start(pass, *run);
+    for (const auto* run : pass.all_runs())
+        if (run->running())
+            track_running(pass, *run, pass.job(run->job), last_seen);
     pass.memory.refusals.clear();
     for (const auto& job : pass.seen.jobs)
         if (job.phase == Job::Phase::running && job.grant() && total_of(gpus_of(job.allocation)) > 0 &&

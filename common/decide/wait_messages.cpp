@@ -162,6 +162,13 @@ Reason waits_for_components() {
         "The components of a heterogeneous job start together, and another one cannot start yet. Its reason says why."};
 }
 
+Reason shares_its_only_nodes() {
+    return {Code::NoMatchingNode, "an earlier component takes the only nodes that suit this one",
+            "Slurm starts the components of a heterogeneous job only on different nodes, and an earlier one takes the "
+            "only nodes that suit this one. Send the earlier one to other nodes, or submit the two as one job.",
+            false};
+}
+
 Reason best_effort_waits() {
     return {Code::WaitingInQueue, "best-effort jobs come last, and no GPUs are idle",
             "Best-effort jobs get only idle GPUs, and none that suit this one are. It starts when some are; nothing "

@@ -25,6 +25,7 @@ Reason waiting_for_maintenance(const Board& board, const Slots& slots, const Opt
 Reason waiting_for_node(const World& world, const JobRequest& request, std::optional<Time> start);
 Reason waiting_in_queue(const World& world, const std::string& gpu_class, int ahead, std::optional<Time> start);
 Reason waits_for_components();
+Reason shares_its_only_nodes();
 Reason best_effort_waits();
 
 Reason no_capacity(const World& world, const Option& option, std::optional<Time> start);

@@ -48,6 +48,13 @@ struct Need {
     // Adds those of a constraint, once the candidates are there.
     void add_quotas(const Constraint::Alternative& alternative, const Cluster& cluster);
 
+    void keep_only(const auto& suits) {
+        std::exchange(candidates, {}).each([&](const Slot& slot) {
+            if (suits(slot))
+                candidates.add(slot);
+        });
+    }
+
     // The first candidates that together meet the need.
     std::optional<Slots> any() const;
 

@@ -3,6 +3,7 @@
 
 load helpers
 load http
+load app
 
 # An address of the sandbox's own that is not loopback.
 afar=192.0.2.1
@@ -48,6 +49,9 @@ metric_is() { equal "$(metric "$1")" "$2"; }
     as root GET /api/v1/ledger >backup
     as root PUT /api/v1/ledger @backup
     for target in / /main.js /health /metrics /nothing; do http GET "$target" >/dev/null; done
+    configure <<<'grace = "3s"'
+    start_app && use_app
+    eventually gets 200 applied bearing "$(new_key app --scope read_write)" POST /api/reservations/push '{"reservations": []}'
     openapi coverage <exchanges
 }
 
