@@ -5,6 +5,7 @@
 #include "common/decide/obstacles.h"
 #include "common/decide/stages.h"
 #include "common/decide/wait_messages.h"
+#include "common/reasons/slurm_reasons.h"
 #include "common/request/matching.h"
 #include "common/rules/rules.h"
 
@@ -18,6 +19,8 @@ constexpr Duration longest_rest_in_place = 8s;
 
 // Slurm's own word for what the job waits for, or "" if it is nothing of Slurm's.
 std::string slurm_wait(Pass& pass, const Job& job) {
+    if (job.state->hold == Hold::owner && job.reason == held_after_failed_launch)
+        return job.reason;
     if (job.state->hold != Hold::none)
         return job.state->hold == Hold::owner ? "JobHeldUser" : "JobHeldAdmin";
     if (!job.dependency.empty())

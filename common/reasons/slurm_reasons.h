@@ -6,6 +6,9 @@
 
 namespace gpuresv {
 
+// Slurm holds such a job as its owner would have.
+inline constexpr std::string_view held_after_failed_launch = "launch failed requeued held";
+
 struct SlurmReason {
     // A clause that follows "the job waits because".
     std::string cause;

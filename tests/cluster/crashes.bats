@@ -137,3 +137,22 @@ books_balance() {
     # Its first update would have held the job.
     lacks "$(job "$job" PriorityLong)" '^0$'
 }
+
+@test "a job that Slurm holds after a failed launch says so, and pays nothing for the wait" {
+    script prolog <<<'test -e /run/sandbox/work/mended'
+    echo "Prolog=$PWD/prolog" >>/etc/slurm/slurm.conf
+    sandbox-ctl stop slurmd-h1
+    sandbox-ctl start slurmd-h1
+    job=$(submit alice --gres=gpu:large:1 -t 5)
+    eventually was_requeued "$job"
+    eventually bash -c "scontrol show job $job | grep 'ReqNodeList=(null)'"
+    catch_up
+    shows "$job" '^launch failed requeued held$'
+    has "$(why "$job" message)" 'could not launch it.*scontrol release'
+    equal "$(leases "$job" 'map(select(.state == "open")) | length')" 0
+
+    touch mended
+    resume h1
+    alice scontrol release "$job"
+    await_state "$job" RUNNING
+}

@@ -1,0 +1,138 @@
+"""Compares what the ledger charged with what Slurm ran, for each user and second."""
+
+import json
+from collections import Counter, defaultdict
+from itertools import groupby
+from typing import Iterator
+
+from evidence import UNSAVED_SECONDS, Attempt, Evidence, Reservation, seconds
+
+Finding = tuple[str, str]
+# GPUs by second.
+Timeline = Counter[int]
+
+
+def add(timeline: Timeline, start: int, end: int, gpus: int) -> None:
+    timeline.update(dict.fromkeys(range(start, end), gpus))
+
+
+def compare(subject: str, charged: float, due: float) -> Iterator[Finding]:
+    if charged != due:
+        yield "double charge" if charged > due else "missing charge", f"{subject} cost {charged} GPU-seconds, not {due}"
+
+
+def excess(verdict: str, subject: str, more: Timeline, less: Timeline) -> Iterator[Finding]:
+    for _, stretch in groupby(enumerate(sorted((more - less).items())), lambda item: (item[1][0] - item[0], item[1][1])):
+        (second, gpus), *rest = (item for _, item in stretch)
+        yield verdict, f"{subject}, {gpus} GPUs for {len(rest) + 1} s from {second}"
+
+
+def is_free(evidence: Evidence, reservation: Reservation) -> bool:
+    """A slurmctld that has forgotten a job's end shows it as running again, and that costs nothing."""
+    forgotten_ends = [evidence.forgetting(attempt.end) for attempt in evidence.attempts
+                      if attempt.job == reservation.job and attempt.end <= reservation.start]
+    return reservation.kind == "best-effort" or (not reservation.entries and any(forgotten_ends))
+
+
+def check_price(evidence: Evidence, reservation: Reservation) -> Iterator[Finding]:
+    start, end = reservation.start, reservation.held_until
+    lost = sum(gpus * max(0, min(until, end) - max(since, start)) for since, until, gpus in reservation.losses)
+    due = 0 if is_free(evidence, reservation) else reservation.gpus * (end - start) - lost
+    yield from compare(str(reservation), reservation.paid("penalty", "overstay"), due)
+    # Cancelling costs at most the unused time less half of the whole.
+    most = reservation.gpus * max(0, reservation.end - end - (reservation.end - start) // 2)
+    if (penalty := reservation.paid() - reservation.paid("penalty")) > (most if reservation.kind == "booking" else 0):
+        yield "double charge", f"{reservation} has a penalty of {penalty} GPU-seconds"
+
+
+def free_from(evidence: Evidence, attempt: Attempt) -> int:
+    """The grace costs nothing under --gpuresv-no-overstay, and after the job's booking was cancelled."""
+    bookings = [one for one in evidence.reservations.values() if one.kind == "booking" and one.user == attempt.user]
+    if attempt.kind == "no-overstay":
+        own = [one.held_until for one in bookings if one.name == f"slot{attempt.name.split(':')[0]}"]
+        return min([attempt.end, *own])
+    stopped = any(job == attempt.job and attempt.start <= when for job, when in evidence.stops)
+    return min([attempt.end, *(one.closed for one in bookings if one.closed and attempt.start <= one.closed
+                               and (stopped or attempt.end <= one.closed + 1))])
+
+
+def cleared_at(evidence: Evidence, attempt: Attempt) -> int:
+    """A requeued attempt holds its GPUs until it is cleared away, which Slurm logs as the next one's submission."""
+    later = [other.submitted for other in evidence.endings
+             if (other.name, other.record) == (attempt.name, attempt.record) and other.submitted > attempt.submitted]
+    return max(attempt.end, min(later, default=0))
+
+
+def spans_run(evidence: Evidence) -> Iterator[tuple[Attempt, int, int]]:
+    """Each attempt, up to when it must be charged, and up to when it may be."""
+    logged = defaultdict(list)
+    for attempt in evidence.attempts:
+        logged[attempt.name, attempt.record, attempt.start].append(attempt)
+    for first, *again in logged.values():
+        yield first, free_from(evidence, first), cleared_at(evidence, [first, *again][-1])
+
+
+def spans_forgotten(evidence: Evidence) -> Iterator[tuple[set[str], int, int, int]]:
+    """Attempts that ran, but whose start Slurm forgot: who may be charged, from when, until when and for what."""
+    for story in evidence.stories:
+        if (kill := evidence.forgetting(story.began)) and not evidence.attempts_of(story):
+            deed = next(deed for deed in evidence.deeds("sbatch", "srun") if deed["name"] == story.name)
+            jobs = {f"job {one.job}" for one in evidence.reservations.values()
+                    if one.job.split("_")[0] in (deed["out"], story.record)}
+            yield ({deed["user"], *jobs}, int(kill["began"]) - UNSAVED_SECONDS,
+                   max(story.last_word, int(kill["ended"])) + UNSAVED_SECONDS, int(story.name.split(":")[2]))
+
+
+def check(evidence: Evidence) -> Iterator[Finding]:
+    must: dict[str, Timeline] = defaultdict(Counter)
+    may: dict[str, Timeline] = defaultdict(Counter)
+    paid: dict[str, Timeline] = defaultdict(Counter)
+    for attempt, least, most in spans_run(evidence):
+        add(must[attempt.user], attempt.start, least, attempt.gpus)
+        for subject in attempt.user, f"job {attempt.job}":
+            add(may[subject], attempt.start, most, attempt.gpus)
+    for subjects, start, end, gpus in spans_forgotten(evidence):
+        for subject in subjects:
+            add(may[subject], start, end, gpus)
+
+    booked: dict[str, Timeline] = defaultdict(Counter)
+    for reservation in evidence.reservations.values():
+        yield from check_price(evidence, reservation)
+        if reservation.kind == "booking":
+            add(booked[reservation.user], reservation.start, reservation.held_until, reservation.gpus)
+            continue
+        for subject in reservation.user, f"job {reservation.job}":
+            add(paid[subject], reservation.start, reservation.held_until, reservation.gpus)
+    for number, entries in evidence.entries_of_nothing.items():
+        yield "double charge", f"there is no reservation {number}, but it has the entries {entries}"
+
+    in_bookings: dict[str, Timeline] = defaultdict(Counter)
+    overstayed: Counter[str] = Counter()
+    for kind, user, start, end, gpus in evidence.uses:
+        if kind in ("booking", "overstay"):
+            add(paid[user], start, end, gpus)
+        if kind == "booking":
+            add(in_bookings[user], start, end, gpus)
+        if kind == "overstay":
+            overstayed[user] += gpus * (end - start)
+
+    for subject in sorted(paid):
+        yield from excess("double charge", f"{subject} paid for what did not run", paid[subject], may[subject])
+    for user in sorted(must):
+        yield from excess("missing charge", f"{user} did not pay for what ran", must[user], paid[user])
+        yield from excess("missing charge", f"{user} ran in no booking", in_bookings[user], booked[user])
+        own = [one for one in evidence.reservations.values() if one.user == user]
+        yield from compare(f"{user}'s overstay", sum(one.paid() - one.paid("overstay") for one in own), overstayed[user])
+
+
+def check_acknowledged(evidence: Evidence) -> Iterator[Finding]:
+    names = Counter(one.name for one in evidence.reservations.values() if one.name)
+    yield from (("double charge", f"{name} was booked {count} times") for name, count in names.items() if count > 1)
+    for deed in evidence.deeds("book", "extend", "cancel"):
+        if not deed["ok"]:
+            continue
+        answer = json.loads(deed["out"])
+        kept = evidence.reservations.get(answer["id"])
+        if (not kept or kept.name != answer["name"] or kept.end < seconds(answer["end"])
+                or (deed["what"] == "cancel" and kept.state != "cancelled")):
+            yield "lost change", f"{deed['what']} answered {answer}, but the ledger has {kept}"

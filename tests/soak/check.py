@@ -1,0 +1,105 @@
+#!/usr/bin/python3 -B
+"""Judges a soak by Slurm's record, the jobs' diary and the ledger. Prints its counts, and each finding.
+
+Usage: check.py FOLDER
+"""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Iterator
+
+import charges
+from charges import Finding
+from evidence import Attempt, Evidence, Story, seconds
+
+
+def guarantee_of(evidence: Evidence, story: Story, attempt: Attempt) -> int:
+    """The latest time that the job, or its owner who extended it, was ever told."""
+    extended = [seconds(json.loads(deed["out"])["end"]) for deed in evidence.deeds("extend_job")
+                if deed["ok"] and deed["job"] == attempt.job and story.began <= deed["began"] <= attempt.end]
+    return max([0, *extended, *(until for _, until, _ in story.promises)])
+
+
+def is_excused(evidence: Evidence, attempt: Attempt, moment: int) -> bool:
+    """Whether its owner, a node's failure or Slurm's own loss of memory may have ended it then."""
+    by_owner = [deed for deed in evidence.deeds("scancel", "requeue")
+                if (deed["name"], deed["job"]) == (attempt.name, attempt.job)]
+    lost_nodes = [fault for fault in evidence.faults("crash node", "down node") if fault["node"] in attempt.nodes]
+    cancels = [deed for deed in evidence.deeds("cancel") if deed["user"] == attempt.user
+               and any(story.name == attempt.name and deed["id"] == reservation
+                       for story in evidence.stories for _, _, reservation in story.promises)]
+    return attempt.state == "TIMEOUT" or any(deed["began"] - 1 <= moment and attempt.start <= deed["ended"]
+                                             for deed in by_owner + lost_nodes + cancels)
+
+
+def check_guarantees(evidence: Evidence) -> Iterator[Finding]:
+    for story in evidence.stories:
+        attempts = evidence.attempts_of(story)
+        if not attempts:
+            if not evidence.forgetting(story.began):
+                yield "broken guarantee", f"Slurm has no record of {story}"
+            continue
+        attempt = attempts[0]
+        if attempt.gpus > 0 and not story.watched:
+            yield "broken guarantee", f"{attempt} was told of no reservation"
+        if story.finished and not story.signalled:
+            continue
+        stopped = min(story.signalled or attempt.end, attempt.end)
+        # Nothing may ever stop a job that has no GPU.
+        guarantee = guarantee_of(evidence, story, attempt) if attempt.gpus > 0 else attempt.end + 1
+        if is_excused(evidence, attempt, stopped):
+            continue
+        if stopped < guarantee:
+            yield "broken guarantee", f"{attempt} was stopped at {stopped}, though guaranteed until {guarantee}"
+        if story.signalled and attempts[-1].state == "COMPLETED":
+            yield "false success", f"{attempt} was stopped at {stopped}"
+
+
+def check_jobs(evidence: Evidence) -> Iterator[Finding]:
+    yield from (("stranded job", line) for line in evidence.queue)
+    ended = {attempt.name for attempt in evidence.endings} | {line.split()[1] for line in evidence.queue}
+    for deed in evidence.deeds("sbatch"):
+        if deed["ok"] and deed["name"] not in ended and not evidence.forgetting(deed["ended"]):
+            yield "stranded job", f"job {deed['out']} ({deed['name']}) was accepted and never heard of again"
+    for deed in evidence.deeds("give_up"):
+        for booking in evidence.reservations.values():
+            if booking.name == f"slot{deed['name'].split(':')[0]}" and booking.held_until > deed["ended"] and not booking.closed:
+                yield "stranded job", f"{deed['name']} did not find {booking}"
+
+
+def check_leftovers(evidence: Evidence) -> Iterator[Finding]:
+    for name in evidence.slurm_reservations:
+        yield "leftover guard" if "guard" in name else "leftover fence", name
+    yield from (("leftover run", run) for run in evidence.runs)
+    yield from (("leftover run", str(one)) for one in evidence.reservations.values() if one.state == "live")
+    yield from (("crash", f"{deed['daemon']} was found dead at {deed['began']:.0f}") for deed in evidence.deeds("found_dead"))
+    if evidence.integrity != "ok":
+        yield "crash", f"the ledger is damaged: {evidence.integrity}"
+
+
+def print_counts(title: str, counts: Counter[str]) -> None:
+    print(f"{title}: {counts.total()} ({', '.join(f'{count} {name}' for name, count in sorted(counts.items()))})")
+
+
+def main(folder: Path) -> int:
+    evidence = Evidence(folder)
+    print_counts("Faults", Counter(fault["kind"] for fault in evidence.deeds("fault")))
+    print_counts("Commands that succeeded", Counter(deed["what"] for deed in evidence.journal if deed.get("ok")))
+    print_counts("Attempts", Counter(attempt.state.replace("PENDING", "REQUEUED") for attempt in evidence.attempts))
+    print_counts("Reservations", Counter(one.kind for one in evidence.reservations.values()))
+    used: Counter[str] = Counter()
+    for kind, _, start, end, gpus in evidence.uses:
+        used[kind] += gpus * (end - start)
+    print_counts("GPU-seconds", used)
+    checks = (check_guarantees, charges.check, charges.check_acknowledged, check_jobs, check_leftovers)
+    findings = [finding for check in checks for finding in check(evidence)]
+    for verdict, detail in findings:
+        print(f"{verdict}: {detail}")
+    print(f"Findings: {len(findings)}")
+    return 1 if findings else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))
