@@ -74,7 +74,8 @@ BookingShape shape_for(const Pass& pass, const Reservation& row) {
     }
 }
 
-Reservation as_new_booking(const Pass& pass, Reservation row) {
+Reservation as_new_booking(Pass& pass, Reservation row) {
+    pass.due(row.span.end);
     row.shape = shape_for(pass, row);
     row.billed = true;
     row.idle_since = std::max(row.span.start, pass.now);

@@ -98,7 +98,9 @@ bool lengthen(Board& board, const Reservation& booking, Time end) {
         wish.view = wish.view.skipping(run_claims, format_as(run->id));
     auto in_place = wish;
     in_place.span = added;
-    if (booking.degraded(board.now) || !clear_by_repacking(board, board.slots(booking.placement), in_place)) {
+    // Nobody is sold more of what is degraded, but a reservation app has sold it already.
+    if ((booking.degraded(board.now) && !board.config.app) ||
+        !clear_by_repacking(board, board.slots(booking.placement), in_place)) {
         if (board.has_runs(booking))
             return false;
         // Its old place is free for the bookings that make way for it.

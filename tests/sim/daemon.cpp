@@ -41,13 +41,19 @@ Daemon::Daemon(Slurm& cluster)
                   user, Person{.uid = user, .name = fmt::format("u{}", user), .administrator = user == administrator})
               .first->second;
       }) {
-    slurm.witnesses.push_back(&promises);
+    if (slurm.site.config.app) {
+        slurm.witnesses.push_back(&app.emplace(slurm, books));
+        books.number_from(app::first_own_id);
+    } else {
+        slurm.witnesses.push_back(&promises);
+    }
 }
 
 void Daemon::commit() {
     if (verbose)
         print_changes(books, slurm.now);
-    promises.read(books.changes());
+    if (!app)
+        promises.read(books.changes());
     books.commit();
 }
 
@@ -69,6 +75,8 @@ bool Daemon::transact(const std::function<void(Board&)>& work) {
 }
 
 bool Daemon::book(Uid user, const BookingRequest& request) {
+    if (app)
+        return app->book(user, request);
     return transact([&](Board& board) {
         for (const auto id : gpuresv::book(board, directory_(user), request))
             promises.booked(id, user, request);
@@ -85,6 +93,8 @@ void Daemon::change_booking(const std::string& name, const std::function<void(Bo
 }
 
 void Daemon::cancel(const std::string& name, bool series, bool by_administrator) {
+    if (app)
+        return app->cancel(name);
     change_booking(name, [&](Board& board, const Reservation& booking) {
         const auto& person = directory_(by_administrator ? administrator : booking.payer.user);
         for (const auto& cancelled : gpuresv::cancel(board, person, booking, series))
@@ -93,6 +103,8 @@ void Daemon::cancel(const std::string& name, bool series, bool by_administrator)
 }
 
 void Daemon::extend(const std::string& name, Duration more) {
+    if (app)
+        return app->extend(name, more);
     change_booking(name, [&](Board& board, const Reservation& booking) {
         gpuresv::extend(board, directory_(booking.payer.user), booking, more);
         promises.extended(booking.id, more);
@@ -100,6 +112,8 @@ void Daemon::extend(const std::string& name, Duration more) {
 }
 
 void Daemon::adopt(const std::string& name, Uid user) {
+    if (app)
+        return app->adopt(name, user);
     change_booking(name, [&](Board& board, const Reservation& booking) {
         gpuresv::adopt(board, directory_(user), booking);
         promises.adopted(booking.id, user);
@@ -107,6 +121,8 @@ void Daemon::adopt(const std::string& name, Uid user) {
 }
 
 void Daemon::extend_job(std::uint32_t number, Duration more) {
+    if (app)
+        return app->extend_job(number, more);
     for (const auto& [id, run] : books.runs()) {
         if (run.job.number == number && run.running()) {
             transact([&, &run = run](Board& board) {
@@ -128,6 +144,8 @@ bool Daemon::apply(const Decisions& decisions) {
         memory_ = {};
         wake_at_ = slurm.now + crash->first;
         promises.daemon_died();
+        if (app)
+            app->daemon_died();
     }
     bool follow_up = false;
     for (const auto& order : decisions.orders)
@@ -141,10 +159,13 @@ bool Daemon::pass() {
     auto decisions = decide(world(), books, memory_, std::exchange(last_seen_, slurm.now));
     if (bug)
         bug(decisions, books, slurm);
+    if (app_bug)
+        app_bug(memory_.app);
     commit();
     slurm.forget_finished();
     wake_at_ = decisions.wake_at;
-    return apply(decisions);
+    const bool follow_up = apply(decisions);
+    return (app && !down_ && app->serve(memory_.app)) || follow_up;
 }
 
 void Daemon::settle() {
@@ -160,7 +181,11 @@ void Daemon::settle() {
             throw std::runtime_error(utc_text(slurm.now) + ": the daemon does not come to rest");
     }
     if (!down_)
-        promises.check(memory_);
+        app ? promises.check_jobs(memory_) : promises.check(memory_);
 }
+
+Time Daemon::wake_at() const { return app && !down_ ? std::min(wake_at_, app->wake_at(memory_.app)) : wake_at_; }
+
+void Daemon::check_at_rest() const { app ? app->check_at_rest(memory_) : promises.check_at_rest(memory_); }
 
 } // namespace gpuresv::sim

@@ -1,8 +1,7 @@
 // The real decision code, driven as gpuresvd drives it and held to the promises.
 #pragma once
 
-#include "tests/sim/dice.h"
-#include "tests/sim/promises.h"
+#include "tests/sim/app.h"
 
 namespace gpuresv::sim {
 
@@ -10,6 +9,7 @@ inline constexpr Uid administrator{0};
 
 // Tampers with the outcome of each pass, before it is stored and applied.
 using Bug = std::function<void(Decisions&, Books&, const Slurm&)>;
+using AppBug = std::function<void(app::State&)>;
 
 class Daemon : public Policy {
 public:
@@ -26,13 +26,16 @@ public:
     void crash(Duration outage, Dice dice) { crash_ = {outage, dice}; }
 
     void settle() override;
-    Time wake_at() const override { return wake_at_; }
-    const Memory& memory() const { return memory_; }
+    Time wake_at() const override;
+    void check_at_rest() const;
 
     Slurm& slurm;
     Books books;
     Promises promises{slurm, books};
+    // In their place, if the site has one.
+    std::optional<App> app;
     Bug bug;
+    AppBug app_bug;
     // Prints events, orders and where the bookings stand.
     bool verbose = false;
     std::int64_t passes = 0;

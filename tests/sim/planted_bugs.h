@@ -9,6 +9,8 @@ struct PlantedBug {
     std::string name;
     Promise breaks;
     Bug bug;
+    // If set, the scenarios have a reservation app.
+    AppBug app_bug;
 };
 
 inline Bug in_each_order(Order::Kind kind, const std::function<void(Order&)>& tamper) {
@@ -89,6 +91,20 @@ inline std::vector<PlantedBug> planted_bugs() {
                            if (order.pinned)
                                order.pinned->nodelist.text = "n0";
                        })},
+        {"the app is not told of ended leases",
+         Promise::charge,
+         {},
+         [](app::State& state) { state.cancellations.clear(); }},
+        {"an old poll passes for a new one", Promise::stop, {}, [](app::State& state) { state.polled_at = never; }},
+        {"a release on another job's lease", Promise::reservation,
+         in_each_order(Kind::release,
+                       [](Order& order) {
+                           if (order.grant)
+                               order.grant->reservation = ReservationId{1};
+                       }),
+         [](app::State&) {}},
+        {"a stop inside the guarantee, with an app", Promise::guarantee,
+         stopping_jobs([](const Grant& grant, Time now) { return grant.guarantee > now; }), [](app::State&) {}},
     };
 }
 

@@ -158,9 +158,13 @@ void Promises::check_reasons(const Memory& memory) const {
 
 void Promises::check(const Memory& memory) {
     check_bookings();
+    check_jobs(memory);
+    check_accounts();
+}
+
+void Promises::check_jobs(const Memory& memory) const {
     check_capacity();
     check_reasons(memory);
-    check_accounts();
 }
 
 void Promises::check_at_rest(const Memory& memory) const {

@@ -60,6 +60,8 @@ public:
     void read(const Books::Changes& changes);
     // Whenever the daemon has nothing more to do, or has died.
     void check(const Memory& memory);
+    // The part of that which does not depend on the ledger.
+    void check_jobs(const Memory& memory) const;
     void daemon_died();
     // Once all nodes are back and nothing is left to happen.
     void check_at_rest(const Memory& memory) const;

@@ -255,6 +255,11 @@ Scenario random_scenario(std::uint64_t seed, int steps) {
     Dice dice(seed);
     Scenario scenario{random_site(dice)};
     scenario.site_text = describe(scenario.site);
+    if (auto& config = scenario.site.config; seed >= first_seed_with_app) {
+        config.workspaces.clear();
+        config.app = {.url = "https://app"};
+        scenario.site_text += "; but the workspaces are an app's";
+    }
     Author author(dice, scenario.site);
     for (; steps > 0; --steps)
         scenario.steps.push_back(author.next());

@@ -18,6 +18,9 @@ struct Scenario {
     std::vector<Step> steps;
 };
 
+// From this seed on, a reservation app is the ledger.
+inline constexpr std::uint64_t first_seed_with_app = 1'000'000;
+
 Scenario random_scenario(std::uint64_t seed, int steps);
 
 } // namespace gpuresv::sim

@@ -12,8 +12,8 @@ constexpr int steps_per_scenario = 100;
 constexpr int quick_steps = 10'000;
 constexpr std::uint64_t most_seeds_per_bug = 50;
 // Scenarios with a rare turn that the first seeds do not take.
-constexpr std::array rare_seeds{347,  427,  1093, 1560, 2108, 2134, 2271, 2508, 3361, 3775, 4417,
-                                4577, 4784, 5205, 5286, 5302, 5372, 6241, 6846, 6959, 9030, 9132};
+constexpr std::array rare_seeds{347,  427,  1093, 1560, 2108, 2134, 2271, 2508, 3361, 3775, 4417,     4577,
+                                4784, 5205, 5286, 5302, 5372, 6241, 6846, 6959, 9030, 9132, 1'001'632};
 // Long enough for any queue to drain on a weekly budget.
 constexpr Duration aftermath = 24h * 200;
 
@@ -46,7 +46,7 @@ void come_to_rest(Daemon& daemon) {
     daemon.promises.disturbed();
     daemon.settle();
     run_events_until(slurm.now + aftermath, slurm, daemon);
-    daemon.promises.check_at_rest(daemon.memory());
+    daemon.check_at_rest();
 }
 
 Outcome play(const Scenario& scenario, const PlantedBug* planted = nullptr, bool verbose = false) {
@@ -55,6 +55,7 @@ Outcome play(const Scenario& scenario, const PlantedBug* planted = nullptr, bool
     daemon.verbose = verbose;
     if (planted) {
         daemon.bug = planted->bug;
+        daemon.app_bug = planted->app_bug;
         daemon.promises.only = planted->breaks;
     }
     try {
@@ -117,9 +118,11 @@ bool explore(const std::vector<std::uint64_t>& seeds) {
 }
 
 bool is_caught(const PlantedBug& planted) {
-    for (std::uint64_t seed = 1; seed <= most_seeds_per_bug; ++seed) {
+    const std::uint64_t first = planted.app_bug ? first_seed_with_app : 1;
+    for (auto seed = first; seed < first + most_seeds_per_bug; ++seed) {
         const auto scenario = random_scenario(seed, steps_per_scenario);
-        if (const auto outcome = play(scenario, &planted); outcome.promise && play(scenario).failure.empty()) {
+        if (const auto outcome = play(scenario, &planted);
+            outcome.promise == planted.breaks && play(scenario).failure.empty()) {
             fmt::print("Caught: {} (seed {}, {})\n", planted.name, seed, outcome.failure);
             return true;
         }
@@ -131,6 +134,8 @@ bool is_caught(const PlantedBug& planted) {
 bool quick_check() {
     auto seeds = seeds_for(quick_steps, 1);
     seeds.insert(seeds.end(), rare_seeds.begin(), rare_seeds.end());
+    for (const auto seed : seeds_for(quick_steps / 2, first_seed_with_app))
+        seeds.push_back(seed);
     bool good = explore(seeds);
     for (const auto& planted : planted_bugs())
         good = is_caught(planted) && good;
