@@ -28,6 +28,8 @@ struct Node {
     // With those that are kept for the system.
     int cores_per_socket = 0;
     Megabytes temporary_disk = 0;
+    // Its other generic resources, both as "nic" and as "nic:fast". Slurm counts their use.
+    GpuCounts other_gres;
 
     Load capacity() const;
     // Leaves out classes that the node does not have.
@@ -51,6 +53,7 @@ struct Node {
         field("sockets", self.sockets);
         field("cores_per_socket", self.cores_per_socket);
         field("temporary_disk", self.temporary_disk);
+        field("other_gres", self.other_gres);
     }
 };
 

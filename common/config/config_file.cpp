@@ -157,7 +157,7 @@ std::string read_url(const toml::node& node) {
     url.erase(url.find_last_not_of('/') + 1);
     const auto origin = url.substr(0, url.find_first_of(":/", std::string_view("http://").size()));
     if ((!url.starts_with("https://") && origin != "http://localhost" && origin != "http://127.0.0.1") ||
-        url != printable(url) || url.find_first_of("?# ") != std::string::npos)
+        url != printable(url) || url.find_first_of("?#@ ") != std::string::npos)
         throw malformed(R"(expected an address as in "https://gpus.example.org". Only localhost may have http.)");
     return url;
 }

@@ -19,6 +19,8 @@ struct Obstacle {
     std::string account;
     Time since;
     Duration backoff{};
+    // Where it has failed. The cause may lie in something that only Slurm counts, and that other nodes have.
+    std::set<std::string> nodes;
 };
 
 // Overstayers are being cleared out of a booking's nodes for one job.

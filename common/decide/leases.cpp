@@ -92,8 +92,10 @@ std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const O
             if (window < least_end || !slot.load.fits(room))
                 return std::nullopt;
             // The tightest fit keeps whole nodes free for large jobs.
-            return std::tuple{pass.seen.completing.contains(pass.cluster().nodes[slot.node].name), room.gpu_total(),
-                              pass.floor.available(slot.node).gpu_total()};
+            const auto& name = pass.cluster().nodes[slot.node].name;
+            const bool doubtful =
+                pass.seen.completing.contains(name) || (job.obstacle && job.obstacle->nodes.contains(name));
+            return std::tuple{doubtful, room.gpu_total(), pass.floor.available(slot.node).gpu_total()};
         });
         if (slots)
             return Opening{option, *slots, Interval{pass.now, pass.now + length}.until(next_window(pass, *slots))};

@@ -45,7 +45,11 @@ void note_obstacle(Pass& pass, const Job& job, const std::string& column) {
                 .user = job.user,
                 .account = job.account,
                 .since = pass.now,
-                .backoff = std::clamp<Duration>(obstacle.backoff * 2, is_limit ? 5s : 1s, longest_backoff)};
+                .backoff = std::clamp<Duration>(obstacle.backoff * 2, is_limit ? 5s : 1s, longest_backoff),
+                .nodes = std::move(obstacle.nodes)};
+    if (const auto* run = pass.run_of(job.id))
+        for (const auto& share : run->placement)
+            obstacle.nodes.insert(share.node);
 }
 
 const Obstacle* obstacle_of(const Pass& pass, const Job& job) {

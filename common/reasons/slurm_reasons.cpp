@@ -41,7 +41,9 @@ const std::map<std::string_view, SlurmReason>& known_reasons() {
         {"AccountNotAllowed", {"its partition does not allow its account", resubmit, false}},
         {"QOSNotAllowed", {"its partition does not allow its QOS", resubmit, false}},
         {"MaxMemPerLimit", {"its memory is above the partition's limit", resubmit, false}},
-        {"BadConstraints", {"Slurm finds that the chosen nodes cannot hold its layout of tasks", resubmit, false}},
+        {"BadConstraints",
+         {"Slurm finds that the chosen nodes cannot hold its layout of tasks",
+          "Other nodes are tried; if none will do, cancel it and submit it again, changed.", false}},
         {"InvalidAccount", {"its account is not valid", resubmit, false}},
         {"InvalidQOS", {"its QOS is not valid", resubmit, false}},
     };

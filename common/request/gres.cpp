@@ -97,6 +97,18 @@ std::vector<GpuAsk> gpu_asks(const JobRequest& request) {
     return asks;
 }
 
+GpuCounts other_gres(std::string_view list) {
+    GpuCounts counts;
+    for (const auto& item : parse_gres(list)) {
+        if (item.name == "gpu" || item.name == "none" || item.count == 0)
+            continue;
+        add_to(counts, item.name, item.count);
+        if (!item.type.empty())
+            add_to(counts, item.name + ':' + item.type, item.count);
+    }
+    return counts;
+}
+
 std::string gpu_sharing(const JobRequest& request) {
     const auto& gres = request.gres;
     for (const auto* list : {&gres.per_job, &gres.per_node, &gres.per_socket, &gres.per_task})

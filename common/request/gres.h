@@ -36,6 +36,9 @@ struct GpuAsk {
 // Empty if the job names no GPU, or 0 of them.
 std::vector<GpuAsk> gpu_asks(const JobRequest& request);
 
+// What a list names besides GPUs, each by its name and, if it has a type, also as "name:type".
+GpuCounts other_gres(std::string_view list);
+
 // "shard" or "mps" if the job asks for a part of a GPU, else "".
 std::string gpu_sharing(const JobRequest& request);
 

@@ -182,6 +182,15 @@ Reason infeasible(const JobRequest& request, const Cluster& cluster, const Confi
               Row{shape->temporary_disk, offer.temporary_disk, "MB of temporary disk", "Lower --tmp."}})
             if (asked > most)
                 return too_much(fmt::format("{} {}", asked, what), std::to_string(most), remedy);
+        for (const auto& [name, count] : shape->other_gres) {
+            int most = 0;
+            for (const auto node : offer.partition->nodes)
+                if (shape->has_gpus(cluster.nodes[node]))
+                    most = std::max(most, count_of(cluster.nodes[node].other_gres, name));
+            if (count > most)
+                return too_much(fmt::format("{} of {} beside its GPUs", count, quote(name)), std::to_string(most),
+                                "Change --gres.");
+        }
         const auto load = shape->load_on(*offer.roomiest);
         if (const auto cpus = std::int64_t{load.cores} * offer.roomiest->cpus_per_core; cpus > offer.cpus_per_node)
             return too_much(counted(cpus, "CPU") + " (cores) on a node", std::to_string(offer.cpus_per_node),

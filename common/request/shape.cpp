@@ -53,6 +53,7 @@ void set_hardware(Shape& shape, const JobRequest& request) {
     shape.cores_per_socket = request.cores_per_socket;
     shape.threads_per_core = request.threads_per_core;
     shape.temporary_disk = request.temporary_disk;
+    shape.other_gres = other_gres(request.gres.per_node);
 }
 
 void set_cpus(Shape& shape, const JobRequest& request) {
@@ -103,6 +104,9 @@ bool Shape::fits(const Node& node) const {
     if (!has_gpus(node) || sockets > node.sockets || cores_per_socket > node.cores_per_socket ||
         threads_per_core > node.cpus_per_core || temporary_disk > node.temporary_disk)
         return false;
+    for (const auto& [name, count] : other_gres)
+        if (count > count_of(node.other_gres, name))
+            return false;
     return load_on(node).fits(node.capacity()) && partition->allows_cpus(cpus_on(node));
 }
 

@@ -34,7 +34,8 @@ Node node_of(const node_info_t& info, const slurm_conf_t& settings) {
               .up = in_service(info.node_state),
               .sockets = info.sockets,
               .cores_per_socket = info.cores,
-              .temporary_disk = info.tmp_disk};
+              .temporary_disk = info.tmp_disk,
+              .other_gres = other_gres(text_of(info.gres))};
     node.cores = std::max(1, info.cpus_efctv / node.cpus_per_core);
     if ((settings.select_type_param & counts_memory) != 0)
         node.memory = static_cast<Megabytes>(info.real_memory - info.mem_spec_limit);

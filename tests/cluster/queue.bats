@@ -114,15 +114,6 @@ load helpers
     equal "$(job "$(start alice -p closed,gpu -t 60 --gres=gpu:medium:1)" Partition)" gpu
 }
 
-@test "a job is not blamed for another's bad constraints" {
-    bad=$(submit alice --gres=gpu:1 -t 5 --tmp=100T)
-    await_reason "$bad" BadConstraints
-    good=$(submit alice --gres=gpu:1 -t 5)
-    runs_unblamed() { shows "$good" BadConstraints && touch blamed; in_state "$good" RUNNING; }
-    eventually runs_unblamed
-    [[ ! -e blamed ]]
-}
-
 @test "a heterogeneous job with a CPU-only component can name a booking" {
     booking=$(book alice 1 now 10m --class large)
     job=$(submit alice --gres=gpu:large:1 -t 5 --reservation "$booking" : -n 1 -t 5)

@@ -118,6 +118,11 @@ TEST(refuses_with_file_line_and_cause) {
         {"[web]\ncertificate = 'cert.pem'", "whole path"},
         {"web = { certificate = '/cert.pem' }", "go together"},
         {"[web]\ncertficate = '/cert.pem'", "Did you mean 'certificate'?"},
+        {"app = { url = 'https://app' }", "both url and key_file"},
+        {"[app]\nurl = 'http://app.example.org'", "Only localhost may have http"},
+        {"[app]\nurl = 'http://localhost:80@app.example.org'", "Only localhost may have http"},
+        {"[app]\nkey_file = 'app.key'", "whole path"},
+        {"app = { url = 'https://app', key_file = '/key' }\n[workspace.lab]", "are the app's"},
         {"leases = true\nleases = false", "redefine"},
         {"support_contact = 'Zo\xeb and others'", "utf-8"},
     };
