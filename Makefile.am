@@ -31,8 +31,10 @@ include common/charges/local.am
 include common/cluster/local.am
 include common/config/local.am
 include common/decide/local.am
+include common/doctor/local.am
 include common/gate/local.am
 include common/ledger/local.am
+include common/observe/local.am
 include common/reasons/local.am
 include common/request/local.am
 include common/rules/local.am

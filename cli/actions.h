@@ -32,4 +32,9 @@ void add_maintenance(Invocation& invocation);
 void backup(Invocation& invocation);
 void restore(Invocation& invocation);
 
+void doctor(Invocation& invocation);
+void observation_report(Invocation& invocation);
+void disable(Invocation& invocation);
+void enable(Invocation& invocation);
+
 } // namespace gpuresv

@@ -51,6 +51,7 @@ std::string Client::transfer(const std::string& method, const Names& path, const
             throw refusal_in(answer, url);
         if (answer.failure.empty()) {
             zone_ = Zone(http.header(timezone_header));
+            mode_ = http.header(mode_header);
             return std::move(answer.body);
         }
         failure = fmt::format("{}: {}", url, answer.failure);

@@ -16,9 +16,11 @@ public:
 
     // The daemon's, once it has answered.
     const Zone& zone() const { return zone_; }
+    const std::string& mode() const { return mode_; }
 
 private:
     Zone zone_{""};
+    std::string mode_;
 };
 
 } // namespace gpuresv

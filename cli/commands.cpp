@@ -141,6 +141,7 @@ const std::vector<Command>& commands() {
           dry_run},
          {"gpuresv maintenance add --start 'tomorrow 06:00' --duration 4h --dry-run"},
          add_maintenance},
+        {"doctor", "Check what the promises rest on, and say what mends each fault", {}, {"gpuresv doctor"}, doctor},
         {"web",
          "Print a link that logs you in to the web page",
          {{"--logout", "", "End all your logins instead"}},
@@ -175,6 +176,17 @@ const std::vector<Command>& commands() {
          {{"file", "FILE", "From 'gpuresv admin backup'"}},
          {"gpuresv admin restore ledger.backup"},
          restore},
+        {"admin report",
+         "Show what gpuresv would have done while it only observed",
+         {{"--start", "TIME", "Only jobs submitted since"}, {"--limit", "N", "How many of the latest to list (20)"}},
+         {"gpuresv admin report --start now-7days"},
+         observation_report},
+        {"admin disable",
+         "Give all jobs back to Slurm, and leave new ones alone; on the controller",
+         {},
+         {"gpuresv admin disable"},
+         disable},
+        {"admin enable", "Undo 'admin disable'; on the controller", {}, {"gpuresv admin enable"}, enable},
     };
     return all;
 }

@@ -1,6 +1,7 @@
 // Parses the command line by the table in commands.cpp, and turns failures into messages and exit statuses.
 #include "cli/commands.h"
 #include "common/api/protocol.h"
+#include "common/config/config.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -76,6 +77,14 @@ Json arguments_of(const CLI::App& parser, const Command& command) {
     return arguments;
 }
 
+void remark_on_mode(const std::string& mode) {
+    if (mode == name_of(Mode::observe))
+        fmt::print(stderr, "gpuresv only observes: this is what would happen. Nothing is really booked, charged, held "
+                           "or stopped.\n");
+    if (mode == name_of(Mode::disabled))
+        fmt::print(stderr, "gpuresv is turned off: Slurm alone runs the jobs, and bookings are refunded meanwhile.\n");
+}
+
 int run(int count, char** words, bool json) {
     CLI::App top("Book GPUs on this Slurm cluster, and see why jobs wait.", "gpuresv");
     top.allow_extras()->require_subcommand(0, 1);
@@ -103,6 +112,8 @@ int run(int count, char** words, bool json) {
     chosen->run(invocation);
     if (std::fflush(stdout) != 0)
         throw std::system_error(errno, std::generic_category(), "cannot write the output");
+    if (!json)
+        remark_on_mode(invocation.client.mode());
     return invocation.exit_status;
 }
 

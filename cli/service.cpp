@@ -24,6 +24,9 @@ void status(Invocation& invocation) {
                 answer["classes"].items());
     for (const auto& problem : answer["problems"].items())
         fmt::print("\n{} {}\n", coloured("Problem with", Tone::bad), plain(problem));
+    for (const auto& fault : answer["faults"].items())
+        fmt::print("\n{} {}: {} See 'gpuresv doctor'.\n", coloured("Fault in", Tone::bad), plain(fault["code"]),
+                   plain(fault["problem"]));
 }
 
 void maintenance(Invocation& invocation) {

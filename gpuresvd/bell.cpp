@@ -9,6 +9,7 @@ namespace {
 constexpr int most_per_turn = 1000;
 constexpr std::size_t most_listeners = 4096;
 constexpr Duration listener_lifetime = 30s;
+constexpr Duration longest_launch = 45s;
 
 } // namespace
 
@@ -35,8 +36,9 @@ bool Bell::listen() {
     return news;
 }
 
-void Bell::ring(std::uint32_t record, int serial) {
-    auto& watched = jobs_[record];
+void Bell::ring(std::uint32_t record, int serial) { tell_listeners(record, jobs_[record], serial); }
+
+void Bell::tell_listeners(std::uint32_t record, Watched& watched, int serial) {
     if (std::exchange(watched.serial, serial) == serial)
         return;
     for (const auto& [key, listener] : watched.listeners)
@@ -46,8 +48,11 @@ void Bell::ring(std::uint32_t record, int serial) {
 void Bell::keep_only(const Observation& seen) {
     auto earlier = std::exchange(jobs_, {});
     const Time now = current_time();
+    std::set<std::string> unheard;
     for (const auto& job : seen.jobs) {
         const auto* grant = job.grant();
+        if (const auto dismissed = job.state ? earlier.end() : earlier.find(job.record); dismissed != earlier.end())
+            tell_listeners(job.record, dismissed->second, dismissed->second.serial + 1);
         if (!grant || job.phase == Job::Phase::finished)
             continue;
         auto& watched = jobs_[job.record] = std::move(earlier[job.record]);
@@ -55,7 +60,12 @@ void Bell::keep_only(const Observation& seen) {
         std::erase_if(watched.listeners,
                       [&](const auto& listener) { return now - listener.second.second > listener_lifetime; });
         ring(job.record, grant->serial);
+        watched.running_since = watched.starting ? never : std::min(watched.running_since, now);
+        if (watched.listeners.empty() && now > after(watched.running_since, longest_launch) && !job.interactive &&
+            job.state->has_pin(Pin::nodelist) && job.allocation.size() == 1)
+            unheard.insert(job.allocation.front().node);
     }
+    unheard_nodes_.assign(unheard.begin(), unheard.end());
 }
 
 } // namespace gpuresv

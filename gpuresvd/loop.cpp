@@ -32,7 +32,7 @@ Descriptor bind_wake_socket(const std::string& path) {
 
 Loop::Loop(Service& service, Alarm& alarm, const StateFolder& folder, const Descriptor& lock)
     : service_(service), alarm_(alarm), lock_(lock), wake_socket_(bind_wake_socket(folder.wake_socket())),
-      bell_(service.config()->port) {}
+      bell_(service.config()->port), standby_(service, observer_, folder), checkup_(service, observer_) {}
 
 bool Loop::is_wanted() const {
     std::array<pollfd, 2> sources{{{wake_socket_.get(), POLLIN}, {alarm_.descriptor(), POLLIN}}};
@@ -47,11 +47,24 @@ void Loop::pass() {
     observing_took_ = std::min(Clock::now() - begun, slowest_poll);
     service_.people.refresh();
     bell_.keep_only(*seen);
+    checkup_.run(*seen, config_, bell_.unheard_nodes());
 
-    const auto decisions = service_.pass(seen, std::exchange(refused_releases_, {}));
+    if (const auto mode = standby_.mode(*config_); mode != Mode::enforce) {
+        wake_at_ = standby_.pass(mode, *seen, *config_);
+        futimens(lock_.get(), nullptr);
+        return;
+    }
+    const auto decisions = service_.pass(seen, std::exchange(refused_releases_, {}), Mode::enforce);
     futimens(lock_.get(), nullptr);
+    standby_.end();
     wake_at_ = decisions.wake_at;
+    // A job that was there before gpuresv gets its order once, so again if that may have been lost, or refused by a
+    // plugin that has been replaced since.
+    const auto boot_time = observer_.settings().boot_time;
+    if (std::exchange(orders_reached_, 0) != boot_time)
+        service_.transact([](Desk& desk) { desk.memory.inspected.clear(); }, Service::Keep::nothing);
     auto applied = applier_.apply(decisions, *seen, [&] { return is_wanted(); });
+    orders_reached_ = boot_time;
     refused_releases_ = std::move(applied.refused_releases);
     for (const auto& [subject, problem] : applied.problems)
         service_.report(subject, problem);

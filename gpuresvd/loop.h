@@ -4,7 +4,8 @@
 #include "common/slurm/observer.h"
 #include "gpuresvd/alarm.h"
 #include "gpuresvd/applier.h"
-#include "gpuresvd/service.h"
+#include "gpuresvd/checkup.h"
+#include "gpuresvd/standby.h"
 
 namespace gpuresv {
 
@@ -29,8 +30,12 @@ private:
     Bell bell_;
     Applier applier_{bell_};
     slurm::Observer observer_;
+    Standby standby_;
+    Checkup checkup_;
     std::shared_ptr<const Config> config_;
     std::map<JobId, std::string> refused_releases_;
+    // When that slurmctld started to which the last pass sent all its orders.
+    time_t orders_reached_ = 0;
     Time wake_at_ = never;
     Clock::duration observing_took_{};
     bool changed_jobs_ = false;

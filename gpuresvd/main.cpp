@@ -16,6 +16,7 @@
 namespace {
 
 using namespace gpuresv;
+using slurm::config_path;
 
 constexpr auto usage = R"(Usage: gpuresvd [--check [FILE]]
 
@@ -25,11 +26,6 @@ from the folder of slurm.conf, and again on SIGHUP.
   --check [FILE]   only check gpuresv.toml, or FILE
   --version
 )";
-
-std::string config_path() {
-    const auto slurm_conf = text_of(slurm::configuration().slurm_conf);
-    return slurm_conf.substr(0, slurm_conf.rfind('/') + 1) + "gpuresv.toml";
-}
 
 // Files that root made here could not be read by the plugin in slurmctld.
 void require_slurm_user() {

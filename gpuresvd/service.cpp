@@ -39,6 +39,13 @@ Config without_no_shows(Config config) {
     return config;
 }
 
+// A reservation app would charge for a trial's leases.
+Config without_app(Config config) {
+    config.app.reset();
+    config.default_workspace = Config{}.default_workspace;
+    return config;
+}
+
 // With no ledger nothing can be decided, but waiting jobs can be told so.
 Decisions while_ledger_fails(const Observation& seen) {
     const auto column =
@@ -83,6 +90,19 @@ void Service::report(const std::string& subject, const std::string& problem) {
     report_locked(subject, problem);
 }
 
+void Service::report(std::vector<Fault> faults) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& fault : faults)
+        if (!contains(faults_, fault))
+            log(fmt::format("{}: {} See 'gpuresv doctor'.", fault.code, fault.problem));
+    faults_ = std::move(faults);
+}
+
+std::vector<Fault> Service::faults() {
+    const std::lock_guard lock(mutex_);
+    return faults_;
+}
+
 void Service::report_locked(const std::string& subject, const std::string& problem) {
     if (problem.empty()) {
         if (problems_.erase(subject) > 0)
@@ -117,9 +137,11 @@ void Service::store_changes(Time now) {
     report_locked("ledger", "");
     // The change has been made, whatever happens from here on.
     try {
-        metrics.count_changes(books_, *seen_);
-        for (const auto& event : books_.changes().events)
-            announce(event);
+        if (mode_ != Mode::observe) {
+            metrics.count_changes(books_, *seen_);
+            for (const auto& event : books_.changes().events)
+                announce(event);
+        }
         publisher_.publish_changes(books_);
     } catch (const std::exception& error) {
         report_locked("snapshot", error.what());
@@ -134,13 +156,17 @@ void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep)
         auto& person = met[user];
         return *(person ? person : person = people.find(user));
     };
-    const auto& config = Keys(store_.database()).serve_a_controller() ? config_without_no_shows_ : *config_;
+    const auto trial = mode_ == Mode::observe && config_->app ? std::optional(without_app(*config_)) : std::nullopt;
+    const auto& config = trial                                          ? *trial
+                         : Keys(store_.database()).serve_a_controller() ? config_without_no_shows_
+                                                                        : *config_;
     Desk desk{{config, *seen_, directory, current_time()},
               books_,
               memory_,
               History(store_.database()),
               observed_at_,
-              problems_};
+              problems_,
+              mode_};
     try {
         work(desk);
         if (keep == Keep::nothing)
@@ -159,13 +185,35 @@ void Service::transact(const std::function<void(Desk&)>& work, Keep keep) {
     transact_locked(work, keep);
 }
 
-Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals) {
+void Service::load_ledger() {
+    books_ = store_.load();
+    observed_at_ = store_.last_seen();
+    memory_ = {};
+    publisher_.start_over();
+}
+
+void Service::change_mode(Mode mode) {
+    // It holds the leases that are still to be given back.
+    auto errands = memory_.app;
+    if (mode == Mode::observe || mode_ == Mode::observe) {
+        store_ = open_ledger(mode == Mode::observe ? folder_.trial_ledger() : folder_.ledger());
+        load_ledger();
+    }
+    memory_ = {};
+    memory_.app = std::move(errands);
+    mode_ = mode;
+    log("the mode is now " + name_of(mode));
+}
+
+Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals, Mode mode) {
     std::set<Uid> users;
     for (const auto& job : seen->jobs)
         if (job.state && users.insert(job.user).second)
             people.find(job.user);
 
     const std::lock_guard lock(mutex_);
+    if (mode != mode_)
+        change_mode(mode);
     seen_ = std::move(seen);
     memory_.refusals = std::move(refusals);
     const Time last_seen = std::exchange(observed_at_, current_time());
@@ -208,12 +256,12 @@ std::string Service::backup() const { return Database(folder_.ledger()).image();
 void Service::restore(const std::string& image) {
     auto backup = open_backup(image);
     const std::lock_guard lock(mutex_);
+    if (mode_ == Mode::observe)
+        throw denied("observing", "Nothing was restored: gpuresv only observes, and uses a copy of the ledger. Run "
+                                  "'gpuresv admin disable' first.");
     replace_file(folder_.ledger() + ".before-restore", store_.database().image(), {}, Durability::synced);
     store_.restore(backup);
-    books_ = store_.load();
-    observed_at_ = store_.last_seen();
-    memory_ = {};
-    publisher_.start_over();
+    load_ledger();
     log("the ledger was restored from a backup");
 }
 

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "common/decide/decide.h"
+#include "common/doctor/fault.h"
 #include "common/ledger/history.h"
 #include "common/ledger/store.h"
 #include "gpuresvd/metrics.h"
 #include "gpuresvd/notifier.h"
 #include "gpuresvd/people.h"
 #include "gpuresvd/publisher.h"
+
+#include <atomic>
 
 namespace gpuresv {
 
@@ -19,6 +22,8 @@ struct Desk : World {
     Time observed_at;
     // What has gone wrong and is not mended yet, by subject.
     const std::map<std::string, std::string>& problems;
+    // In force, which is not always the configured one.
+    Mode mode;
 
     // Draws the calendar, which takes time in proportion to the reservations.
     Board board() const { return {*this, books, memory.plans}; }
@@ -36,8 +41,11 @@ public:
     // Runs `work`, and stores its changes before it returns. If either throws, nothing has changed.
     void transact(const std::function<void(Desk&)>& work, Keep keep = Keep::changes);
 
-    // `refusals` are the releases of the last pass that Slurm refused.
-    Decisions pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals);
+    // `refusals` are the releases of the last pass that Slurm refused. From a pass that observes until one that does
+    // not, everything works on the trial ledger, and nobody is notified.
+    Decisions pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals, Mode mode);
+    Mode mode() const { return mode_; }
+    const StateFolder& folder() const { return folder_; }
 
     void with_app(const std::function<void(app::State&)>& work);
 
@@ -47,11 +55,17 @@ public:
     // Logs a problem when it is new, and shows it in `gpuresv status`. "" clears it.
     void report(const std::string& subject, const std::string& problem);
 
+    // What `gpuresv doctor` would find. Each is logged when it is new.
+    void report(std::vector<Fault> faults);
+    std::vector<Fault> faults();
+
     People people;
     Metrics metrics;
 
 private:
     void transact_locked(const std::function<void(Desk&)>& work, Keep keep);
+    void change_mode(Mode mode);
+    void load_ledger();
     void store_changes(Time now);
     void announce(const Event& event);
     void report_locked(const std::string& subject, const std::string& problem);
@@ -63,6 +77,7 @@ private:
     std::shared_ptr<const Config> config_;
     // In force while another controller uses the bookings, because only that one can tell a no-show.
     Config config_without_no_shows_;
+    std::atomic<Mode> mode_ = Mode::enforce;
     Store store_;
     Books books_;
     Memory memory_;
@@ -71,6 +86,7 @@ private:
     Time stored_at_;
     Time pruned_at_;
     std::map<std::string, std::string> problems_;
+    std::vector<Fault> faults_;
     Publisher publisher_;
     Notifier notifier_;
 };

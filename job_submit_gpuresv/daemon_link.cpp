@@ -1,29 +1,39 @@
 #include "job_submit_gpuresv/daemon_link.h"
 
 #include "common/base/sockets.h"
+#include "common/config/config_file.h"
 #include "common/slurm/library.h"
 #include "job_submit_gpuresv/slurmctld.h"
 
 namespace gpuresv {
+namespace {
+
+// Whether the file differs from what `known` says, which is brought up to date. One that is not there is all zeros.
+bool has_changed(const std::string& path, struct stat& known) {
+    struct stat status {};
+    stat(path.c_str(), &status);
+    const auto version = [](const struct stat& file) {
+        return std::tuple{file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
+    };
+    return version(std::exchange(known, status)) != version(status);
+}
+
+} // namespace
 
 DaemonLink& DaemonLink::instance() {
     static DaemonLink link;
     return link;
 }
 
-DaemonLink::DaemonLink() : folder_(slurm::configuration().state_save_location), socket_(datagram_socket(AF_UNIX)) {}
+DaemonLink::DaemonLink()
+    : folder_(slurm::configuration().state_save_location), socket_(datagram_socket(AF_UNIX)),
+      config_path_(slurm::config_path()) {}
 
 const Snapshot* DaemonLink::snapshot() {
-    struct stat status {};
-    if (stat(folder_.snapshot().c_str(), &status) < 0)
-        return nullptr;
-    const auto version = [](const struct stat& file) {
-        return std::tuple{file.st_ino, file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
-    };
-    if (version(status) != version(loaded_)) {
-        loaded_ = status;
+    if (has_changed(folder_.snapshot(), loaded_)) {
         try {
-            snapshot_ = parse_snapshot(read_file(folder_.snapshot()).value_or(""));
+            const auto text = read_file(folder_.snapshot());
+            snapshot_ = text ? std::optional(parse_snapshot(*text)) : std::nullopt;
         } catch (const std::exception& error) {
             slurmctld_log_error(
                 (folder_.snapshot() + " is not used until gpuresvd writes it again: " + error.what()).c_str());
@@ -48,6 +58,29 @@ BookingSource DaemonLink::bookings() const {
             own.push_back(std::move(team));
         return own;
     };
+}
+
+std::optional<Mode> DaemonLink::configured_mode() {
+    if (has_changed(config_path_, configured_)) {
+        try {
+            configured_mode_ = load_mode(config_path_);
+        } catch (const std::exception& error) {
+            slurmctld_log_error(error.what());
+            configured_mode_.reset();
+        }
+    }
+    return configured_mode_;
+}
+
+Mode DaemonLink::mode() {
+    if (folder_.is_disabled())
+        return Mode::disabled;
+    const auto configured = configured_mode();
+    const auto* known = snapshot();
+    // With neither, the daemon has never run and cannot start, so nothing is promised yet.
+    if (!known)
+        return configured.value_or(Mode::observe);
+    return !configured || configured == known->config.mode || wake() ? known->config.mode : *configured;
 }
 
 bool DaemonLink::wake() {

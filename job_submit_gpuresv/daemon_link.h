@@ -18,16 +18,23 @@ public:
     const Cluster* cluster();
     BookingSource bookings() const;
 
+    // The daemon's while it is at work, and otherwise the one in which it would start.
+    Mode mode();
+
     // Asks for a pass. Returns whether the daemon is there and has lately been at work.
     bool wake();
 
 private:
     DaemonLink();
+    std::optional<Mode> configured_mode();
 
     StateFolder folder_;
     Descriptor socket_;
     std::optional<Snapshot> snapshot_;
     struct stat loaded_ {};
+    std::string config_path_;
+    std::optional<Mode> configured_mode_ = Mode::enforce;
+    struct stat configured_ {};
 };
 
 } // namespace gpuresv

@@ -34,7 +34,7 @@ void each_pin(auto& first, auto& second, const auto& visit) {
 
 GatedRecord::GatedRecord(job_record* record)
     : record(record), view(record_view(record)), state(read_state(text_of(view.admin_comment))),
-      others_(text_of(view.admin_comment)) {}
+      asked(state ? std::nullopt : read_asked(text_of(view.admin_comment))), others_(text_of(view.admin_comment)) {}
 
 JobRequest GatedRecord::recorded_request() const {
     job_desc_msg_t description;
@@ -56,6 +56,38 @@ JobRequest GatedRecord::recorded_request() const {
 void GatedRecord::start_gating() {
     const auto hold = !view.held || view.running ? Hold::none : view.held_by_user ? Hold::owner : Hold::administrator;
     state = JobState{.request = recorded_request(), .since = from_unix(view.submit_time), .hold = hold};
+    asked.reset();
+}
+
+bool GatedRecord::stop_gating() {
+    const auto hold = std::exchange(state, std::nullopt)->hold;
+    record_hold(record, "");
+    if (hold == Hold::owner)
+        record_hold_for_user(record);
+    return hold == Hold::none;
+}
+
+void GatedRecord::confine(job_desc_msg_t& description, const JobRequest& request, const JobRequest& allowed) {
+    gpuresv::confine(description, request, allowed);
+    if (!asked && allowed != request)
+        asked = request;
+}
+
+void GatedRecord::unconfine(job_desc_msg_t& description) {
+    const auto now = recorded_request();
+    if (asked->exclude != now.exclude)
+        slurmctld_set_text(&description.exc_nodes, asked->exclude.text.c_str());
+    if (asked->memory_per_node != now.memory_per_node || asked->memory_per_cpu != now.memory_per_cpu)
+        record_set_memory(record, slurm::memory_of(*asked));
+    const int task_cpus = std::max(1, asked->cpus_per_task);
+    if (task_cpus != std::max(1, now.cpus_per_task)) {
+        description.cpus_per_task = static_cast<std::uint16_t>(task_cpus);
+        record_set_size(record, static_cast<std::uint32_t>(now.min_nodes), static_cast<std::uint32_t>(now.max_nodes),
+                        static_cast<std::uint32_t>(std::max(now.min_nodes, asked->cpus)));
+    }
+    record_set_cpus(record, static_cast<std::uint16_t>(asked->cpus_per_task),
+                    static_cast<std::uint16_t>(std::max(
+                        {asked->cpus_per_node, task_cpus, now.overcommit ? 0 : task_cpus * now.tasks_per_node})));
 }
 
 void GatedRecord::hold(const char* reason) {
@@ -69,6 +101,17 @@ void GatedRecord::hold(const char* reason) {
     record_hold(record, reason);
 }
 
+void GatedRecord::write_counts(const JobRequest& request, unsigned pins) const {
+    const int nodes = std::max({1, request.min_nodes, static_cast<int>(request.nodelist.names.size())});
+    if ((pins & node_count) != 0)
+        record_set_size(record, static_cast<std::uint32_t>(nodes), static_cast<std::uint32_t>(request.max_nodes),
+                        static_cast<std::uint32_t>(std::max(nodes, request.cpus)));
+    if ((pins & tasks_per_node) != 0)
+        record_set_tasks_per_node(record, static_cast<std::uint16_t>(request.tasks_per_node));
+    if ((pins & time_min) != 0)
+        record_set_time_min(record, slurm::to_minutes(request.time_min.value_or(0s)));
+}
+
 int GatedRecord::write(job_desc_msg_t& description, const JobRequest& request, unsigned pins) const {
     if ((pins & nodelist) != 0)
         slurmctld_set_text(&description.req_nodes, request.nodelist.text.c_str());
@@ -76,19 +119,11 @@ int GatedRecord::write(job_desc_msg_t& description, const JobRequest& request, u
         slurmctld_set_text(&description.features, request.constraint.c_str());
     if ((pins & partition) != 0)
         slurmctld_set_text(&description.partition, request.partition.c_str());
-    const int nodes = std::max({1, request.min_nodes, static_cast<int>(request.nodelist.names.size())});
-    if ((pins & node_count) != 0)
-        record_set_size(record, static_cast<std::uint32_t>(nodes), static_cast<std::uint32_t>(request.max_nodes),
-                        static_cast<std::uint32_t>(std::max(nodes, request.cpus)));
-    if ((pins & tasks_per_node) != 0)
-        record_set_tasks_per_node(record, static_cast<std::uint16_t>(request.tasks_per_node));
+    write_counts(request, pins);
     if ((pins & time_limit) != 0)
         record_set_time_limit(record, slurm::to_minutes(request.time_limit));
-    if ((pins & time_min) != 0)
-        record_set_time_min(record, slurm::to_minutes(request.time_min.value_or(0s)));
     if ((pins & memory) != 0)
-        record_set_memory(record,
-                          request.memory_per_node ? static_cast<std::uint64_t>(*request.memory_per_node) : NO_VAL64);
+        record_set_memory(record, slurm::memory_of(request));
     const auto& lists = request.gres;
     return record_set_gres(record, lists.per_job.c_str(), lists.per_node.c_str(), lists.per_socket.c_str(),
                            lists.per_task.c_str());
@@ -113,6 +148,15 @@ int GatedRecord::unpin(job_desc_msg_t& description) {
     slurm::expand_node_lists(request);
     state->request = std::move(request);
     return write(description, state->request, std::exchange(state->pinned, 0));
+}
+
+void GatedRecord::unpin_running() {
+    unpin_time_limit();
+    // Slurm takes no other list for a running job, so one that named some of its nodes keeps them all.
+    const bool named_nodes = !state->request.nodelist.text.empty();
+    if (state->has_pin(nodelist) && !named_nodes)
+        record_require_no_nodes(record);
+    write_counts(state->request, named_nodes ? state->pinned & ~node_count : state->pinned);
 }
 
 void GatedRecord::unpin_time_limit() {
@@ -172,7 +216,10 @@ void GatedRecord::forget_pins_set_by(const job_desc_msg_t& description) {
 }
 
 void GatedRecord::save() {
-    record_set_comment(record, (state ? with_state(others_, *state) : without_state(others_)).c_str());
+    record_set_comment(record, (state   ? with_state(others_, *state)
+                                : asked ? with_asked(others_, *asked)
+                                        : without_state(others_))
+                                   .c_str());
 }
 
 std::optional<JobRequest> passes_as(const GatedRecord& job, const JobRequest& request) {

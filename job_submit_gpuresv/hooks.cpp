@@ -1,7 +1,9 @@
 // The boundary to C. Whatever goes wrong inside, slurmctld goes on and no GPU job gets through.
 #include "job_submit_gpuresv/hooks.h"
 
+#include "common/doctor/stamp.h"
 #include "common/slurm/library.h"
+#include "job_submit_gpuresv/daemon_link.h"
 
 #include <slurm/slurm_errno.h>
 
@@ -16,6 +18,8 @@ int on_unreadable_record(const job_desc_msg_t& description) {
         slurmctld_log_error("job_submit_gpuresv.so was built for another layout of Slurm's job record. It changes no "
                             "job, and GPU jobs stay held. "
                             "Rebuild gpuresv with the source of exactly this Slurm release.");
+    if (DaemonLink::instance().mode() != Mode::enforce)
+        return read_order(text_of(description.admin_comment)) ? ESLURM_PLUGIN_INVALID : SLURM_SUCCESS;
     const bool lifts = (description.priority != NO_VAL && description.priority != 0) || description.nice != NO_VAL ||
                        description.admin_comment;
     const bool adds = description.tres_per_job || description.tres_per_node || description.tres_per_socket ||

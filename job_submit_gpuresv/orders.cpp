@@ -11,7 +11,20 @@ namespace {
 
 constexpr int outdated = ESLURM_TRANSITION_STATE_NO_UPDATE;
 
-// Nothing if the job must pass the gate.
+void leave_guard(job_desc_msg_t& description, const GatedRecord& job) {
+    if (names_own_reservation(text_of(job.view.reservation)))
+        slurmctld_set_text(&description.reservation, "");
+}
+
+// For a waiting job that is held again and has left its nodes. Returns Slurm's error code for its lists of resources.
+int undo_release(job_desc_msg_t& description, GatedRecord& job) {
+    // Slurm keeps a requeued job waiting for two minutes, though its next attempt needs only a later second.
+    if (std::exchange(job.state->grant, std::nullopt))
+        description.begin_time = job.view.submit_time + 1;
+    leave_guard(description, job);
+    return job.unpin(description);
+}
+
 int gate(job_desc_msg_t& description, GatedRecord& job) {
     if (!job.view.pending)
         return outdated;
@@ -25,25 +38,36 @@ int gate(job_desc_msg_t& description, GatedRecord& job) {
     job.hold(nullptr);
     if (job.view.completing)
         return SLURM_SUCCESS;
-    // Slurm keeps a requeued job waiting for two minutes, though its next attempt needs only a later second.
-    if (std::exchange(state.grant, std::nullopt))
-        description.begin_time = job.view.submit_time + 1;
-    if (names_own_reservation(text_of(job.view.reservation)))
-        slurmctld_set_text(&description.reservation, "");
-    const bool gres_is_as_listed = job.unpin(description) == SLURM_SUCCESS;
+    const bool gres_is_as_listed = undo_release(description, job) == SLURM_SUCCESS;
     record_test_dependencies(job.record);
     state.stale = false;
 
     // An update may have left it with no way to a managed GPU.
     if (const auto allowed = passes_as(job, state.request); allowed && gres_is_as_listed) {
-        confine(description, state.request, *allowed);
-        record_hold(job.record, "");
-        if (state.hold == Hold::none)
+        job.confine(description, state.request, *allowed);
+        if (job.stop_gating())
             description.priority = INFINITE;
-        else if (state.hold == Hold::owner)
-            record_hold_for_user(job.record);
-        job.state.reset();
     }
+    return SLURM_SUCCESS;
+}
+
+int dismiss(job_desc_msg_t& description, GatedRecord& job) {
+    if (job.view.completing || (!job.view.pending && !job.view.running))
+        return outdated;
+    if (job.asked && job.view.pending)
+        job.unconfine(description);
+    job.asked.reset();
+    if (!job.state)
+        return SLURM_SUCCESS;
+    if (job.view.pending) {
+        job.hold(nullptr);
+        undo_release(description, job);
+    } else {
+        leave_guard(description, job);
+        job.unpin_running();
+    }
+    if (job.stop_gating())
+        record_release(job.record);
     return SLURM_SUCCESS;
 }
 
@@ -95,17 +119,19 @@ int update(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
     job.settle_time_limit();
     // A requeue calls no plugin, but keeps this hold.
     record_hold(job.record, nullptr);
-    if (names_own_reservation(text_of(job.view.reservation)))
-        slurmctld_set_text(&description.reservation, "");
+    leave_guard(description, job);
     // The job may requeue itself on the signal.
     if (order.grant->signal_due || order.grant->deadline)
         record_append_output(job.record);
     return SLURM_SUCCESS;
 }
 
-int end(GatedRecord& job) {
-    if (!job.view.running || !job.state)
+int end(const Order& order, GatedRecord& job) {
+    if (!job.view.running || (!job.state && !order.requeue))
         return outdated;
+    // It was dismissed too late: it has left on the signal, and must not look as if it had succeeded.
+    if (!job.state)
+        return record_preempt(job.record, *order.requeue);
     auto& state = *job.state;
     state.ended_attempt = job.view.restart_cnt;
     state.reason = state.grant && state.grant->deadline && state.grant->warning ? state.grant->warning->message
@@ -128,6 +154,12 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
         settle_time_limits(job);
         return SLURM_SUCCESS;
     }
+    // What the daemon decided while it still enforced is void, but a node that has signalled a job is heard.
+    const bool enforcing = DaemonLink::instance().mode() == Mode::enforce;
+    if (enforcing && order.kind == Order::Kind::dismiss)
+        return ESLURM_DISABLED;
+    if (!enforcing && order.kind != Order::Kind::dismiss && !order.requeue)
+        return outdated;
     int result = outdated;
     switch (order.kind) {
     case Order::Kind::gate:
@@ -143,7 +175,10 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
         result = update(order, description, job);
         break;
     case Order::Kind::end:
-        result = end(job);
+        result = end(order, job);
+        break;
+    case Order::Kind::dismiss:
+        result = dismiss(description, job);
         break;
     }
     if (result != outdated)

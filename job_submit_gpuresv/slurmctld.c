@@ -174,6 +174,12 @@ void record_hold(job_record_t* record, const char* reason) {
 
 void record_hold_for_user(job_record_t* record) { record->state_reason = WAIT_HELD_USER; }
 
+void record_release(job_record_t* record) {
+    record->direct_set_prio = 0;
+    set_job_prio(record);
+    record->state_reason = WAIT_NO_REASON;
+}
+
 void record_test_dependencies(job_record_t* record) { test_job_dependency(record, NULL); }
 
 void record_append_output(job_record_t* record) { record->details->open_mode = OPEN_MODE_APPEND; }
@@ -269,6 +275,17 @@ int record_set_gres(job_record_t* record, const char* per_job, const char* per_n
     slurmctld_set_text(&record->tres_per_task, job.tres_per_task);
     set_job_tres_req_str(record, false);
     return SLURM_SUCCESS;
+}
+
+void record_set_cpus(job_record_t* record, uint16_t per_task, uint16_t per_node) {
+    record->details->cpus_per_task = per_task ? per_task : 1;
+    record->details->orig_cpus_per_task = per_task ? per_task : NO_VAL16;
+    record->details->pn_min_cpus = record->details->orig_pn_min_cpus = per_node;
+}
+
+void record_require_no_nodes(job_record_t* record) {
+    xfree(record->details->req_nodes);
+    FREE_NULL_BITMAP(record->details->req_node_bitmap);
 }
 
 void record_set_tasks_per_node(job_record_t* record, uint16_t tasks) { record->details->ntasks_per_node = tasks; }

@@ -48,6 +48,8 @@ void record_set_comment(struct job_record* record, const char* comment);
 /* An administrator's hold. A waiting job shows `reason`; NULL keeps the one that it has. */
 void record_hold(struct job_record* record, const char* reason);
 void record_hold_for_user(struct job_record* record);
+/* Not through an update, which Slurm may refuse for another cause, and so leave the job held for good. */
+void record_release(struct job_record* record);
 void record_test_dependencies(struct job_record* record);
 void record_append_output(struct job_record* record);
 /* For the job's script, and for every srun that starts a step in it. */
@@ -55,6 +57,9 @@ void record_set_variable(struct job_record* record, const char* name, const char
 
 /* Written to the record, because through an update root's values would be exempt from the job's accounting limits. */
 void record_set_size(struct job_record* record, uint32_t fewest_nodes, uint32_t most_nodes, uint32_t cpus);
+/* `per_task` is 0 if the user named none. */
+void record_set_cpus(struct job_record* record, uint16_t per_task, uint16_t per_node);
+void record_require_no_nodes(struct job_record* record);
 void record_set_tasks_per_node(struct job_record* record, uint16_t tasks);
 void record_set_time_limit(struct job_record* record, uint32_t minutes);
 void record_set_time_min(struct job_record* record, uint32_t minutes);

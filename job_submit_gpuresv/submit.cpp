@@ -21,6 +21,8 @@ Submission submission_of(const job_desc_msg_t& description) {
     job.request.no_overstay = slurm::has_spank_variable(description, spank_names::no_overstay);
     if (description.reservation && slurmctld_reservation_kind(description.reservation) == NO_SUCH_RESERVATION)
         job.request.booking = description.reservation;
+    else
+        job.slurm_reservation = text_of(description.reservation);
     return job;
 }
 
@@ -37,17 +39,10 @@ int refuse(const std::string& text, std::string& message) {
 }
 
 int hold(job_desc_msg_t& description, const Submission& job, std::string& message) {
-    if (description.reservation && *description.reservation && job.request.booking.empty())
-        return refuse(
-            "NoReservation: Slurm's reservation " + quote(description.reservation) +
-                " does not hold whole nodes, so it cannot give a job GPUs. Drop --reservation to take a lease.",
-            message);
     auto& daemon = DaemonLink::instance();
     // The daemon's next look at the queue waits for the lock under which this job is being created.
     const auto* snapshot = daemon.wake() ? daemon.snapshot() : nullptr;
-    const auto answer = snapshot && !knows_partitions(snapshot->cluster, job.request)
-                            ? Answer{}
-                            : check_submission(job, snapshot, daemon.bookings(), current_time());
+    const auto answer = check_submission(job, snapshot, daemon.bookings(), current_time());
     if (!answer.accepted)
         return refuse(answer.text, message);
     if (!answer.text.empty() && !is_parsable(description))
@@ -58,6 +53,14 @@ int hold(job_desc_msg_t& description, const Submission& job, std::string& messag
     slurmctld_set_text(&description.admin_comment, with_state(text_of(description.admin_comment), state).c_str());
     slurmctld_set_text(&description.reservation, nullptr);
     description.priority = 0;
+    return SLURM_SUCCESS;
+}
+
+// While gpuresv does not enforce. Slurm would refuse the name of a booking, which scripts go on using.
+int let_pass(job_desc_msg_t& description) {
+    auto& daemon = DaemonLink::instance();
+    if (description.reservation && named_booking(submission_of(description), daemon.snapshot(), daemon.bookings()))
+        slurmctld_set_text(&description.reservation, nullptr);
     return SLURM_SUCCESS;
 }
 
@@ -85,16 +88,17 @@ void confine(job_desc_msg_t& description, const JobRequest& asked, const JobRequ
         description.cpus_per_task = static_cast<std::uint16_t>(allowed.cpus_per_task);
     if (allowed.cpus != asked.cpus)
         description.min_cpus = static_cast<std::uint32_t>(allowed.cpus);
-    if (allowed.memory_per_node && allowed.memory_per_node != asked.memory_per_node)
-        description.pn_min_memory = static_cast<std::uint64_t>(*allowed.memory_per_node);
-    else if (allowed.memory_per_cpu != asked.memory_per_cpu)
-        description.pn_min_memory = static_cast<std::uint64_t>(allowed.memory_per_cpu) | MEM_PER_CPU;
+    if (slurm::memory_of(allowed) != slurm::memory_of(asked))
+        description.pn_min_memory = slurm::memory_of(allowed);
 }
 
 int on_submit(job_desc_msg_t& description, std::string& message) {
     // No job brings a state with it, whoever wrote the comment.
     if (description.admin_comment)
         slurmctld_set_text(&description.admin_comment, without_state(description.admin_comment).c_str());
+    auto& daemon = DaemonLink::instance();
+    if (daemon.mode() != Mode::enforce)
+        return let_pass(description);
     const auto reservation = text_of(description.reservation);
     if (names_own_reservation(reservation))
         return refuse("NoReservation: " + quote(reservation) +
@@ -104,7 +108,6 @@ int on_submit(job_desc_msg_t& description, std::string& message) {
         return SLURM_SUCCESS;
 
     const auto job = submission_of(description);
-    auto& daemon = DaemonLink::instance();
     const auto allowed = ungated(job.request, daemon.cluster());
     if (!allowed)
         return hold(description, job, message);
@@ -117,6 +120,9 @@ int on_submit(job_desc_msg_t& description, std::string& message) {
             slurmctld_set_text(&description.reservation, nullptr);
     }
     confine(description, job.request, *allowed);
+    if (*allowed != job.request)
+        slurmctld_set_text(&description.admin_comment,
+                           with_asked(text_of(description.admin_comment), job.request).c_str());
     return SLURM_SUCCESS;
 }
 

@@ -119,9 +119,17 @@ bool needs_gate(const job_desc_msg_t& description, const GatedRecord& job, const
     return may_be_gated(wanted) || may_be_gated(halfway);
 }
 
+// Replacing the comment neither brings a state nor loses what the job asked for.
+void keep_marks(job_desc_msg_t& description, const GatedRecord& job) {
+    if (const auto* comment = description.admin_comment)
+        slurmctld_set_text(&description.admin_comment,
+                           (job.asked ? with_asked(comment, *job.asked) : without_state(comment)).c_str());
+}
+
 int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, TakenOver& taken) {
-    if (description.admin_comment)
-        slurmctld_set_text(&description.admin_comment, without_state(description.admin_comment).c_str());
+    keep_marks(description, job);
+    if (DaemonLink::instance().mode() != Mode::enforce)
+        return SLURM_SUCCESS;
     const auto before = job.recorded_request();
     const auto* cluster = DaemonLink::instance().cluster();
     // Out of its reservation, a running job would keep GPUs that it never asked gpuresv for.
@@ -135,8 +143,14 @@ int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, 
         job.start_gating();
         return update_gated(description, job, uid, taken);
     }
+    if (job.asked)
+        slurm::overlay(*job.asked, description);
     if (description.reservation || (wanted != before && !names_whole_nodes(text_of(job.view.reservation))))
-        confine(description, wanted, ungated(wanted, cluster).value_or(wanted));
+        job.confine(description, wanted, ungated(wanted, cluster).value_or(wanted));
+    if (job.asked) {
+        job.save();
+        keep_marks(description, job);
+    }
     return SLURM_SUCCESS;
 }
 

@@ -1,4 +1,5 @@
 // The entry points. None but the refusal of a task may fail: failing anywhere else drains the node.
+#include "common/doctor/stamp.h"
 #include "spank_gpuresv/contexts.h"
 
 #include <exception>

@@ -12,11 +12,12 @@ constexpr auto ring_interval_at_risk = 1s;
 constexpr int most_quick_reads = 3;
 constexpr auto reading_poll_interval = 10ms;
 
+// Nothing if slurmctld does not answer, and a job without a number if it is not gated any more.
 std::optional<slurm::GatedJob> read_job(std::uint32_t record) {
     std::optional<slurm::GatedJob> job;
     try {
-        job = slurm::load_gated_job(record);
-        if (job && std::exchange(job->limit_in_doubt, false))
+        job = slurm::load_gated_job(record).value_or(slurm::GatedJob{});
+        if (std::exchange(job->limit_in_doubt, false))
             slurm::send_order(job->id, record, {.kind = Order::Kind::update, .attempt = job->attempt});
     } catch (const slurm::Error&) {
         // The job runs on as it was. It is asked again at the next ring or silence.
@@ -40,9 +41,18 @@ void GrantFeed::ring(Ring::Kind kind) {
     last_rung_ = Clock::now();
 }
 
+void GrantFeed::drop_guarantee_and_stop() {
+    Grant bare{
+        .attempt = job_.attempt, .serial = grant().serial, .grace = grant().grace, .bell_port = grant().bell_port};
+    bare.serial += bare == grant() ? 0 : 1;
+    job_.state.grant = bare;
+}
+
 void GrantFeed::accept(const std::optional<slurm::GatedJob>& job) {
-    if (job && job->attempt == job_.attempt && job->state.grant_for(job_.attempt) &&
-        job->state.grant->serial >= grant().serial)
+    if (job && job->id.number == 0)
+        drop_guarantee_and_stop();
+    else if (job && job->attempt == job_.attempt && job->state.grant_for(job_.attempt) &&
+             job->state.grant->serial >= grant().serial)
         job_ = *job;
 }
 

@@ -34,6 +34,7 @@ private:
     Clock::duration silence_allowed() const;
     void begin_reading();
     bool finish_reading(Clock::time_point give_up);
+    void drop_guarantee_and_stop();
     void accept(const std::optional<slurm::GatedJob>& job);
 
     const JobFiles& files_;

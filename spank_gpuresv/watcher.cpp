@@ -6,7 +6,6 @@
 #include <array>
 #include <csignal>
 #include <poll.h>
-#include <slurm/slurm_errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -19,13 +18,6 @@ constexpr auto long_patience = 60s;
 
 GrantFeed::Clock::time_point on_steady_clock(Time time) {
     return GrantFeed::Clock::now() + (time - std::chrono::system_clock::now());
-}
-
-bool is_silence(const slurm::Error& error) {
-    return (error.code >= SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR &&
-            error.code <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR) ||
-           error.code == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT || error.code == SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT ||
-           error.code == ESLURM_IN_STANDBY_MODE;
 }
 
 } // namespace
@@ -93,8 +85,14 @@ Watcher::Clock::time_point Watcher::act() {
     // It may have been extended while the daemon could not be heard. If the daemon says so, that is worth waiting for.
     if (!deadline_ && guarantee_is_over() && !feed_.grant().deadline)
         feed_.reload(Clock::now() + (feed_.behind() ? long_patience : short_patience));
+    // `gpuresv admin disable` calls a stop off, and needs no daemon that would ring.
+    const bool grace_is_over = deadline_ && !killed_ && Clock::now() >= *deadline_;
+    if (grace_is_over)
+        feed_.reload(Clock::now() + short_patience);
     const auto& grant = feed_.grant();
     const bool stop = grant.deadline || guarantee_is_over();
+    if (grace_is_over && !stop)
+        deadline_.reset();
     print_changes();
     try {
         files_->write(feed_.job(), stop);
@@ -108,7 +106,7 @@ Watcher::Clock::time_point Watcher::act() {
     if (stop && !deadline_)
         terminate();
 
-    if (deadline_ && !killed_ && Clock::now() >= *deadline_) {
+    if (grace_is_over && stop) {
         killed_ = true;
         // Slurm hears of no exit before this thread has ended.
         processes_->kill_all();
@@ -159,7 +157,9 @@ void Watcher::end_job() const {
          std::this_thread::sleep_for(1s)) {
         try {
             return slurm::send_order(feed_.job().id, files_->record(),
-                                     {.kind = Order::Kind::end, .attempt = feed_.job().attempt});
+                                     {.kind = Order::Kind::end,
+                                      .attempt = feed_.job().attempt,
+                                      .requeue = !feed_.job().state.request.no_overstay});
         } catch (const slurm::Error& error) {
             // Any answer means that it has been ended or requeued already.
             if (!is_silence(error))

@@ -9,6 +9,7 @@ namespace gpuresv {
 
 inline constexpr std::string_view api_root = "/api/v1/";
 inline constexpr auto timezone_header = "Gpuresv-Timezone";
+inline constexpr auto mode_header = "Gpuresv-Mode";
 inline constexpr std::string_view munge_scheme = "MUNGE ";
 
 int http_status(Refusal::Kind kind);

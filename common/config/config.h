@@ -111,7 +111,13 @@ struct AppSettings {
 
 enum class QueueOrder { fifo, fairshare };
 
+// gpuresv.toml chooses one of the first two. `gpuresv admin disable` overrides it.
+enum class Mode { enforce, observe, disabled };
+inline const Names mode_names{"enforce", "observe", "disabled"};
+inline const std::string& name_of(Mode mode) { return mode_names.at(static_cast<std::size_t>(mode)); }
+
 struct Config {
+    Mode mode = Mode::enforce;
     // Empty means all that have GPUs.
     Names partitions;
     Names best_effort_partitions;
@@ -154,6 +160,7 @@ struct Config {
 
     // Only what the job_submit plugin needs.
     static void fields(auto& self, auto&& field) {
+        field("mode", self.mode);
         field("best_effort_partitions", self.best_effort_partitions);
         field("timezone", self.timezone);
         field("default_runtime", self.default_runtime);

@@ -203,6 +203,10 @@ void read_web(const toml::node& node, Config& config) {
         throw malformed("tls_port must differ from port.");
 }
 
+Mode read_mode(TomlSection& section) {
+    return static_cast<Mode>(section.choice("mode", {name_of(Mode::enforce), name_of(Mode::observe)}).value_or(0));
+}
+
 Config read_config(const toml::table& table) {
     Config config;
     TomlSection section(table);
@@ -213,7 +217,7 @@ Config read_config(const toml::table& table) {
     section.read("best_effort", config.best_effort);
     if (const auto order = section.choice("queue_order", {"fifo", "fairshare"}))
         config.queue_order = static_cast<QueueOrder>(*order);
-    section.choice("mode", {"enforce"});
+    config.mode = read_mode(section);
     section.read("headroom_percent", config.headroom_percent, 0, 100);
     section.read_milli("overstay_rate", config.overstay_rate);
     section.read("support_contact", config.support_contact);
@@ -230,14 +234,22 @@ Config read_config(const toml::table& table) {
     return config;
 }
 
-} // namespace
-
-Config parse_config(std::string_view text, const std::string& path) {
+toml::table parse_table(std::string_view text, const std::string& path) {
     try {
-        return read_config(toml::parse(text, std::string_view(path)));
+        return toml::parse(text, std::string_view(path));
     } catch (const toml::parse_error& error) {
         throw ConfigError(error.source(), printable(error.description()));
     }
+}
+
+} // namespace
+
+Config parse_config(std::string_view text, const std::string& path) { return read_config(parse_table(text, path)); }
+
+Mode load_mode(const std::string& path) {
+    const auto table = parse_table(read_file(path).value_or(""), path);
+    TomlSection section(table);
+    return read_mode(section);
 }
 
 Config load_config(const std::string& path) { return parse_config(read_file(path).value_or(""), path); }

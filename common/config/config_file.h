@@ -10,5 +10,7 @@ Config parse_config(std::string_view text, const std::string& path);
 
 // The defaults if there is no such file.
 Config load_config(const std::string& path);
+// Only that key, whatever is wrong with the others.
+Mode load_mode(const std::string& path);
 
 } // namespace gpuresv

@@ -68,6 +68,9 @@ void write_update(Pass& pass, const Run& run, const Job& job) {
         pass.order(job, {.kind = Order::Kind::end});
 }
 
+// A dismissed job's nodes still count on from its last grant, which changed less than once a second.
+int serial_after_all_earlier(Time now) { return static_cast<int>(to_unix(now) - 1'600'000'000); }
+
 // Jobs that were there before gpuresv was. The plugin decides whether each is one to gate.
 void inspect_ungated(Pass& pass) {
     std::string managed;
@@ -85,9 +88,11 @@ void inspect_ungated(Pass& pass) {
         if (pass.memory.inspected.contains(key))
             continue;
         if (running)
-            pass.order(job,
-                       {.kind = Order::Kind::update,
-                        .grant = Grant{.attempt = job.attempt, .guarantee = job.ended, .bell_port = pass.config.port}});
+            pass.order(job, {.kind = Order::Kind::update,
+                             .grant = Grant{.attempt = job.attempt,
+                                            .serial = serial_after_all_earlier(pass.now),
+                                            .guarantee = job.ended,
+                                            .bell_port = pass.config.port}});
         else
             pass.order(job, {.kind = Order::Kind::gate});
     }

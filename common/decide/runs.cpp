@@ -161,7 +161,8 @@ void take_back_lost_news(Pass& pass, const Run& run, const Job& job) {
 }
 
 void track_running(Pass& pass, const Run& run, const Job* job, Time last_seen) {
-    if (!job || job->user != run.payer.user)
+    // A job without a state has been dismissed, and is taken over anew.
+    if (!job || job->user != run.payer.user || !job->state)
         return finish(pass, run, last_seen, nullptr);
     if (job->attempt != run.attempt)
         return finish(pass, run, job->completing ? job->ended : job->submitted, job);

@@ -120,6 +120,8 @@ struct Order {
         update,
         // End a running attempt as preempted.
         end,
+        // Give the job back to Slurm as its owner asked for it. Refused while gpuresv enforces.
+        dismiss,
     };
 
     Kind kind = Kind::gate;
@@ -131,6 +133,8 @@ struct Order {
     std::optional<JobRequest> pinned;
     // For `release`: the Slurm reservation that takes the job past fences and other waiting jobs.
     std::string guard;
+    // For `end`, from a node that has signalled the job: whether to requeue it, should it have been dismissed since.
+    std::optional<bool> requeue;
 
     bool operator==(const Order&) const = default;
     static void fields(auto& self, auto&& field) {
@@ -141,13 +145,20 @@ struct Order {
         field("grant", self.grant);
         field("pinned", self.pinned);
         field("guard", self.guard);
+        field("requeue", self.requeue);
     }
 };
 
 // Nothing if the comment has no state. One that cannot be read comes back empty and stale, so the job stays gated.
 std::optional<JobState> read_state(std::string_view comment);
-std::string without_state(std::string_view comment);
 std::string with_state(std::string_view comment, const JobState& state);
+
+// A job that is not gated has no state. If it was given other nodes, CPUs or memory, it carries what it asked for.
+std::optional<JobRequest> read_asked(std::string_view comment);
+std::string with_asked(std::string_view comment, const JobRequest& asked);
+
+// Only other tools' text.
+std::string without_state(std::string_view comment);
 
 std::string order_text(const Order& order);
 // Nothing if the comment holds no order.

@@ -2,7 +2,11 @@
 
 #include "common/base/codec.h"
 
+#include <unistd.h>
+
 namespace gpuresv {
+
+bool StateFolder::is_disabled() const { return access(disabled_mark().c_str(), F_OK) == 0; }
 
 std::string snapshot_text(const Snapshot& snapshot) { return encode(snapshot).dump(); }
 

@@ -27,6 +27,12 @@ public:
 
     const std::string& path() const { return path_; }
     std::string ledger() const { return path_ + (with_app_ ? "/app-ledger.db" : "/ledger.db"); }
+    // While gpuresv only observes: the copy of the ledger that it uses instead, and what would have become of each job.
+    std::string trial_ledger() const { return path_ + "/trial.db"; }
+    std::string findings() const { return path_ + "/findings.db"; }
+    // It exists from `gpuresv admin disable` until `enable`.
+    std::string disabled_mark() const { return path_ + "/disabled"; }
+    bool is_disabled() const;
     std::string lock() const { return path_ + "/lock"; }
     std::string wake_socket() const { return path_ + "/wake"; }
     std::string snapshot() const { return path_ + "/snapshot.json"; }

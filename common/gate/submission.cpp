@@ -1,5 +1,6 @@
 #include "common/gate/submission.h"
 
+#include "common/gate/routing.h"
 #include "common/request/infeasible.h"
 
 #include <fmt/core.h>
@@ -53,6 +54,10 @@ std::string forecast(const Applicant& job, const Matches& matches, const Config&
 
 Answer check_submission(const Submission& job, const Snapshot* snapshot, const BookingSource& bookings, Time now) {
     const auto& request = job.request;
+    if (!job.slurm_reservation.empty())
+        return refused(Code::NoReservation, "Slurm's reservation " + quote(job.slurm_reservation) +
+                                                " does not hold whole nodes, so it cannot give a job GPUs. Drop "
+                                                "--reservation to take a lease.");
     if (job.scrontab)
         return refused(Code::RequestInfeasible,
                        "A scrontab job cannot be given GPUs. Let it run sbatch to submit the GPU job.");
@@ -67,6 +72,8 @@ Answer check_submission(const Submission& job, const Snapshot* snapshot, const B
                 .line()};
 
     const auto& config = snapshot->config;
+    if (!knows_partitions(snapshot->cluster, request))
+        return {};
     const auto resolved = resolve(request, snapshot->cluster, config, Search::first_option);
     if (const auto* reason = std::get_if<Reason>(&resolved))
         return refused(*reason);
@@ -92,19 +99,25 @@ Answer check_submission(const Submission& job, const Snapshot* snapshot, const B
                       forecast(applicant, matches, config, now)};
 }
 
+std::optional<std::string> named_booking(const Submission& job, const Snapshot* snapshot,
+                                         const BookingSource& bookings) {
+    if (job.request.booking.empty() || !snapshot)
+        return std::nullopt;
+    const auto workspace = snapshot->config.workspace_of(job.request.account);
+    for (const auto& booking : bookings(job.user, snapshot->config.workspace(workspace) ? workspace : ""))
+        if (booking.answers_to(job.request.booking))
+            return booking.title();
+    return std::nullopt;
+}
+
 std::optional<Answer> check_gpuless(const Submission& job, const Snapshot* snapshot, const BookingSource& bookings) {
     const auto& request = job.request;
     const auto advice = "but asks for no GPU. Add --gres=gpu:1, or drop the option.";
     if (request.best_effort || request.no_overstay)
         return refused(Code::NoGpuRequest, fmt::format("This job has --gpuresv-{} {}",
                                                        request.best_effort ? "best-effort" : "no-overstay", advice));
-    if (request.booking.empty() || !snapshot)
-        return std::nullopt;
-    const auto workspace = snapshot->config.workspace_of(request.account);
-    for (const auto& booking : bookings(job.user, snapshot->config.workspace(workspace) ? workspace : ""))
-        if (booking.answers_to(request.booking))
-            return refused(Code::NoGpuRequest,
-                           fmt::format("This job names {} with --reservation {}", booking.title(), advice));
+    if (const auto title = named_booking(job, snapshot, bookings))
+        return refused(Code::NoGpuRequest, fmt::format("This job names {} with --reservation {}", *title, advice));
     return std::nullopt;
 }
 

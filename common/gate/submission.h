@@ -14,6 +14,8 @@ struct Submission {
     bool scrontab = false;
     bool immediate = false;
     bool at_terminal = false;
+    // A reservation of Slurm's that it names.
+    std::string slurm_reservation;
 };
 
 struct Answer {
@@ -27,6 +29,10 @@ using BookingSource = std::function<std::vector<Reservation>(Uid user, const std
 
 // `snapshot` is null while the daemon is down. Then only what is wrong on any cluster is refused.
 Answer check_submission(const Submission& job, const Snapshot* snapshot, const BookingSource& bookings, Time now);
+
+// The title of the user's booking that the job names, if there is one.
+std::optional<std::string> named_booking(const Submission& job, const Snapshot* snapshot,
+                                         const BookingSource& bookings);
 
 // For a job that asks for no GPU but has gpuresv's options, or names a reservation that is not Slurm's.
 std::optional<Answer> check_gpuless(const Submission& job, const Snapshot* snapshot, const BookingSource& bookings);

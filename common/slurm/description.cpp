@@ -77,6 +77,12 @@ std::optional<Duration> from_minutes(std::uint32_t minutes) {
     return minutes == 0 || minutes == INFINITE ? forever : std::min<Duration>(1min * minutes, forever);
 }
 
+std::uint64_t memory_of(const JobRequest& request) {
+    return request.memory_per_node      ? static_cast<std::uint64_t>(*request.memory_per_node)
+           : request.memory_per_cpu > 0 ? static_cast<std::uint64_t>(request.memory_per_cpu) | MEM_PER_CPU
+                                        : NO_VAL64;
+}
+
 void overlay(JobRequest& request, const job_desc_msg_t& description) {
     take(request.partition, description.partition);
     take(request.account, description.account);
@@ -126,6 +132,44 @@ void overlay(JobRequest& request, const job_desc_msg_t& description) {
         request.signal_shell = (description.warn_flags & KILL_JOB_BATCH) != 0;
     }
     expand_node_lists(request);
+}
+
+JobRequest shown_request(const slurm_job_info_t& job) {
+    const auto has = [&](std::uint64_t flag) { return (job.bitflags & flag) != 0; };
+    job_desc_msg_t description;
+    slurm_init_job_desc_msg(&description);
+    description.partition = job.partition;
+    description.account = has(USE_DEFAULT_ACCT) ? nullptr : job.account;
+    description.tres_per_job = job.tres_per_job;
+    description.tres_per_node = job.tres_per_node;
+    description.tres_per_socket = job.tres_per_socket;
+    description.tres_per_task = job.tres_per_task;
+    description.cpus_per_tres = job.cpus_per_tres;
+    description.mem_per_tres = job.mem_per_tres;
+    description.min_nodes = job.num_nodes;
+    description.max_nodes = (job.job_state & JOB_STATE_BASE) == JOB_PENDING ? job.max_nodes : job.num_nodes;
+    description.num_tasks = has(JOB_NTASKS_SET) ? job.num_tasks : NO_VAL;
+    description.ntasks_per_node = job.ntasks_per_node;
+    description.ntasks_per_tres = job.ntasks_per_tres;
+    description.ntasks_per_socket = job.ntasks_per_socket;
+    description.ntasks_per_core = job.ntasks_per_core;
+    description.sockets_per_node = job.sockets_per_node;
+    description.cores_per_socket = job.cores_per_socket;
+    description.threads_per_core = job.threads_per_core;
+    description.min_cpus = job.num_cpus;
+    description.cpus_per_task = has(JOB_CPUS_SET) ? job.cpus_per_task : NO_VAL16;
+    description.pn_min_cpus = job.pn_min_cpus;
+    description.pn_min_memory = has(JOB_MEM_SET) ? job.pn_min_memory : NO_VAL64;
+    description.pn_min_tmp_disk = job.pn_min_tmp_disk;
+    description.shared = job.shared;
+    description.time_limit = job.time_limit;
+    description.time_min = job.time_min;
+    description.req_nodes = job.req_nodes;
+    description.exc_nodes = job.exc_nodes;
+    description.features = job.features;
+    JobRequest request;
+    overlay(request, description);
+    return request;
 }
 
 bool has_spank_variable(const job_desc_msg_t& description, std::string_view name) {

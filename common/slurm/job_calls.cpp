@@ -65,6 +65,11 @@ void send_order(const JobId& job, std::uint32_t record, const Order& order) {
         confirm(static_cast<int>(response->error_code[0]));
 }
 
+void update_record(std::uint32_t record, job_desc_msg_t& update) {
+    address(update, record);
+    check(slurm_update_job(&update), "update job " + std::to_string(record));
+}
+
 void notify(std::uint32_t record, const std::string& line) {
     auto text = "gpuresv: " + line;
     check(slurm_notify_job(key_of(record), text.data()), "notify job " + std::to_string(record));

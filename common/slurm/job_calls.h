@@ -3,10 +3,15 @@
 
 #include "common/gate/job_state.h"
 
+#include <slurm/slurm.h>
+
 namespace gpuresv::slurm {
 
 // With `record` 0, Slurm first gives the array task `job` a record of its own.
 void send_order(const JobId& job, std::uint32_t record, const Order& order);
+
+// An ordinary update of one record.
+void update_record(std::uint32_t record, job_desc_msg_t& update);
 
 // Shows a line at the terminal of an srun or salloc, waiting or running.
 void notify(std::uint32_t record, const std::string& line);

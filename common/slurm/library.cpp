@@ -2,8 +2,11 @@
 
 #include "common/slurm/release.h"
 
+#include <array>
+#include <climits>
 #include <slurm/slurm_errno.h>
 #include <span>
+#include <unistd.h>
 
 // libslurm exports these, and their types are public, but no public header declares them.
 extern "C" slurm_conf_t slurm_conf;
@@ -78,6 +81,13 @@ Error::Error(const std::string& action, int code)
 
 std::string Error::cause() const { return slurm_strerror(code); }
 
+bool is_silence(const Error& error) {
+    return (error.code >= SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR &&
+            error.code <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR) ||
+           error.code == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT || error.code == SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT ||
+           error.code == ESLURM_IN_STANDBY_MODE;
+}
+
 void check(int result, const std::string& action) {
     if (result != SLURM_SUCCESS)
         throw Error(action, result > 0 ? result : errno);
@@ -87,11 +97,32 @@ void initialise() { slurm_init(nullptr); }
 
 const slurm_conf_t& configuration() { return slurm_conf; }
 
+std::string beside_slurm_conf(const std::string& name) {
+    const auto path = text_of(slurm_conf.slurm_conf);
+    return path.substr(0, path.rfind('/') + 1) + name;
+}
+
+Names job_submit_plugins(const slurm_conf_t& settings) {
+    auto names = split(text_of(settings.job_submit_plugins), ',');
+    for (auto& name : names)
+        name.erase(0, name.find('/') + 1);
+    return names;
+}
+
 Names controllers() {
     Names addresses;
     for (std::uint32_t index = 0; index < slurm_conf.control_cnt; ++index)
         addresses.push_back(text_of(slurm_conf.control_addr[index]));
     return addresses;
+}
+
+bool is_controller() {
+    std::array<char, HOST_NAME_MAX + 1> host{};
+    gethostname(host.data(), host.size() - 1);
+    const Names own{host.data(), std::string(cut(host.data(), '.').first), "localhost"};
+    const std::span machines(slurm_conf.control_machine, slurm_conf.control_cnt);
+    return std::any_of(machines.begin(), machines.end(),
+                       [&](const char* name) { return contains(own, text_of(name)); });
 }
 
 JobId id_of(const slurm_job_info_t& job) {

@@ -37,14 +37,25 @@ struct Error : std::runtime_error {
     std::string cause() const;
 };
 
+// slurmctld gave no answer, as opposed to a refusal.
+bool is_silence(const Error& error);
+
 // Throws an Error from errno unless `result` is SLURM_SUCCESS.
 void check(int result, const std::string& action);
 
 // slurm.conf as this process has read it. Programs call `initialise` first; Slurm does that for plugins.
 void initialise();
 const slurm_conf_t& configuration();
+// The path of a file in slurm.conf's folder, and of gpuresv.toml there.
+std::string beside_slurm_conf(const std::string& name);
+inline std::string config_path() { return beside_slurm_conf("gpuresv.toml"); }
+// Of JobSubmitPlugins, in order.
+Names job_submit_plugins(const slurm_conf_t& settings);
+inline bool has_gpuresv(const slurm_conf_t& settings) { return contains(job_submit_plugins(settings), "gpuresv"); }
 // The addresses of the primary controller and its backups.
 Names controllers();
+// Whether this host is one of them.
+bool is_controller();
 
 JobId id_of(const slurm_job_info_t& job);
 // The Reason column.

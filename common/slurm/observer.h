@@ -15,6 +15,12 @@ public:
     // Makes the next observation start from nothing.
     void forget();
 
+    // Slurm's own messages behind the last observation.
+    const job_info_msg_t& jobs() const { return *jobs_; }
+    const node_info_msg_t& nodes() const { return *nodes_; }
+    const partition_info_msg_t& partitions() const { return *partitions_; }
+    const slurm_conf_t& settings() const { return *settings_; }
+
 private:
     Owned<job_info_msg_t, free_jobs> jobs_;
     Owned<node_info_msg_t, free_nodes> nodes_;

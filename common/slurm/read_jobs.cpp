@@ -141,7 +141,7 @@ std::vector<Job> JobReader::read(const job_info_msg_t& jobs, const node_info_msg
     for (const auto& info : std::span(jobs.job_array, jobs.record_count)) {
         auto& job = all.emplace_back(job_of(info));
         job.state = state_of(info, earlier);
-        if (job.phase == Job::Phase::pending && job.state)
+        if (job.state ? job.phase == Job::Phase::pending : job.may_want_gpus)
             job.submitter = submitter_of(info, qos_flags);
         if (job.phase == Job::Phase::running)
             read_allocation(job, info, nodes, cluster);

@@ -1,4 +1,5 @@
 #include "common/api/secrets.h"
+#include "common/observe/findings.h"
 #include "gpuresvd/api/calls.h"
 #include "gpuresvd/api/views.h"
 #include "gpuresvd/log.h"
@@ -10,6 +11,7 @@ namespace {
 
 constexpr std::size_t longest_key_name = 128;
 constexpr std::size_t shown_of_key = 15;
+constexpr int usual_findings = 20;
 
 Json key_json(const ServiceKey& key) {
     return Json::object({{"name", key.name},
@@ -39,6 +41,15 @@ Json restore_ledger(const Call& call) {
     call.credentials.with_ledger([&](Database&) { call.service.restore(call.request.body); });
     call.alarm.ring_and_wait();
     return Json::object({{"restored", true}});
+}
+
+Json show_report(const Call& call) {
+    const auto& given = call.arguments;
+    const Time start = given.time("start", call.service.config()->zone, current_time()).value_or(Time{});
+    call.alarm.ring_and_wait();
+    return Findings(call.service.folder().findings())
+        .report(start, given.has("limit") ? given.count("limit") : usual_findings,
+                [&](Uid user) { return call.service.people.find(user)->name; });
 }
 
 Json create_key(const Call& call) {

@@ -55,6 +55,7 @@ Json add_maintenance(const Call& call);
 // administration.cpp
 Response back_up_ledger(const Call& call);
 Json restore_ledger(const Call& call);
+Json show_report(const Call& call);
 Json create_key(const Call& call);
 Json list_keys(const Call& call);
 Json revoke_key(const Call& call);

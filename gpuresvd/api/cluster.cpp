@@ -83,6 +83,7 @@ Json effects_of(const Window& window, Desk& desk) {
 } // namespace
 
 Json show_status(const Call& call) {
+    const auto faults = call.service.faults();
     return call.read([&](Desk& desk) {
         GpuCounts guaranteed;
         GpuCounts overstaying;
@@ -101,13 +102,15 @@ Json show_status(const Call& call) {
             problems.push(fmt::format("{}: {}", subject, problem));
         const auto& reservations = desk.books.reservations();
         return Json::object({{"version", PACKAGE_VERSION},
+                             {"mode", name_of(desk.mode)},
                              {"observed_at", time_json(desk.observed_at)},
                              {"classes", classes},
                              {"bookings", std::count_if(reservations.begin(), reservations.end(),
                                                         [](const auto& entry) { return entry.second.is_booking(); })},
                              {"running_jobs", desk.books.runs().size()},
                              {"waiting_jobs", desk.memory.verdicts.size()},
-                             {"problems", problems}});
+                             {"problems", problems},
+                             {"faults", encode(faults)}});
     });
 }
 

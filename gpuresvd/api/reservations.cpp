@@ -120,6 +120,9 @@ Json ids_json(const std::vector<JobId>& jobs) {
 
 Json create_booking(const Call& call) {
     return call.change([&](Desk& desk) {
+        if (desk.mode == Mode::disabled)
+            throw denied_for_now("disabled", "gpuresv is turned off, so nothing can be booked. Jobs run without it; " +
+                                                 desk.config.ask_staff() + '.');
         const auto request = booking_from(call.arguments, desk);
         auto board = desk.board();
         std::vector<Reservation> series;

@@ -67,7 +67,7 @@ Response Router::answer(const Request& request, const Route& route, const Caller
     if (const auto* whole = std::get_if<Route::Whole>(&route.call))
         return (*whole)(call);
     return {.body = std::get<Route::Plain>(route.call)(call).dump(),
-            .headers = {{timezone_header, service_.config()->timezone}}};
+            .headers = {{timezone_header, service_.config()->timezone}, {mode_header, name_of(service_.mode())}}};
 }
 
 } // namespace gpuresv

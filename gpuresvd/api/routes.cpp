@@ -60,6 +60,7 @@ const std::vector<Route>& routes() {
 
         {"GET", "/api/v1/ledger", back_up_ledger, Names{}, shell_administrator},
         {"PUT", "/api/v1/ledger", restore_ledger, {}, shell_administrator, largest_backup},
+        {"GET", "/api/v1/report", show_report, Names{"start", "limit"}, shell_administrator},
         {"POST", "/api/v1/keys", create_key, Names{"name", "scope"}, shell_administrator},
         {"GET", "/api/v1/keys", list_keys, Names{}, shell_administrator},
         {"POST", "/api/v1/keys/{name}/revoke", revoke_key, Names{}, shell_administrator},

@@ -296,9 +296,30 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [version, observed_at, classes, bookings, running_jobs, waiting_jobs, problems]
+                required: [version, mode, observed_at, classes, bookings, running_jobs, waiting_jobs, problems, faults]
                 properties:
                   version: { type: string }
+                  mode:
+                    enum: [enforce, observe, disabled]
+                    description: Also in the header Gpuresv-Mode. While it observes, all calls work on a trial ledger.
+                  faults:
+                    type: array
+                    description: What `gpuresv doctor` finds.
+                    items:
+                      type: object
+                      required: [code, problem, remedies]
+                      properties:
+                        code: { type: string }
+                        problem: { type: string }
+                        remedies:
+                          type: array
+                          items:
+                            type: object
+                            required: [line]
+                            properties:
+                              line: { type: string, description: "A setting for the file, or without one a command." }
+                              file: { type: string }
+                              partition: { type: string, description: On whose line the setting belongs. }
                   observed_at: { $ref: "#/components/schemas/Time" }
                   bookings: { type: integer }
                   running_jobs: { type: integer }
@@ -383,6 +404,54 @@ paths:
           content:
             application/json:
               schema: { type: object, required: [restored], properties: { restored: { const: true } } }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/v1/report:
+    get:
+      summary: Show what gpuresv would have done while it only observed (administrators)
+      security: [{ munge: [] }]
+      parameters:
+        - { name: start, in: query, schema: { type: string }, description: Only jobs submitted since. }
+        - { name: limit, in: query, schema: { type: integer, default: 20 }, description: Of `affected`. }
+      responses:
+        "200":
+          description: Of the latest observation.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [since, jobs, effects, causes, affected]
+                properties:
+                  since: { $ref: "#/components/schemas/TimeOrNull" }
+                  jobs: { type: integer }
+                  effects:
+                    type: object
+                    required: [unchanged, sooner, adjusted, later, stopped, refused]
+                    additionalProperties: { type: integer }
+                  causes:
+                    type: array
+                    items:
+                      type: object
+                      required: [effect, code, jobs, users, longest_delay_seconds]
+                      properties:
+                        effect: { enum: [adjusted, later, stopped, refused] }
+                        code: { type: string }
+                        jobs: { type: integer }
+                        users: { type: integer }
+                        longest_delay_seconds: { type: integer, description: Among the jobs that would have started. }
+                  affected:
+                    type: array
+                    description: The latest first.
+                    items:
+                      type: object
+                      required: [job, user, effect, started, would_start, code, message]
+                      properties:
+                        job: { type: string }
+                        user: { type: string }
+                        effect: { enum: [adjusted, later, stopped, refused] }
+                        started: { $ref: "#/components/schemas/TimeOrNull" }
+                        would_start: { $ref: "#/components/schemas/TimeOrNull" }
+                        code: { type: string }
+                        message: { type: string }
         default: { $ref: "#/components/responses/Refusal" }
   /api/v1/keys:
     post:

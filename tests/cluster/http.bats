@@ -46,6 +46,7 @@ metric_is() { equal "$(metric "$1")" "$2"; }
     with "$key" POST /api/reservations/preemption-victims '{"needed_by_class": {}, "candidates": []}'
     as root POST /api/v1/keys/app/revoke
     as root GET /api/v1/keys
+    as root GET '/api/v1/report?limit=5'
     as root GET /api/v1/ledger >backup
     as root PUT /api/v1/ledger @backup
     for target in / /main.js /health /metrics /nothing; do http GET "$target" >/dev/null; done

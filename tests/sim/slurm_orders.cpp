@@ -87,6 +87,8 @@ bool Slurm::apply(const JobOrder& order) {
             return false;
         end(*task, Ending::stopped);
         return true;
+    case Order::Kind::dismiss:
+        return false;
     }
     return false;
 }

@@ -1,0 +1,211 @@
+#include "common/doctor/diagnosis.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+constexpr std::size_t most_nodes_named = 8;
+
+std::string some_of(Names nodes) {
+    const auto more = nodes.size() - std::min(nodes.size(), most_nodes_named);
+    nodes.resize(nodes.size() - more);
+    return join(nodes) + (more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+Remedy command(const std::string& line) { return {.line = line}; }
+
+class Diagnosis {
+public:
+    Diagnosis(const Installation& installation, const Config& config) : site_(installation), config_(config) {
+        check_job_submit();
+        check_spank();
+        check_nodes();
+        check_partitions();
+        check_preemption();
+        check_scheduling();
+        check_devices();
+    }
+
+    std::vector<Fault> faults;
+
+private:
+    void add(const char* code, const std::string& problem, std::vector<Remedy> remedies) {
+        faults.push_back({code, problem, std::move(remedies)});
+    }
+
+    Remedy in_slurm_conf(const std::string& line, const std::string& partition = "") const {
+        return {site_.folder + "slurm.conf", partition, line};
+    }
+
+    Remedy manage(const Names& partitions) const {
+        return {.file = site_.folder + "gpuresv.toml",
+                .line =
+                    partitions.empty() ? "partitions = []" : "partitions = [\"" + join(partitions, "\", \"") + "\"]"};
+    }
+
+    static Remedy rebuild(const std::string& release) {
+        return command(fmt::format("../configure --with-slurm-source=/src/slurm-{} && make install", release));
+    }
+
+    void check_file(const char* code, const PluginFile& file) {
+        const auto advice = "Install gpuresv's packages for that release, or build it from that release's source.";
+        if (file.built_for.empty())
+            add(code,
+                fmt::format("{} is missing or is not gpuresv's plugin, and Slurm {} cannot work without one that its "
+                            "files name. {}",
+                            file.path, site_.release, advice),
+                {rebuild(site_.release)});
+        else if (file.built_for != site_.release || file.version != PACKAGE_VERSION)
+            add(code,
+                fmt::format("{} is gpuresv {} for Slurm {}, but this is gpuresv {} and slurmctld is {}. {}", file.path,
+                            file.version, file.built_for, PACKAGE_VERSION, site_.release, advice),
+                {rebuild(site_.release)});
+    }
+
+    void check_job_submit() {
+        auto plugins = site_.job_submit_plugins;
+        const bool last = !plugins.empty() && plugins.back() == "gpuresv";
+        const bool loaded = std::erase(plugins, "gpuresv") > 0;
+        plugins.emplace_back("gpuresv");
+        const auto remedy = in_slurm_conf("JobSubmitPlugins=" + join(plugins, ","));
+        if (!loaded)
+            add("job_submit_loaded", "slurmctld has not loaded the job_submit plugin, so no job passes the gate.",
+                {remedy});
+        else if (!last)
+            add("job_submit_order",
+                "Another job_submit plugin runs after gpuresv's, and can undo its hold or add GPUs.", {remedy});
+        if (site_.job_submit_plugin)
+            check_file("job_submit_release", *site_.job_submit_plugin);
+        if (site_.layout_differs)
+            add("job_submit_layout",
+                fmt::format("job_submit_gpuresv.so was built for another layout of the job record than this slurmctld "
+                            "has, so GPU jobs stay held. Rebuild gpuresv with the source that this Slurm {} was built "
+                            "from, with its patches, and restart slurmctld.",
+                            site_.release),
+                {rebuild(site_.release)});
+    }
+
+    void check_spank() {
+        if (site_.spank_plugin)
+            return check_file("spank_release", *site_.spank_plugin);
+        add("spank_loaded",
+            "plugstack.conf does not name the SPANK plugin, so nodes neither check grants nor carry out stops in "
+            "grace.",
+            {{.file = site_.plugstack, .line = "required spank_gpuresv.so"}});
+    }
+
+    void check_nodes() {
+        for (const auto& [release, nodes] : site_.node_releases)
+            if (release != site_.release)
+                add("node_release",
+                    fmt::format("Slurm is {} on {} and {} on the controller. Upgrade those nodes, or see that their "
+                                "SPANK plugin was built for their release.",
+                                release, some_of(nodes), site_.release),
+                    {rebuild(release)});
+        if (!site_.unheard_nodes.empty())
+            add("node_unheard",
+                fmt::format(
+                    "gpuresvd does not hear from jobs on {}. Either the SPANK plugin is not loaded there, or UDP "
+                    "port {} of the controller is closed to them.",
+                    some_of(site_.unheard_nodes), config_.port),
+                {{.file = site_.plugstack, .line = "required spank_gpuresv.so"}});
+    }
+
+    void check_partitions() {
+        Names known;
+        Names wanted;
+        Names strays;
+        for (const auto& partition : site_.partitions) {
+            known.push_back(partition.name);
+            if (!partition.gpu_nodes.empty())
+                wanted.push_back(partition.name);
+            if (!partition.gpu_nodes.empty() && !partition.managed)
+                strays.push_back(partition.name);
+        }
+        if (!strays.empty())
+            add("unmanaged_partition",
+                fmt::format("Jobs in {} can take managed GPUs without a reservation.", join(strays)), {manage(wanted)});
+        for (const auto& name : config_.partitions)
+            if (!contains(known, name))
+                add("unknown_partition",
+                    fmt::format("gpuresv.toml names a partition {}, which Slurm does not have.{}", quote(name),
+                                suggestion(name, known)),
+                    {manage(wanted)});
+    }
+
+    bool is_outranked(const PartitionSetup& partition) const {
+        return std::any_of(site_.partitions.begin(), site_.partitions.end(), [&](const PartitionSetup& other) {
+            return other.priority_tier > partition.priority_tier &&
+                   std::find_first_of(other.gpu_nodes.begin(), other.gpu_nodes.end(), partition.gpu_nodes.begin(),
+                                      partition.gpu_nodes.end()) != other.gpu_nodes.end();
+        });
+    }
+
+    void check_preemption() {
+        if (site_.preempt_type.ends_with("partition_prio")) {
+            for (const auto& partition : site_.partitions)
+                if (partition.managed && partition.preemptible && is_outranked(partition))
+                    add("preemption",
+                        fmt::format("Slurm can preempt guaranteed jobs in {} for a partition of a higher tier.",
+                                    partition.name),
+                        {in_slurm_conf("PreemptMode=OFF", partition.name)});
+        } else if (site_.preempts && !site_.preempt_type.empty() && !site_.preempt_type.ends_with("none")) {
+            add("preemption",
+                fmt::format("With {}, Slurm can preempt a guaranteed job whatever its partition says.",
+                            site_.preempt_type),
+                {in_slurm_conf("PreemptType=preempt/none"), in_slurm_conf("PreemptMode=OFF")});
+        }
+    }
+
+    void check_scheduling() {
+        if (!site_.select_type.ends_with("cons_tres"))
+            add("select_type", "Only select/cons_tres allocates GPUs and cores as gpuresv counts them.",
+                {in_slurm_conf("SelectType=select/cons_tres")});
+        if (!site_.counts_memory)
+            add("memory", "Slurm does not count memory, so other jobs can take that of a booking.",
+                {in_slurm_conf("SelectTypeParameters=CR_Core_Memory")});
+        if (auto others = site_.scheduler_parameters; std::erase(others, "sched_interval=-1") > 0) {
+            others.emplace_back("sched_interval=60");
+            add("scheduler", "Slurm's main scheduler is off, so released jobs start late.",
+                {in_slurm_conf("SchedulerParameters=" + join(others, ","))});
+        }
+        for (const auto& partition : site_.partitions) {
+            if (partition.managed && partition.forces_sharing)
+                add("oversubscription",
+                    fmt::format("Jobs in {} are made to share cores, so those of a booking are not its own.",
+                                partition.name),
+                    {in_slurm_conf("OverSubscribe=NO", partition.name)});
+            if (partition.managed && partition.allows_overtime.value_or(site_.allows_overtime))
+                add("overtime",
+                    fmt::format("Jobs in {} may run past their time limit, into the booking that follows.",
+                                partition.name),
+                    {in_slurm_conf("OverTimeLimit=0", partition.name)});
+        }
+    }
+
+    void check_devices() {
+        std::vector<Remedy> remedies;
+        auto plugins = site_.task_plugins;
+        if (std::none_of(plugins.begin(), plugins.end(), [](const auto& name) { return name.ends_with("cgroup"); })) {
+            std::erase_if(plugins, [](const auto& name) { return name.ends_with("none"); });
+            plugins.insert(plugins.begin(), "task/cgroup");
+            remedies.push_back(in_slurm_conf("TaskPlugin=" + join(plugins, ",")));
+        }
+        if (!site_.constrains_devices)
+            remedies.push_back({.file = site_.folder + "cgroup.conf", .line = "ConstrainDevices=yes"});
+        if (!remedies.empty())
+            add("cgroups", "Devices are not confined by cgroups, so any job on a node can use all its GPUs.", remedies);
+    }
+
+    const Installation& site_;
+    const Config& config_;
+};
+
+} // namespace
+
+std::vector<Fault> diagnose(const Installation& installation, const Config& config) {
+    return Diagnosis(installation, config).faults;
+}
+
+} // namespace gpuresv

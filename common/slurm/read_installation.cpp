@@ -1,0 +1,90 @@
+#include "common/slurm/read_installation.h"
+
+#include "common/slurm/job_calls.h"
+#include "common/slurm/read_cluster.h"
+
+#include <slurm/slurm_errno.h>
+#include <span>
+
+namespace gpuresv::slurm {
+namespace {
+
+// Slurm's config_key_pair_t, which its public headers name but do not declare.
+struct KeyPair {
+    char* name;
+    char* value;
+};
+
+bool preempts(std::uint16_t mode) { return (mode & ~PREEMPT_MODE_GANG) != PREEMPT_MODE_OFF; }
+
+// Without what a packager has added, as in "22.05.8-2".
+std::string release_in(const char* version) { return std::string(cut(text_of(version), '-').first); }
+
+PartitionSetup setup_of(const partition_info_t& info, const Observer& observer, const Cluster& cluster) {
+    const auto mode = info.preempt_mode == NO_VAL16 ? observer.settings().preempt_mode : info.preempt_mode;
+    PartitionSetup setup{.name = text_of(info.name),
+                         .managed = !cluster.managed_partitions(text_of(info.name)).empty(),
+                         .priority_tier = info.priority_tier,
+                         .preemptible = preempts(mode),
+                         .forces_sharing =
+                             (info.max_share & SHARED_FORCE) != 0 && (info.max_share & ~SHARED_FORCE) > 1};
+    if (info.over_time_limit != NO_VAL16)
+        setup.allows_overtime = info.over_time_limit != 0;
+    const auto& nodes = observer.nodes();
+    for (const auto index : node_indices(info.node_inx))
+        if (index < nodes.record_count && cluster.find(text_of(nodes.node_array[index].name)))
+            setup.gpu_nodes.emplace_back(nodes.node_array[index].name);
+    return setup;
+}
+
+} // namespace
+
+Installation read_installation(const Observer& observer, const Observation& seen) {
+    const auto& settings = observer.settings();
+    const auto& managed = seen.cluster.nodes;
+    Installation site{
+        .release = release_in(settings.version),
+        .folder = beside_slurm_conf(""),
+        .plugstack = configuration().plugstack ? configuration().plugstack : beside_slurm_conf("plugstack.conf"),
+        .job_submit_plugins = job_submit_plugins(settings),
+        .select_type = text_of(settings.select_type),
+        .counts_memory = std::all_of(managed.begin(), managed.end(), [](const Node& node) { return node.memory > 0; }),
+        .preempt_type = text_of(settings.preempt_type),
+        .preempts = preempts(settings.preempt_mode),
+        .allows_overtime = settings.over_time_limit != 0,
+        .scheduler_parameters = split(text_of(settings.sched_params), ','),
+        .task_plugins = split(text_of(settings.task_plugin), ',')};
+    const auto folders = text_of(configuration().plugindir);
+    if (is_controller())
+        site.job_submit_plugin = find_plugin("job_submit_gpuresv.so", folders);
+    if (const auto name = spank_plugin_in(site.plugstack))
+        site.spank_plugin = find_plugin(*name, folders);
+    for_each<KeyPair>(static_cast<decltype(settings.job_defaults_list)>(settings.cgroup_conf),
+                      [&](const KeyPair& pair) {
+                          if (text_of(pair.name) == "ConstrainDevices")
+                              site.constrains_devices = lower(text_of(pair.value)) == "yes";
+                      });
+    for (const auto& node : std::span(observer.nodes().node_array, observer.nodes().record_count))
+        if (node.version && seen.cluster.find(text_of(node.name)))
+            site.node_releases[release_in(node.version)].emplace_back(node.name);
+    for (const auto& info : std::span(observer.partitions().partition_array, observer.partitions().record_count))
+        site.partitions.push_back(setup_of(info, observer, seen.cluster));
+    return site;
+}
+
+std::optional<bool> layout_differs(const Observer& observer, const Observation& seen) {
+    const auto job = std::find_if(seen.jobs.rbegin(), seen.jobs.rend(), [](const Job& one) {
+        return one.phase != Job::Phase::finished && one.user != Uid{0};
+    });
+    if (job == seen.jobs.rend() || !has_gpuresv(observer.settings()))
+        return std::nullopt;
+    try {
+        send_order(job->id, job->record, {.attempt = -1});
+    } catch (const Error& error) {
+        if (error.code == ESLURM_PLUGIN_INVALID || error.code == ESLURM_TRANSITION_STATE_NO_UPDATE)
+            return error.code == ESLURM_PLUGIN_INVALID;
+    }
+    return std::nullopt;
+}
+
+} // namespace gpuresv::slurm

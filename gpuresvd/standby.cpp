@@ -1,0 +1,106 @@
+#include "gpuresvd/standby.h"
+
+#include "common/base/files.h"
+#include "common/slurm/description.h"
+#include "common/slurm/withdrawal.h"
+
+#include <span>
+#include <unistd.h>
+
+namespace gpuresv {
+namespace {
+
+// A cluster on which gpuresv has no job and no node. A pass on it ends all leases, and refunds all bookings as
+// degraded. They recover when gpuresv enforces again.
+std::shared_ptr<const Observation> out_of_reach(Observation seen) {
+    for (auto& node : seen.cluster.nodes)
+        node.up = false;
+    for (auto& job : seen.jobs) {
+        job.state = nullptr;
+        job.allocation.clear();
+    }
+    return std::make_shared<const Observation>(std::move(seen));
+}
+
+bool bears_marks(const Observation& seen) {
+    return !seen.fences.empty() || !seen.guards.empty() ||
+           std::any_of(seen.jobs.begin(), seen.jobs.end(),
+                       [](const Job& job) { return job.state && job.phase != Job::Phase::finished; });
+}
+
+} // namespace
+
+Mode Standby::mode(const Config& config) const {
+    const bool unplugged = config.mode == Mode::enforce && !slurm::has_gpuresv(observer_.settings());
+    return folder_.is_disabled() || unplugged ? Mode::disabled : config.mode;
+}
+
+// One that a restart has interrupted goes on. A reservation app has no part in it, so then it starts from nothing.
+void Standby::begin_trial() {
+    findings_.emplace(folder_.findings());
+    may_have_trial_ = true;
+    if (access(folder_.trial_ledger().c_str(), F_OK) == 0)
+        return;
+    findings_->clear();
+    replace_file(folder_.trial_ledger(), service_.config()->app ? "" : service_.backup(), {}, Durability::synced);
+}
+
+void Standby::end() {
+    shadow_.reset();
+    findings_.reset();
+    withdrawn_ = false;
+    service_.report("withdrawal", "");
+    if (std::exchange(may_have_trial_, false))
+        for (const auto* suffix : {"-wal", "-shm", ""})
+            unlink((folder_.trial_ledger() + suffix).c_str());
+}
+
+void Standby::withdraw(const Observation& seen) {
+    if (withdrawn_ && !bears_marks(seen))
+        return;
+    const auto left = slurm::withdraw().left;
+    withdrawn_ = left.empty();
+    service_.report("withdrawal", withdrawn_ ? "" : left.front());
+}
+
+Time Standby::observe(const Observation& seen, const Config& config) {
+    std::map<std::uint32_t, const slurm_job_info_t*> records;
+    const auto submission_of = [&](const Job& job) {
+        if (records.empty())
+            for (const auto& info : std::span(observer_.jobs().job_array, observer_.jobs().record_count))
+                records[info.job_id] = &info;
+        const auto& info = *records.at(job.record);
+        return Submission{.request = slurm::shown_request(info),
+                          .user = job.user,
+                          .scrontab = (info.bitflags & CRON_JOB) != 0,
+                          .slurm_reservation = job.slurm_reservation};
+    };
+    const auto decisions =
+        service_.pass(shadow_->follow(seen, config, submission_of, current_time()), {}, Mode::observe);
+    const Time now = current_time();
+    bool started = false;
+    service_.transact([&](Desk& desk) { started = shadow_->carry_out(decisions, desk.books, desk.memory, now); },
+                      Service::Keep::nothing);
+    findings_->save(shadow_->take_findings(now), now - config.event_retention);
+    return started ? now : decisions.wake_at;
+}
+
+Time Standby::pass(Mode mode, const Observation& seen, const Config& config) {
+    if (mode == Mode::observe && !shadow_)
+        begin_trial();
+    Time due = never;
+    // This also tells the plugin the mode, which must come before the withdrawal.
+    if (mode == Mode::disabled || !shadow_)
+        due = service_.pass(out_of_reach(seen), {}, Mode::disabled).wake_at;
+    if (mode == Mode::observe || folder_.is_disabled())
+        withdraw(seen);
+    if (mode == Mode::disabled) {
+        shadow_.reset();
+        return due;
+    }
+    if (!shadow_)
+        shadow_.emplace();
+    return observe(seen, config);
+}
+
+} // namespace gpuresv

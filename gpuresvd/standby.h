@@ -1,0 +1,37 @@
+// The daemon's passes while it does not enforce: it takes its hands off Slurm, and in observe mode decides on a shadow.
+#pragma once
+
+#include "common/observe/shadow.h"
+#include "common/slurm/observer.h"
+#include "gpuresvd/service.h"
+
+namespace gpuresv {
+
+class Standby {
+public:
+    Standby(Service& service, const slurm::Observer& observer, StateFolder folder)
+        : service_(service), observer_(observer), folder_(std::move(folder)) {}
+
+    // As of the last observation. Without the plugin an order would only overwrite a job's comment, so none is sent.
+    Mode mode(const Config& config) const;
+
+    // Returns when the next is due.
+    Time pass(Mode mode, const Observation& seen, const Config& config);
+    // After a pass that enforced.
+    void end();
+
+private:
+    void begin_trial();
+    void withdraw(const Observation& seen);
+    Time observe(const Observation& seen, const Config& config);
+
+    Service& service_;
+    const slurm::Observer& observer_;
+    StateFolder folder_;
+    std::optional<Shadow> shadow_;
+    std::optional<Findings> findings_;
+    bool may_have_trial_ = true;
+    bool withdrawn_ = false;
+};
+
+} // namespace gpuresv

@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# Backing out: `gpuresv admin disable` and `enable`.
+# shellcheck disable=SC2154 # helpers.bash sets `built`.
+
+load helpers
+load rollout
+
+@test "without the daemon, it lifts only gpuresv's holds, restores the jobs and deletes the fences" {
+    echo 'NodeName=c1 Port=7004
+PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.0.0.1/' >>/etc/slurm/slurm.conf
+    restart_slurmctld && catch_up
+    book bob 2 now+1day 1h
+    running=$(start alice --gres=gpu:large:2 --time-min=5 -t 30)
+    requeued=$(start alice -G2 --time-min=5 -t 30)
+    first=$(submit bob --gres=gpu:large:2 -t 5)
+    second=$(submit carol --gres=gpu:large:2 -t 5 --array=1-3)
+    by_owner=$(submit alice -G1 -t 5 --hold)
+    by_root=$(submit alice --gres=gpu:large:2 -t 5)
+    scontrol hold "$by_root"
+    scontrol update job "$first" admincomment='ticket 42'
+    greedy=(--hold -t 5 -n2 --mem-per-cpu=3000)
+    widened=$(submit bob "${greedy[@]}")
+    steered=$(submit bob -p mixed --mem=9000 -t 5 --hold)
+    has "$(as_submitted "$widened") $(as_submitted "$steered")" CPUs/Task=3 ExcNodeList=g1
+    await_reason "$second" '^WaitingInQueue'
+    sandbox-ctl kill gpuresvd
+    scontrol requeue "$requeued"
+    scontrol update partition=gpu state=down
+
+    refused 1 'Only root and slurm' alice gpuresv admin disable
+    has "$(gpuresv admin disable)" 'gave 8 jobs back to Slurm and deleted [1-9] reservation'
+    nothing_left_behind
+    untouched "$running" "$requeued" "$first" "$second"
+    equal "$(job "$first" admin_comment)" 'ticket 42'
+    equal "$(job "$by_owner" Reason) $(job "$by_root" Reason)" 'JobHeldUser JobHeldAdmin'
+    has "$(as_submitted "$running")" 'ReqNodeList=\(null\)' 'TimeLimit=00:30:00 TimeMin=00:05:00'
+    equal "$(as_submitted "$requeued")" "$(as_submitted "$(submit alice -G2 --time-min=5 -t 30 --hold)")"
+    equal "$(as_submitted "$widened")" "$(as_submitted "$(submit bob "${greedy[@]}")")"
+    equal "$(as_submitted "$steered")" "$(as_submitted "$(submit bob -p mixed --mem=9000 -t 5 --hold)")"
+    equal "$(gpuresv admin disable --json | jq -c '[.jobs, .reservations, .narrowed]')" '[0,0,[]]'
+
+    scontrol update partition=gpu state=up
+    alice scontrol release "$by_owner" "$widened"
+    refused 1 . alice scontrol release "$by_root"
+    undisturbed "$running"
+    scancel "$running"
+    for job in "$requeued" "$first" "$by_owner" "$widened"; do await_state "$job" RUNNING; done
+    equal "$(job "$widened" NumCPUs) $(job "$second" State)" '2 PENDING'
+}
+
+@test "it stays disabled through restarts and beside a running daemon, until it is enabled" {
+    booking=$(book alice 2 now+1day 2h --name thesis)
+    running=$(start bob --gres=gpu:large:2 -t 30)
+    waiting=$(submit carol --gres=gpu:large:2 -t 5)
+    await_reason "$waiting" ^OnDemand
+    gpuresv admin disable
+    eventually mode_is disabled
+    equal "$(reservation "$booking" state) $(reservation "$booking" cost)" 'degraded 0'
+    equal "$(leases "$running" '.[0].state')" ended
+    refused 1 'turned off' book alice 1 now 1h
+    has "$(faults)" disabled
+
+    sandbox-ctl stop gpuresvd && restart_slurmctld && sandbox-ctl start gpuresvd
+    equal "$(alice srun -G1 -t 1 --reservation thesis printenv CUDA_VISIBLE_DEVICES)" 0
+    late=$(submit alice --gres=gpu:large:2 -t 5)
+    catch_up
+    untouched "$running" "$waiting" "$late"
+    nothing_left_behind
+
+    gpuresv admin enable
+    await_reason "$waiting" ^OnDemandLeaseDenied
+    await_reason "$late" '^WaitingInQueue: position 2'
+    equal "$(leases "$running" '.[-1] | "\(.cost) \(.end | fromdate)"')" "0 $(seconds "$(job "$running" EndTime)")"
+    equal "$(reservation "$booking" cost)" 4
+    has "$(own_reservations)" fence
+    undisturbed "$running"
+}
+
+@test "no stop that is pending is carried out, and a job that has left on its signal is requeued" {
+    configure <<<'grace = "12s"'
+    script deaf.sh <<<'trap "touch deaf" TERM; while :; do sleep 0.2; done'
+    script saver.sh <<EOF
+[[ -z \$SLURM_RESTART_COUNT ]] || exec sleep 900
+trap 'touch saving; $(until_file saved); exit 0' TERM
+while :; do sleep 0.2; done
+EOF
+    deaf=$(overstayer alice 4 -t 30 deaf.sh)
+    saver=$(overstayer alice 4 -t 30 saver.sh)
+    submit bob -N2 --gres=gpu:medium:4 -t 5
+    eventually test -e deaf -a -e saving
+    booking=$(book carol 2 now 6s --class large)
+    bounded=$(start carol --gres=gpu:large:2 -t 30 --reservation "$booking" --gpuresv-no-overstay)
+    sandbox-ctl kill gpuresvd
+    gpuresv admin disable
+
+    touch saved
+    eventually was_requeued "$saver"
+    untouched "$saver"
+    both_run() { undisturbed "$deaf" && undisturbed "$bounded"; }
+    throughout 15 both_run
+    for job in "$deaf" "$bounded"; do file_has "slurm-$job.out" 'TerminationWarning.*WarningWithdrawn'; done
+}
+
+@test "with the plugin gone or of another layout, it still frees the jobs, and the daemon sends no order" {
+    running=$(start alice --gres=gpu:large:2 -t 30)
+    first=$(submit bob --gres=gpu:large:2 -t 5)
+    held=$(submit bob -G1 -t 5 --hold)
+    await_reason "$first" ^OnDemand
+    unplug
+    eventually mode_is disabled
+    plain=$(submit carol --gres=gpu:large:2 -t 5)
+    catch_up
+    untouched "$plain"
+    has "$(gpuresv admin disable)" 'gave 3 jobs' "keep some of .* for them: $running\\.\$"
+    untouched "$running" "$first"
+    equal "$(job "$held" Reason)" JobHeldUser
+
+    gpuresv admin enable
+    mount --bind "$built/mismatched.so" /run/sandbox/lib/job_submit_gpuresv.so
+    plug_in
+    stuck=$(submit alice -G1 -t 5)
+    gpuresv admin disable
+    await_state "$stuck" RUNNING
+    undisturbed "$running"
+}
