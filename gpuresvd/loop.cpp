@@ -54,7 +54,12 @@ void Loop::pass() {
         futimens(lock_.get(), nullptr);
         return;
     }
-    const auto decisions = service_.pass(seen, std::exchange(refused_releases_, {}), Mode::enforce);
+    // Without the plugin an order would only overwrite a job's comment. Other controllers can still use the ledger.
+    const bool plugged_in = slurm::has_gpuresv(observer_.settings());
+    auto decisions =
+        service_.pass(plugged_in ? seen : without_states(*seen), std::exchange(refused_releases_, {}), Mode::enforce);
+    if (!plugged_in)
+        decisions.orders.clear();
     futimens(lock_.get(), nullptr);
     standby_.end();
     wake_at_ = decisions.wake_at;
@@ -64,7 +69,7 @@ void Loop::pass() {
     if (std::exchange(orders_reached_, 0) != boot_time)
         service_.transact([](Desk& desk) { desk.memory.inspected.clear(); }, Service::Keep::nothing);
     auto applied = applier_.apply(decisions, *seen, [&] { return is_wanted(); });
-    orders_reached_ = boot_time;
+    orders_reached_ = plugged_in ? boot_time : 0;
     refused_releases_ = std::move(applied.refused_releases);
     for (const auto& [subject, problem] : applied.problems)
         service_.report(subject, problem);

@@ -12,14 +12,11 @@ namespace {
 
 // A cluster on which gpuresv has no job and no node. A pass on it ends all leases, and refunds all bookings as
 // degraded. They recover when gpuresv enforces again.
-std::shared_ptr<const Observation> out_of_reach(Observation seen) {
-    for (auto& node : seen.cluster.nodes)
+std::shared_ptr<const Observation> out_of_reach(const Observation& seen) {
+    auto bare = without_states(seen);
+    for (auto& node : bare->cluster.nodes)
         node.up = false;
-    for (auto& job : seen.jobs) {
-        job.state = nullptr;
-        job.allocation.clear();
-    }
-    return std::make_shared<const Observation>(std::move(seen));
+    return bare;
 }
 
 bool bears_marks(const Observation& seen) {
@@ -30,9 +27,10 @@ bool bears_marks(const Observation& seen) {
 
 } // namespace
 
-Mode Standby::mode(const Config& config) const {
-    const bool unplugged = config.mode == Mode::enforce && !slurm::has_gpuresv(observer_.settings());
-    return folder_.is_disabled() || unplugged ? Mode::disabled : config.mode;
+std::shared_ptr<Observation> without_states(Observation seen) {
+    for (auto& job : seen.jobs)
+        job.state = nullptr;
+    return std::make_shared<Observation>(std::move(seen));
 }
 
 // One that a restart has interrupted goes on. A reservation app has no part in it, so then it starts from nothing.
@@ -92,8 +90,7 @@ Time Standby::pass(Mode mode, const Observation& seen, const Config& config) {
     // This also tells the plugin the mode, which must come before the withdrawal.
     if (mode == Mode::disabled || !shadow_)
         due = service_.pass(out_of_reach(seen), {}, Mode::disabled).wake_at;
-    if (mode == Mode::observe || folder_.is_disabled())
-        withdraw(seen);
+    withdraw(seen);
     if (mode == Mode::disabled) {
         shadow_.reset();
         return due;

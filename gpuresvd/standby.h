@@ -7,13 +7,15 @@
 
 namespace gpuresv {
 
+// As if no job had passed the gate.
+std::shared_ptr<Observation> without_states(Observation seen);
+
 class Standby {
 public:
     Standby(Service& service, const slurm::Observer& observer, StateFolder folder)
         : service_(service), observer_(observer), folder_(std::move(folder)) {}
 
-    // As of the last observation. Without the plugin an order would only overwrite a job's comment, so none is sent.
-    Mode mode(const Config& config) const;
+    Mode mode(const Config& config) const { return folder_.is_disabled() ? Mode::disabled : config.mode; }
 
     // Returns when the next is due.
     Time pass(Mode mode, const Observation& seen, const Config& config);

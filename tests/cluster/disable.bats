@@ -40,7 +40,8 @@ PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.
     equal "$(gpuresv admin disable --json | jq -c '[.jobs, .reservations, .narrowed]')" '[0,0,[]]'
 
     scontrol update partition=gpu state=up
-    alice scontrol release "$by_owner" "$widened"
+    alice scontrol release "$by_owner"
+    bob scontrol release "$widened"
     refused 1 . alice scontrol release "$by_root"
     undisturbed "$running"
     scancel "$running"
@@ -107,7 +108,7 @@ EOF
     held=$(submit bob -G1 -t 5 --hold)
     await_reason "$first" ^OnDemand
     unplug
-    eventually mode_is disabled
+    eventually status_has_faults 'job_submit_loaded spank_loaded cgroups'
     plain=$(submit carol --gres=gpu:large:2 -t 5)
     catch_up
     untouched "$plain"
