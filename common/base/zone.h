@@ -26,6 +26,8 @@ public:
     // Throws a Refusal with both readings where a DST change skips or repeats `local`.
     Time exactly_at(cctz::civil_second local) const;
 
+    bool operator==(const Zone&) const = default;
+
 private:
     std::string format(const std::string& pattern, Time time) const;
     std::string clock(Time time) const;

@@ -18,6 +18,7 @@ struct OffPeak {
     unsigned hours = 0xffffff;
     Milli multiplier = milli_one;
 
+    bool operator==(const OffPeak&) const = default;
     static void fields(auto& self, auto&& field) {
         field("days", self.days);
         field("hours", self.hours);
@@ -35,6 +36,7 @@ struct GpuClass {
     // The settings of a class that gpuresv.toml does not mention.
     static GpuClass unconfigured(const std::string& name);
 
+    bool operator==(const GpuClass&) const = default;
     static void fields(auto& self, auto&& field) {
         field("name", self.name);
         field("rate", self.rate);
@@ -72,6 +74,7 @@ struct Workspace {
     bool team_mode = false;
     bool leases_only = false;
 
+    bool operator==(const Workspace&) const = default;
     // Only what the job_submit plugin needs.
     static void fields(auto& self, auto&& field) {
         field("name", self.name);
@@ -91,6 +94,8 @@ struct WebSettings {
     std::string proxy_user_header = "X-Forwarded-User";
     Duration link_lifetime = 5min;
     Duration login_lifetime = 12h;
+
+    bool operator==(const WebSettings&) const = default;
 };
 
 // A reservation app that serves as the ledger.
@@ -105,6 +110,7 @@ struct AppSettings {
     bool chooses_admissions = false;
     bool chooses_victims = false;
 
+    bool operator==(const AppSettings&) const = default;
     // Only what the job_submit plugin needs.
     static void fields(auto& self, auto&& field) { field("url", self.url); }
 };
@@ -158,6 +164,7 @@ struct Config {
     // "ask help@example.org", for sentences about what only staff can mend.
     std::string ask_staff() const;
 
+    bool operator==(const Config&) const = default;
     // Only what the job_submit plugin needs.
     static void fields(auto& self, auto&& field) {
         field("mode", self.mode);

@@ -150,8 +150,11 @@ void TomlSection::each(const std::string& key, const std::function<void(const st
 void TomlSection::finish() const {
     for (const auto& entry : table_) {
         const auto key = entry.first.str();
-        if (!contains(known_, key))
-            throw ConfigError(entry.first.source(), "unknown key " + quote(key) + '.' + suggestion(key, known_));
+        if (contains(known_, key))
+            continue;
+        const auto hint = suggestion(key, known_);
+        throw ConfigError(entry.first.source(), "unknown key " + quote(key) + '.' +
+                                                    (hint.empty() ? " The keys here are " + join(known_) + '.' : hint));
     }
 }
 

@@ -139,6 +139,11 @@ std::shared_ptr<const Observation> Shadow::follow(const Observation& real, const
 
     auto view = std::make_shared<Observation>(Observation{
         .cluster = real.cluster, .all_nodes = real.all_nodes, .silent = real.silent, .windows = real.windows});
+    // A task that Slurm has started goes before the rest of its array.
+    std::set<std::uint32_t> behind;
+    for (const auto& [id, twin] : doubles_)
+        if (id.task && twin.job.state && twin.job.phase == pending && twin.real_start)
+            behind.insert(id.number);
     for (auto entry = doubles_.begin(); entry != doubles_.end();) {
         auto& [id, twin] = *entry;
         const auto array = id.task && !twin.real_start ? doubles_.find({id.number}) : doubles_.end();
@@ -151,7 +156,7 @@ std::shared_ptr<const Observation> Shadow::follow(const Observation& real, const
             entry = doubles_.erase(entry);
             continue;
         }
-        if (!twin.is_array || !twin.job.next_tasks.empty())
+        if (!twin.is_array || (!twin.job.next_tasks.empty() && !behind.contains(id.number)))
             view->jobs.push_back(twin.job);
         ++entry;
     }

@@ -28,6 +28,7 @@ Reservation full_reservation() {
             true,
             to_su(2),
             Reservation::Waived::member,
+            {},
             JobId{7, 0},
             "thèse 'x'",
             ReservationId{1},
