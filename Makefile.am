@@ -46,6 +46,7 @@ include docs/local.am
 include gpuresvd/local.am
 include job_submit_gpuresv/local.am
 include spank_gpuresv/local.am
+include tests/bench/local.am
 include tests/cluster/local.am
 include tests/unit/local.am
 include tests/sim/local.am

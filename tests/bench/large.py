@@ -1,0 +1,193 @@
+"""Trials on a real slurmctld with 1,213 more nodes."""
+
+import itertools
+import json
+import os
+import random
+import re
+import shutil
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+
+import workload
+from inside import HAS_GPURESV, SANDBOX, SLURM_CONF, Samples, Starts
+from inside import idle_cpu, jobs, local_time, pid_of, run, run_as, sbatch, wait_until
+
+BOOKINGS_PER_USER = 50
+MOST_RUNNING = 4500
+HERE = Path(__file__).parent
+
+
+def program(name: str) -> Path:
+    return Path(os.environ["GPURESV_BUILD"], "tests/bench", name)
+
+
+def take_lines(lines: Iterator[str], count: int) -> str:
+    return "".join(itertools.islice(lines, count))
+
+
+def restart_slurm(users: int, settings: str) -> None:
+    with open("/etc/passwd", "a") as passwd, open("/etc/group", "a") as group:
+        for number in range(users):
+            name, uid = workload.user_name(number), workload.FIRST_UID + number
+            passwd.write(f"{name}:x:{uid}:{uid}::/:/bin/sh\n")
+            group.write(f"{name}:x:{uid}:\n")
+    run("sandbox-ctl", "stop", "slurmctld")
+    with SLURM_CONF.open("a") as conf:
+        conf.write(settings)
+    run("sandbox-ctl", "start", "slurmctld")
+    if HAS_GPURESV:
+        run("sandbox-ctl", "stop", "gpuresvd")
+        run("sandbox-ctl", "start", "gpuresvd")
+        wait_until(lambda: workload.PARTITION in (SANDBOX / "state/gpuresv/snapshot.json").read_text())
+
+
+def time_in_job_submit() -> Samples:
+    """Of gpuresv's plugin or else of the Lua one, while a burst of jobs fills the cluster."""
+    for plugin in (program("job_submit_stopwatch.so"), *Path("/usr/lib").glob("*/slurm-wlm/job_submit_lua.so")):
+        shutil.copy(plugin, SANDBOX / "lib")
+    shutil.copy(HERE / "job_submit.lua", SLURM_CONF.parent)
+    folders = f"{SANDBOX}/lib:{next(Path('/usr/lib').glob('*/slurm-wlm'))}"
+    plugins = f"stopwatch,{'gpuresv' if HAS_GPURESV else 'lua'},stopwatch"
+    SLURM_CONF.write_text(re.sub(r"(?m)^(PluginDir|JobSubmitPlugins)=.*\n", "", SLURM_CONF.read_text()))
+    restart_slurm(100, f"{workload.slurm_lines()}PluginDir={folders}\nJobSubmitPlugins={plugins}\n")
+    run(program("flood"), "submit", given=take_lines(workload.jobs(100), 2000))
+    return {"time": [int(lap) / 1e9 for lap in Path("laps").read_text().split()]}
+
+
+def calls(*names: str) -> int:
+    """How often slurmctld has been called so."""
+    counts = re.findall(r"(REQUEST_\w+) .* count:(\d+)", run("sdiag"))
+    return sum(int(count) for name, count in counts if name in names)
+
+
+def await_rest() -> None:
+    """Until the daemon has changed nothing in Slurm for a while."""
+
+    def rests() -> bool:
+        changes = ("REQUEST_UPDATE_JOB", "REQUEST_CREATE_RESERVATION", "REQUEST_DELETE_RESERVATION")
+        before = calls(*changes)
+        # The answer waits for a decision that is being made.
+        run("gpuresv", "status")
+        time.sleep(2)
+        run("gpuresv", "status")
+        time.sleep(0.5)
+        return calls(*changes) == before
+
+    wait_until(rests, patience=900)
+
+
+def passes() -> tuple[float, float]:
+    """Their number and their seconds."""
+    with urllib.request.urlopen(os.environ["GPURESV_URL"] + "/metrics") as answer:
+        values = dict(re.findall(r"gpuresv_pass_seconds_(count|sum) (\S+)", answer.read().decode()))
+    return float(values["count"]), float(values["sum"])
+
+
+def seed_bookings(count: int, users: int) -> None:
+    run("sandbox-ctl", "stop", "gpuresvd")
+    seeder = shutil.copy(program("seed_ledger"), SANDBOX / "bin")
+    run("as-user", "slurm", seeder, SANDBOX / "state", str(count), given=take_lines(workload.bookings(users), count * 4))
+    run("sandbox-ctl", "start", "gpuresvd")
+    await_rest()
+
+
+def time_commands(users: int) -> Samples:
+    run_as("bob", "gpuresv", "book", "--class", "medium", "--start", "now+20days", "--duration", "1h", "--name", "far")
+    sbatch("--gres=gpu:medium:1", "--reservation=far", "job.sh", user="bob")
+    waiting = jobs("--user=bob")[0]
+    samples: Samples = {"book": [], "avail": [], "why": [], "list": []}
+    for _ in range(21):
+        user = workload.user_name(random.randrange(users))
+        start = local_time(time.time() + random.randrange(1, 27 * 24) * 3600)
+        gpus = str(random.choice((1, 2, 4)))
+        slot = ("--class", "g2", "--gpus", gpus, "--start", start, "--duration", f"{random.randint(1, 12)}h")
+        samples["book"].append(run_as(user, "gpuresv", "book", *slot))
+        samples["avail"].append(run_as(user, "gpuresv", "avail"))
+        samples["why"].append(run_as("bob", "gpuresv", "why", waiting))
+        samples["list"].append(run_as(user, "gpuresv", "list"))
+        time.sleep(random.uniform(0, 0.2))
+    return samples
+
+
+def booked_starts(starts: Starts) -> list[float]:
+    """Each comes at a random moment of the passes that follow the end of the last."""
+    delays = []
+    for _ in range(11):
+        delays.append(starts.after(lambda: sbatch("--gres=gpu:large:1", "--reservation=open", "job.sh")))
+        time.sleep(random.uniform(0, 1.5))
+    return delays
+
+
+def status() -> dict[str, int]:
+    answer = json.loads(run("gpuresv", "status", "--json"))
+    return {name: answer[name] for name in ("waiting_jobs", "running_jobs")}
+
+
+def fill_queue(pending: int, users: int) -> None:
+    """The first jobs start, until the cluster is as full as its bookings allow."""
+    run("sandbox-ctl", "stop", "gpuresvd")
+    run(program("flood"), "submit", given=take_lines(workload.jobs(users), pending + MOST_RUNNING))
+    run("sandbox-ctl", "start", "gpuresvd")
+    await_rest()
+    if status()["waiting_jobs"] < pending:
+        raise RuntimeError(f"fewer than {pending} jobs wait")
+
+
+def time_passes(users: int) -> Samples:
+    """Jobs keep coming, so that every pass reads the whole queue. One from the head of the line goes."""
+
+    def reasons() -> set[str]:
+        return set(run("squeue", "--noheader", "--format=%i %T %r").splitlines())
+
+    shown, updates, running = reasons(), calls("REQUEST_UPDATE_JOB"), status()["running_jobs"]
+    count, seconds = passes()
+    run("scancel", min(line for line in shown if "position 2 " in line).split()[0])
+    for line in itertools.islice(workload.jobs(users), 0, 300, 20):
+        run(program("flood"), "submit", given=line)
+        time.sleep(0.4)
+    later_count, later_seconds = passes()
+    await_rest()
+    # Starting a job takes two updates, of which one stands for its changed reason.
+    written = calls("REQUEST_UPDATE_JOB") - updates - (status()["running_jobs"] - running)
+    return {
+        "pass": [(later_seconds - seconds) / (later_count - count)],
+        "load": [float(run(program("flood"), "load")) for _ in range(7)],
+        "written": [written],
+        "changed": [len(reasons() - shown)],
+    }
+
+
+def peak_memory() -> Samples:
+    samples = {}
+    for daemon in ("gpuresvd", "slurmctld"):
+        fields = dict(re.findall(r"(Vm\w+):\s+(\d+) kB", Path(f"/proc/{pid_of(daemon)}/status").read_text()))
+        samples[f"peak of {daemon}"] = [int(fields["VmHWM"]) * 1024.0]
+    return samples
+
+
+def at_scale(bookings: int, pending: int = 0, idle_seconds: int = 1) -> Samples:
+    begun = time.monotonic()
+
+    def progress(what: str) -> None:
+        print(f"{time.monotonic() - begun:4.0f} s: {what}", file=sys.stderr, flush=True)
+
+    starts = Starts()
+    users = bookings // BOOKINGS_PER_USER
+    restart_slurm(users, workload.slurm_lines())
+    seed_bookings(bookings, users)
+    progress(f"{bookings} bookings are fenced")
+    samples = time_commands(users)
+    if pending == 0:
+        return samples
+    run_as("alice", "gpuresv", "book", "--class", "large", "--gpus", "2", "--duration", "8h", "--name", "open")
+    samples["start on empty queue"] = booked_starts(starts)
+    fill_queue(pending, users)
+    progress("{waiting_jobs} jobs wait and {running_jobs} run".format(**status()))
+    samples |= time_passes(users)
+    samples["start"] = booked_starts(starts)
+    await_rest()
+    return samples | idle_cpu(idle_seconds) | peak_memory()
