@@ -10,8 +10,11 @@ namespace gpuresv {
 namespace {
 
 constexpr Duration fence_retry = 10s;
-// A long queue's reasons are written for at least this long before a waiting pass goes first.
-constexpr auto explaining_slice = 50ms;
+// Thousands of calls may be due at once. Each kind is made for so long before a waiting pass goes first.
+constexpr auto releasing_slice = 1s;
+constexpr auto upkeep_slice = 50ms;
+// Fences and reasons give way after this in any case, since a job may have ended.
+constexpr auto longest_upkeep = 1s;
 
 // Returns Slurm's error, or "".
 std::string attempt(const std::function<void()>& call) {
@@ -23,12 +26,6 @@ std::string attempt(const std::function<void()>& call) {
     }
 }
 
-void create_guards(const Decisions& decisions, const Observation& seen, Applied& applied) {
-    for (const auto user : decisions.guards)
-        if (const auto name = guard_name(user); !contains(seen.guards, name))
-            applied.problems["fences"] += attempt([&] { slurm::create_guard(name, user, current_time()); });
-}
-
 void delete_guards(const Decisions& decisions, const Observation& seen) {
     for (const auto& name : seen.guards)
         if (std::none_of(decisions.guards.begin(), decisions.guards.end(),
@@ -38,8 +35,32 @@ void delete_guards(const Decisions& decisions, const Observation& seen) {
 
 } // namespace
 
+// Time for one kind of call. Those that are left when it is over are decided again in the next pass.
+class Applier::Slice {
+public:
+    using Clock = std::chrono::steady_clock;
+
+    Slice(Clock::duration least, Clock::duration most, const std::function<bool()>& hurried, Applied& applied)
+        : least_(least), most_(most), hurried_(hurried), applied_(applied) {}
+
+    bool is_over() {
+        const auto spent = Clock::now() - begun_;
+        over_ = over_ || spent > most_ || (spent > least_ && hurried_());
+        applied_.follow_up = applied_.follow_up || over_;
+        return over_;
+    }
+
+private:
+    Clock::time_point begun_ = Clock::now();
+    Clock::duration least_;
+    Clock::duration most_;
+    const std::function<bool()>& hurried_;
+    Applied& applied_;
+    bool over_ = false;
+};
+
 // New ones first, so that no cores are ever without one.
-void Applier::renew_fences(const std::vector<Fence>& wanted, const Observation& seen, Applied& applied) {
+void Applier::renew_fences(const std::vector<Fence>& wanted, const Observation& seen, Slice slice, Applied& applied) {
     const Time now = current_time();
     std::multimap<std::string, const Fence*> unwanted;
     for (const auto& fence : seen.fences)
@@ -56,6 +77,10 @@ void Applier::renew_fences(const std::vector<Fence>& wanted, const Observation& 
         if (!keep(fence, [&](Interval span) { return span.from(now) == fence.span.from(now); }).empty() ||
             refused_fences_.contains(fence.node) || fence.span.end <= now + 1s)
             continue;
+        if (slice.is_over()) {
+            unwanted.erase(fence.node);
+            continue;
+        }
         const auto staged = keep(fence, [&](Interval span) { return slurm::is_staged(span, now); });
         if (const auto error = attempt(
                 [&] { slurm::move_fence(staged.empty() ? slurm::stage_fence(fence, now) : staged, fence.span); });
@@ -66,8 +91,8 @@ void Applier::renew_fences(const std::vector<Fence>& wanted, const Observation& 
         if (!refused_fences_.contains(node) || slurm::is_staged(fence->span, now))
             attempt([&, &name = fence->name] { slurm::delete_reservation(name); });
     if (!refused_fences_.empty())
-        applied.problems["fences"] = refused_fences_.begin()->second.second +
-                                     ". Bookings on that node go ahead, but other jobs may take their cores.";
+        applied.problems["fences"] += refused_fences_.begin()->second.second +
+                                      ". Bookings on that node go ahead, but other jobs may take their cores.";
 }
 
 void Applier::send(const JobOrder& order, Applied& applied) {
@@ -99,11 +124,17 @@ void Applier::send(const JobOrder& order, Applied& applied) {
 
 Applied Applier::apply(const Decisions& decisions, const Observation& seen, const std::function<bool()>& hurried) {
     Applied applied;
-    renew_fences(decisions.fences, seen, applied);
-    create_guards(decisions, seen, applied);
-    for (const auto& order : decisions.orders)
-        if (order.order.kind == Order::Kind::release)
+    std::set guards(seen.guards.begin(), seen.guards.end());
+    const auto send_all = [&](Order::Kind kind, Slice slice) {
+        for (const auto& order : decisions.orders) {
+            if (order.order.kind != kind || slice.is_over())
+                continue;
+            if (const auto& name = order.order.guard; !name.empty() && guards.insert(name).second)
+                applied.problems["fences"] += attempt([&] { slurm::create_guard(name, order.user, current_time()); });
             send(order, applied);
+        }
+    };
+    send_all(Order::Kind::release, {releasing_slice, 1h, hurried, applied});
     // Before a stop, while there is still a terminal to tell.
     for (const auto& notice : decisions.notices)
         attempt([&] { slurm::notify(notice.first, notice.second); });
@@ -111,18 +142,8 @@ Applied Applier::apply(const Decisions& decisions, const Observation& seen, cons
         if (order.order.kind != Order::Kind::release && order.order.kind != Order::Kind::explain)
             send(order, applied);
     delete_guards(decisions, seen);
-
-    const auto begun = std::chrono::steady_clock::now();
-    for (const auto& order : decisions.orders) {
-        if (order.order.kind != Order::Kind::explain)
-            continue;
-        if (const auto spent = std::chrono::steady_clock::now() - begun;
-            spent > 1s || (spent > explaining_slice && hurried())) {
-            applied.follow_up = true;
-            break;
-        }
-        send(order, applied);
-    }
+    renew_fences(decisions.fences, seen, {upkeep_slice, longest_upkeep, hurried, applied}, applied);
+    send_all(Order::Kind::explain, {upkeep_slice, longest_upkeep, hurried, applied});
     return applied;
 }
 

@@ -20,11 +20,13 @@ class Applier {
 public:
     explicit Applier(Bell& bell) : bell_(bell) {}
 
-    // `hurried` says whether another pass is wanted, for which the writing of reasons is broken off.
+    // `hurried` says whether another pass is wanted, for which long runs of calls are broken off.
     Applied apply(const Decisions& decisions, const Observation& seen, const std::function<bool()>& hurried);
 
 private:
-    void renew_fences(const std::vector<Fence>& wanted, const Observation& seen, Applied& applied);
+    class Slice;
+
+    void renew_fences(const std::vector<Fence>& wanted, const Observation& seen, Slice slice, Applied& applied);
     void send(const JobOrder& order, Applied& applied);
 
     Bell& bell_;

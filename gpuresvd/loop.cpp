@@ -18,6 +18,11 @@ constexpr Span poll_after_orders = 25ms;
 constexpr int rest_before_poll = 20;
 constexpr int rest_before_wake_up = 8;
 constexpr Span longest_rest_before_wake_up = 500ms;
+constexpr Span longest_rest_before_booked_job = 20ms;
+// While nothing changes, a decision stands for so many times as long as it took. It is then made again for the sake of
+// what slides with the clock, such as estimates.
+constexpr int decision_lifetime = 500;
+constexpr Span longest_decision_lifetime = 20s;
 
 Descriptor bind_wake_socket(const std::string& path) {
     auto socket = datagram_socket(AF_UNIX);
@@ -39,21 +44,35 @@ bool Loop::is_wanted() const {
     return poll(sources.data(), sources.size(), 0) > 0 || current_time() >= wake_at_;
 }
 
+bool Loop::is_booked(std::string_view wake_up) {
+    const auto [uid, account] = cut(wake_up, ' ');
+    const auto user = parse_number<std::uint32_t>(uid);
+    return user && service_.has_open_booking(Uid{*user}, std::string(account));
+}
+
 void Loop::pass() {
     if (const auto config = service_.config(); std::exchange(config_, config) != config)
         observer_.forget();
     const auto begun = Clock::now();
     const auto seen = observer_.observe(*config_);
     observing_took_ = std::min(Clock::now() - begun, slowest_poll);
+    const auto mode = standby_.mode(*config_);
+    if (mode == Mode::enforce && begun < decided_until_ && current_time() < wake_at_ && service_.has_decided(*seen)) {
+        service_.people.catch_up();
+        futimens(lock_.get(), nullptr);
+        return;
+    }
+    decided_until_ = {};
     service_.people.refresh();
     bell_.keep_only(*seen);
     checkup_.run(*seen, config_, bell_.unheard_nodes());
 
-    if (const auto mode = standby_.mode(*config_); mode != Mode::enforce) {
+    if (mode != Mode::enforce) {
         wake_at_ = standby_.pass(mode, *seen, *config_);
         futimens(lock_.get(), nullptr);
         return;
     }
+    const auto deciding = Clock::now();
     // Without the plugin an order would only overwrite a job's comment. Other controllers can still use the ledger.
     const bool plugged_in = slurm::has_gpuresv(observer_.settings());
     auto decisions =
@@ -63,6 +82,7 @@ void Loop::pass() {
     futimens(lock_.get(), nullptr);
     standby_.end();
     wake_at_ = decisions.wake_at;
+    const auto lifetime = std::min((Clock::now() - deciding) * decision_lifetime, longest_decision_lifetime);
     // A job that was there before gpuresv gets its order once, so again if that may have been lost, or refused by a
     // plugin that has been replaced since.
     const auto boot_time = observer_.settings().boot_time;
@@ -76,6 +96,9 @@ void Loop::pass() {
     changed_jobs_ = applied.follow_up;
     if (applied.follow_up || !refused_releases_.empty())
         poll_interval_ = applied.needs_reading ? Span{} : poll_after_orders;
+    else if (decisions.orders.empty())
+        decided_until_ = begun + lifetime;
+    service_.metrics.count_pass(Clock::now() - begun);
 }
 
 void Loop::wait() {
@@ -87,14 +110,15 @@ void Loop::wait() {
     const auto rested =
         ended + (changed_jobs_ ? observing_took_
                                : std::min(observing_took_ * rest_before_wake_up, longest_rest_before_wake_up));
+    const auto hurried = ended + std::min(observing_took_, longest_rest_before_booked_job);
     do {
         std::array<pollfd, 3> sources{
             {{wake_socket_.get(), POLLIN}, {alarm_.descriptor(), POLLIN}, {bell_.descriptor(), POLLIN}}};
         poll(sources.data(), sources.size(),
              static_cast<int>(
                  std::chrono::ceil<std::chrono::milliseconds>(std::max(due - Clock::now(), Span{})).count()));
-        while (receive_datagram(wake_socket_))
-            due = std::min(due, rested);
+        while (const auto datagram = receive_datagram(wake_socket_))
+            due = std::min(due, due > hurried && is_booked(datagram->text) ? hurried : rested);
         if (alarm_.take_rings())
             due = std::min(due, ended + observing_took_);
         // A node speaks just before slurmctld learns the same.
@@ -108,7 +132,6 @@ void Loop::wait() {
 void Loop::run() {
     for (;;) {
         alarm_.pass_begins();
-        const auto begun = Clock::now();
         try {
             pass();
             service_.report("slurm", "");
@@ -118,7 +141,6 @@ void Loop::run() {
             wake_at_ = never;
             poll_interval_ = std::max<Span>(poll_interval_, 100ms);
         }
-        service_.metrics.count_pass(Clock::now() - begun);
         alarm_.pass_ends();
         wait();
     }

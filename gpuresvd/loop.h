@@ -22,6 +22,8 @@ private:
     void pass();
     void wait();
     bool is_wanted() const;
+    // Whether the plugin tells of a job that may have an open booking.
+    bool is_booked(std::string_view wake_up);
 
     Service& service_;
     Alarm& alarm_;
@@ -37,6 +39,7 @@ private:
     // When that slurmctld started to which the last pass sent all its orders.
     time_t orders_reached_ = 0;
     Time wake_at_ = never;
+    Clock::time_point decided_until_;
     Clock::duration observing_took_{};
     bool changed_jobs_ = false;
     // Short after a change whose effect is awaited, and doubling from there.

@@ -10,6 +10,7 @@ namespace gpuresv {
 namespace {
 
 constexpr auto freshness = 60s;
+constexpr auto catching_up_slice = 10ms;
 constexpr std::size_t entry_size = 1 << 20;
 
 Names groups_of(const passwd& user, std::vector<char>& buffer) {
@@ -46,7 +47,7 @@ Person look_up(Uid user) {
 
 std::shared_ptr<const Person> People::find(Uid user) {
     std::unique_lock lock(mutex_);
-    const auto [looked_up, earlier] = known_[user];
+    const auto [looked_up, earlier, queued] = known_[user];
     if (earlier && Clock::now() - looked_up < freshness)
         return earlier;
     const auto standings = standings_;
@@ -64,7 +65,31 @@ std::shared_ptr<const Person> People::find(Uid user) {
         person.accounts = standing->second.accounts;
     }
     lock.lock();
-    return (known_[user] = {Clock::now(), std::make_shared<const Person>(std::move(person))}).second;
+    return (known_[user] = {Clock::now(), std::make_shared<const Person>(std::move(person))}).person;
+}
+
+std::shared_ptr<const Person> People::last_known(Uid user) {
+    std::unique_lock lock(mutex_);
+    auto& known = known_[user];
+    if (!known.person) {
+        lock.unlock();
+        return find(user);
+    }
+    if (Clock::now() - known.looked_up >= freshness && !std::exchange(known.queued, true))
+        outdated_.push_back(user);
+    return known.person;
+}
+
+void People::catch_up() {
+    for (const auto until = Clock::now() + catching_up_slice; Clock::now() < until;) {
+        std::unique_lock lock(mutex_);
+        if (outdated_.empty())
+            return;
+        const auto user = outdated_.front();
+        outdated_.pop_front();
+        lock.unlock();
+        find(user);
+    }
 }
 
 std::shared_ptr<const Person> People::find(const std::string& name) {
@@ -84,7 +109,7 @@ void People::refresh() {
     standings_read_ = Clock::now();
     standings_ = std::move(standings);
     for (auto& entry : known_)
-        entry.second.first -= freshness;
+        entry.second.looked_up -= freshness;
 }
 
 void People::forget() {

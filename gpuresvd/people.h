@@ -4,6 +4,7 @@
 #include "common/rules/person.h"
 #include "common/slurm/accounting.h"
 
+#include <deque>
 #include <memory>
 #include <mutex>
 
@@ -13,6 +14,11 @@ namespace gpuresv {
 class People {
 public:
     std::shared_ptr<const Person> find(Uid user);
+
+    // Waits only for a user who is new. One who is outdated is left to `catch_up`.
+    std::shared_ptr<const Person> last_known(Uid user);
+    // Looks up as many of those as it can in a moment, so that thousands of users hold up no pass.
+    void catch_up();
 
     // Throws a Refusal if there is no such user.
     std::shared_ptr<const Person> find(const std::string& name);
@@ -24,8 +30,16 @@ public:
 private:
     using Clock = std::chrono::steady_clock;
 
+    struct Known {
+        Clock::time_point looked_up;
+        std::shared_ptr<const Person> person;
+        bool queued = false;
+    };
+
     std::mutex mutex_;
-    std::map<Uid, std::pair<Clock::time_point, std::shared_ptr<const Person>>> known_;
+    std::map<Uid, Known> known_;
+    // In the order in which they were missed.
+    std::deque<Uid> outdated_;
     std::shared_ptr<const slurm::Standings> standings_ = std::make_shared<slurm::Standings>();
     std::optional<Clock::time_point> standings_read_;
 };

@@ -154,7 +154,7 @@ void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep)
     std::map<Uid, std::shared_ptr<const Person>> met;
     const Directory directory = [&](Uid user) -> const Person& {
         auto& person = met[user];
-        return *(person ? person : person = people.find(user));
+        return *(person ? person : person = people.last_known(user));
     };
     const auto trial = mode_ == Mode::observe && config_->app ? std::optional(without_app(*config_)) : std::nullopt;
     const auto& config = trial                                          ? *trial
@@ -182,13 +182,27 @@ void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep)
 void Service::transact(const std::function<void(Desk&)>& work, Keep keep) {
     const std::lock_guard turn(request_queue_);
     const std::lock_guard lock(mutex_);
+    changed_since_pass_ = changed_since_pass_ || keep == Keep::changes;
     transact_locked(work, keep);
+}
+
+bool Service::has_decided(const Observation& seen) {
+    const std::lock_guard lock(mutex_);
+    return &seen == seen_.get() && !changed_since_pass_;
+}
+
+bool Service::has_open_booking(Uid user, const std::string& account) {
+    const std::lock_guard lock(mutex_);
+    const auto bookings = books_.bookings_for(user, config_->workspace_of(account));
+    return std::any_of(bookings.begin(), bookings.end(),
+                       [now = current_time()](const Reservation* booking) { return booking->span.contains(now); });
 }
 
 void Service::load_ledger() {
     books_ = store_.load();
     observed_at_ = store_.last_seen();
     memory_ = {};
+    changed_since_pass_ = true;
     publisher_.start_over();
 }
 
@@ -209,12 +223,14 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
     std::set<Uid> users;
     for (const auto& job : seen->jobs)
         if (job.state && users.insert(job.user).second)
-            people.find(job.user);
+            people.last_known(job.user);
+    people.catch_up();
 
     const std::lock_guard lock(mutex_);
     if (mode != mode_)
         change_mode(mode);
     seen_ = std::move(seen);
+    changed_since_pass_ = false;
     memory_.refusals = std::move(refusals);
     const Time last_seen = std::exchange(observed_at_, current_time());
     Decisions decisions;
@@ -247,6 +263,7 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
 
 void Service::with_app(const std::function<void(app::State&)>& work) {
     const std::lock_guard lock(mutex_);
+    changed_since_pass_ = true;
     work(memory_.app);
 }
 

@@ -47,6 +47,10 @@ public:
     Mode mode() const { return mode_; }
     const StateFolder& folder() const { return folder_; }
 
+    // Whether the last pass had this very observation, and nothing has been changed since.
+    bool has_decided(const Observation& seen);
+    bool has_open_booking(Uid user, const std::string& account);
+
     void with_app(const std::function<void(app::State&)>& work);
 
     std::string backup() const;
@@ -82,6 +86,7 @@ private:
     Books books_;
     Memory memory_;
     std::shared_ptr<const Observation> seen_;
+    bool changed_since_pass_ = true;
     Time observed_at_;
     Time stored_at_;
     Time pruned_at_;

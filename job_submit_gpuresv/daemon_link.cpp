@@ -8,6 +8,8 @@
 namespace gpuresv {
 namespace {
 
+constexpr std::size_t longest_account = 100;
+
 // Whether the file differs from what `known` says, which is brought up to date. One that is not there is all zeros.
 bool has_changed(const std::string& path, struct stat& known) {
     struct stat status {};
@@ -83,9 +85,15 @@ Mode DaemonLink::mode() {
     return !configured || configured == known->config.mode || wake() ? known->config.mode : *configured;
 }
 
-bool DaemonLink::wake() {
+bool DaemonLink::wake() { return send("!"); }
+
+bool DaemonLink::wake_for(Uid user, const std::string& account) {
+    return send(std::to_string(format_as(user)) + ' ' + account.substr(0, longest_account));
+}
+
+bool DaemonLink::send(const std::string& wake_up) {
     // A full queue means that it has been woken already.
-    const bool listening = send_datagram(socket_, "!", local_address(folder_.wake_socket())) || errno == EAGAIN;
+    const bool listening = send_datagram(socket_, wake_up, local_address(folder_.wake_socket())) || errno == EAGAIN;
     struct stat lock {};
     return listening && stat(folder_.lock().c_str(), &lock) == 0 &&
            current_time() - from_unix(lock.st_mtime) < heartbeat_timeout;

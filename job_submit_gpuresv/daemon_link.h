@@ -23,9 +23,12 @@ public:
 
     // Asks for a pass. Returns whether the daemon is there and has lately been at work.
     bool wake();
+    // The same for a new job, which is hurried if it has an open booking.
+    bool wake_for(Uid user, const std::string& account);
 
 private:
     DaemonLink();
+    bool send(const std::string& wake_up);
     std::optional<Mode> configured_mode();
 
     StateFolder folder_;

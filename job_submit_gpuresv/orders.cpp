@@ -92,7 +92,6 @@ int release(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
         slurmctld_set_text(&description.reservation, order.guard.c_str());
     // Slurm lifts the hold only after it has accepted all of the above.
     description.priority = INFINITE;
-    slurmctld_wake_scheduler();
     return SLURM_SUCCESS;
 }
 
@@ -147,6 +146,9 @@ int end(const Order& order, GatedRecord& job) {
 
 int on_order(const Order& order, job_desc_msg_t& description, job_record* record) {
     slurmctld_set_text(&description.admin_comment, nullptr);
+    // It runs once this update has ended. Even an outdated order may be the last after others.
+    if (order.kind == Order::Kind::release && !order.more_follow)
+        slurmctld_wake_scheduler();
     GatedRecord job(record);
     if (order.attempt != job.view.restart_cnt)
         return outdated;

@@ -41,7 +41,7 @@ int refuse(const std::string& text, std::string& message) {
 int hold(job_desc_msg_t& description, const Submission& job, std::string& message) {
     auto& daemon = DaemonLink::instance();
     // The daemon's next look at the queue waits for the lock under which this job is being created.
-    const auto* snapshot = daemon.wake() ? daemon.snapshot() : nullptr;
+    const auto* snapshot = daemon.wake_for(job.user, job.request.account) ? daemon.snapshot() : nullptr;
     const auto answer = check_submission(job, snapshot, daemon.bookings(), current_time());
     if (!answer.accepted)
         return refuse(answer.text, message);

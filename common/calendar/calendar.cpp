@@ -90,11 +90,12 @@ Load Calendar::room(NodeIndex node, Interval span, const View& view) const {
     return capacities_[node] - peak;
 }
 
-bool Calendar::fits(const Slot& slot, Interval span, const View& view) const {
-    bool fits = slot.load.fits(capacities_[slot.node]);
-    sweep(claims_[slot.node], span, view,
-          [&](Time, const Load& sum) { return fits = slot.load.fits(capacities_[slot.node] - sum); });
-    return fits;
+Time Calendar::fits_until(const Slot& slot, Interval span, const View& view) const {
+    sweep(claims_[slot.node], span, view, [&](Time time, const Load& sum) {
+        span.end = slot.load.fits(capacities_[slot.node] - sum) ? span.end : time;
+        return span.end > time;
+    });
+    return span.end;
 }
 
 bool Calendar::fits(const Slots& slots, Interval span, const View& view) const {

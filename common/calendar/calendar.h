@@ -72,7 +72,11 @@ public:
     std::vector<std::pair<Time, Load>> steps(NodeIndex node, Interval span, const View& view) const;
     // What is free throughout `span`; negative where the node is overdrawn. A node out of service has nothing.
     Load room(NodeIndex node, Interval span, const View& view) const;
-    bool fits(const Slot& slot, Interval span, const View& view) const;
+    // Up to when in `span` the slot fits.
+    Time fits_until(const Slot& slot, Interval span, const View& view) const;
+    bool fits(const Slot& slot, Interval span, const View& view) const {
+        return slot.load.fits(capacities_[slot.node]) && fits_until(slot, span, view) == span.end;
+    }
     bool fits(const Slots& slots, Interval span, const View& view) const;
 
     // The first start from `from` on; `never` if there is none.

@@ -173,10 +173,7 @@ std::optional<Refusal> check_follow_on(const Board& board, const Run& run, const
     const auto view = lease_view(board, run.payer.workspace, lease.gpu_class()).skipping(run_claims, format_as(run.id));
     Time possible = span.end;
     for (const auto& slot : board.slots(run.placement))
-        for (const auto& [time, load] : board.calendar.steps(slot.node, span, view))
-            if (const auto& node = board.cluster().nodes[slot.node];
-                !node.up || !slot.load.fits(node.capacity() - load))
-                possible = std::min(possible, time);
+        possible = std::min(possible, board.calendar.fits_until(slot, span, view));
     if (possible == span.end)
         return std::nullopt;
     return denied_for_now(

@@ -39,6 +39,7 @@ Decisions decide(const World& world, Books& books, Memory& memory, Time last_see
     if (pass.config.app)
         app::report_endings(pass);
 
+    pass.forget_old_reasons();
     pass.decisions.fences = wanted_fences(pass);
     write_orders(pass);
     return std::move(pass.decisions);

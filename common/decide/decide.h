@@ -57,6 +57,8 @@ struct JobOrder {
     // 0 for an array task that has no record of its own yet.
     std::uint32_t record = 0;
     Order order;
+    // Of a release.
+    Uid user{};
 };
 
 struct Decisions {

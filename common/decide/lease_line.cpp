@@ -16,7 +16,7 @@ LeaseLine::LeaseLine(Pass& pass) : pass_(pass) {
             pass.calendar.remove(slot.node, Claim::plan, 0);
     for (const auto* booking : pass.near_bookings()) {
         if (is_forfeitable(pass, *booking))
-            idle_.insert(booking->id);
+            idle_.push_back(booking);
         if (booking->no_show_warned)
             warned_.push_back(booking);
     }
@@ -38,24 +38,31 @@ std::optional<Reason> LeaseLine::lacks_nodes(const Waiting& job, const Options& 
 }
 
 void LeaseLine::covet_idle_bookings(const Waiting& job, const Options& options) {
+    // A job like the last would find the same, unless something has been planned or started in between.
+    if (!coveting_.emplace(job.demand, job.job->user, pass_.memory.plans.size(), pass_.books.counters().reservation)
+             .second)
+        return;
     std::set<ReservationId> without;
-    for (const auto id : idle_)
-        if (pass_.books.find(id)->payer.user != job.job->user)
-            without.insert(id);
+    for (const auto* booking : idle_)
+        if (booking->payer.user != job.job->user)
+            without.insert(without.end(), booking->id);
     const auto opens = [&] {
         return opening_now(pass_, job, options, false, Claim::notice, [&](const Claim& claim) {
-            return claim.kind == Claim::booking && without.contains(ReservationId{claim.owner});
+            return claim.kind == Claim::booking && claim.span.start <= pass_.now &&
+                   without.contains(ReservationId{claim.owner});
         });
     };
     const auto opening = without.empty() ? std::nullopt : opens();
     if (!opening)
         return;
     // Only as many as it takes: those already warned are the last to be spared.
+    without.clear();
     std::vector<const Reservation*> there;
-    for (const auto id : std::exchange(without, {}))
+    for (const auto* booking : idle_)
         for (const auto& slot : opening->slots)
-            if (const auto* booking = pass_.books.find(id);
-                gpus_on(booking->placement, pass_.cluster().nodes[slot.node].name) > 0 && without.insert(id).second)
+            if (booking->payer.user != job.job->user &&
+                gpus_on(booking->placement, pass_.cluster().nodes[slot.node].name) > 0 &&
+                without.insert(booking->id).second)
                 there.push_back(booking);
     std::stable_partition(there.begin(), there.end(),
                           [](const Reservation* booking) { return !booking->no_show_warned; });

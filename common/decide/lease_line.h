@@ -19,7 +19,8 @@ private:
     bool others_are_free(const Option& option) const;
 
     Pass& pass_;
-    std::set<ReservationId> idle_;
+    Bookings idle_;
+    std::set<std::tuple<const Demand*, Uid, std::size_t, std::int64_t>> coveting_;
     Bookings warned_;
     // By class.
     std::map<std::string, int> length_;

@@ -16,7 +16,7 @@ constexpr int usage_days = 14;
 
 class LeaseQueue {
 public:
-    explicit LeaseQueue(Pass& pass) : pass_(pass), line_(pass) {
+    explicit LeaseQueue(Pass& pass) : pass_(pass), line_(pass), gaps_(pass) {
         for (const auto& job : pass.seen.jobs)
             if (job.id.task && job.started)
                 turns_[job.id.number] = std::max(turns_[job.id.number], Turn{*job.started, job.record});
@@ -80,6 +80,8 @@ private:
                 continue;
             for (auto id = before + 1; id <= pass_.books.counters().run; ++id)
                 abandon(pass_, *pass_.books.find(RunId{id}));
+            if (gang.size() > 1)
+                gaps_.forget();
             for (auto* other : gang)
                 pass_.explain(*other->job, waits_for_components());
             return false;
@@ -92,7 +94,9 @@ private:
         auto [known, is_new] = refused_.try_emplace({job.demand, job.job->user, job.workspace, job.resting});
         if (is_new) {
             known->second = permitted_options(pass_, job);
-            const auto opening = opening_now(pass_, job, known->second.options, true);
+            auto hopeful = known->second.options;
+            std::erase_if(hopeful, [&](const Option* option) { return !gaps_.may_hold(job, *option); });
+            const auto opening = opening_now(pass_, job, hopeful, true);
             if (opening && !job.resting && is_permitted(pass_, job, *opening)) {
                 start_lease(pass_, job, *opening);
                 refused_.erase(known);
@@ -124,6 +128,7 @@ private:
 
     Pass& pass_;
     LeaseLine line_;
+    Gaps gaps_;
     std::map<std::uint32_t, Turn> turns_;
     std::uint64_t latest_turn_ = UINT32_MAX;
     std::map<Uid, double> usage_;

@@ -103,6 +103,22 @@ std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const O
     return std::nullopt;
 }
 
+bool Gaps::may_hold(const Waiting& job, const Option& option) {
+    const auto& gpu_class = option.shape.gpu_class;
+    const int gpus = std::max(1, count_of(option.shape.least, gpu_class));
+    const auto [end, is_new] =
+        longest_.try_emplace({standing_booking(pass_.books, job.workspace->name, gpu_class), gpu_class, gpus});
+    if (is_new) {
+        const auto view = view_for(pass_, job, option);
+        const Share wanted{.gpus = {{gpu_class, gpus}}};
+        for (NodeIndex node = 0; node < pass_.cluster().nodes.size(); ++node)
+            if (const Slot slot{node, pass_.cluster().nodes[node].load_of(wanted)};
+                slot.load != Load{} && pass_.floor.can_start(slot))
+                end->second = std::max(end->second, pass_.calendar.fits_until(slot, {pass_.now, never}, view));
+    }
+    return after(pass_.now, std::min(lease_length(pass_, job, option), option.runtime)) <= end->second;
+}
+
 Duration planned_length(const Pass& pass, const Waiting& job, const Option& option) {
     return lease_length(pass, job, option) + allowance_for(job) + start_allowance;
 }

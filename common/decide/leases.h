@@ -25,6 +25,21 @@ struct Opening {
 std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const Options& options, bool must_be_free,
                                    unsigned ignored = 0, const std::function<bool(const Claim&)>& skip = {});
 
+// How long the GPUs that are idle stay free. Most of a long queue fits no such gap, and needs no search for nodes.
+class Gaps {
+public:
+    explicit Gaps(const Pass& pass) : pass_(pass) {}
+
+    // If not, `opening_now` finds nothing either. Each gap is measured once, so room must not grow meanwhile.
+    bool may_hold(const Waiting& job, const Option& option);
+    void forget() { longest_.clear(); }
+
+private:
+    const Pass& pass_;
+    // By the guaranteed GPUs that may be drawn on, class and GPUs on a node.
+    std::map<std::tuple<const Reservation*, std::string, int>, Time> longest_;
+};
+
 // What a lease that starts later must have room for.
 Duration planned_length(const Pass& pass, const Waiting& job, const Option& option);
 

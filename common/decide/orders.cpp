@@ -7,6 +7,8 @@
 namespace gpuresv {
 namespace {
 
+constexpr std::size_t releases_per_round = 64;
+
 // When the daemon ends a stopped job itself. An idle salloc has no step whose node would. A batch job's node does, but
 // if it missed the daemon's ring it begins the grace only after its next look.
 Time backstop(const Pass& pass, const Job& job, Time deadline) {
@@ -50,7 +52,9 @@ void write_releases(Pass& pass) {
                            .revision = release.job->state->revision,
                            .grant = grant_of(pass, run),
                            .pinned = release.pinned,
-                           .guard = guarded ? guard_name(run.payer.user) : ""}});
+                           .guard = guarded ? guard_name(run.payer.user) : "",
+                           .more_follow = (pass.releases.size() - orders.size() - 1) % releases_per_round != 0},
+                          run.payer.user});
     }
     pass.decisions.orders.insert(pass.decisions.orders.begin(), orders.begin(), orders.end());
 }

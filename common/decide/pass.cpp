@@ -1,10 +1,16 @@
 #include "common/decide/pass.h"
 
 namespace gpuresv {
+namespace {
+
+// More than Slurm takes between two passes. The others' turn comes then.
+constexpr int most_reasons_written = 4000;
+
+} // namespace
 
 Pass::Pass(const World& world, Books& ledger, Memory& remembered)
     : Board(world, ledger, remembered.plans), memory(remembered), clearings(std::exchange(remembered.clearings, {})),
-      earlier_verdicts_(std::exchange(remembered.verdicts, {})) {
+      explained_(world.seen.jobs.size()) {
     memory.demands.begin_pass(world);
     for (const auto& [id, run] : books.runs())
         runs_[run.job] = id;
@@ -63,31 +69,45 @@ void Pass::record(const Job& job, const Reason& reason) {
 }
 
 void Pass::write_reason(const Job& job, const std::string& column) {
-    if (job.reason != column)
+    if (job.reason != column && ++reasons_written_ <= most_reasons_written)
         order(job, {.kind = Order::Kind::explain, .reason = column});
 }
 
+std::vector<bool>::reference Pass::explained(const Job& job) {
+    return explained_.at(static_cast<std::size_t>(&job - seen.jobs.data()));
+}
+
 void Pass::explain(const Job& job, const Reason& reason) {
-    if (!memory.verdicts.try_emplace(job.id, reason).second)
+    if (explained(job))
         return;
+    explained(job) = true;
     const auto column = reason.column();
-    const auto earlier = earlier_verdicts_.find(job.id);
+    const auto [verdict, is_new] = memory.verdicts.try_emplace(job.id);
     // Each retry of a blocked job would otherwise tell it again.
     if (reason.code == Code::BlockedBySlurm)
         note(job, reason);
-    else if (earlier == earlier_verdicts_.end() ? job.state->reason != column : earlier->second.detail != reason.detail)
+    else if (is_new ? job.state->reason != column : verdict->second.detail != reason.detail)
         record(job, reason);
+    verdict->second = reason;
     write_reason(job, column);
 }
 
 void Pass::keep_reason(const Job& job, const Reason& first) {
-    const auto earlier = earlier_verdicts_.find(job.id);
-    memory.verdicts.try_emplace(job.id, earlier == earlier_verdicts_.end() ? first : earlier->second);
+    explained(job) = true;
+    memory.verdicts.try_emplace(job.id, first);
 }
 
 void Pass::explain_as_slurm(const Job& job, const std::string& word) {
-    if (!memory.verdicts.contains(job.id))
+    if (!explained(job))
         write_reason(job, word);
+}
+
+void Pass::forget_old_reasons() {
+    auto job = seen.jobs.begin();
+    std::erase_if(memory.verdicts, [&](const auto& verdict) {
+        job = std::find_if(job, seen.jobs.end(), [&](const Job& next) { return next.id >= verdict.first; });
+        return job == seen.jobs.end() || job->id != verdict.first || !explained(*job);
+    });
 }
 
 void Pass::note(const Job& job, const Reason& reason) {

@@ -41,6 +41,8 @@ public:
     void keep_reason(const Job& job, const Reason& first);
     // For a job that waits for something of Slurm's own, such as "Dependency".
     void explain_as_slurm(const Job& job, const std::string& word);
+    // Those that this pass has not given again.
+    void forget_old_reasons();
     // An event that a job gets once, beside its reason.
     void note(const Job& job, const Reason& reason);
     // An event of a running job, shown at its terminal too if it has one.
@@ -74,9 +76,12 @@ public:
 private:
     void record(const Job& job, const Reason& reason);
     void write_reason(const Job& job, const std::string& column);
+    std::vector<bool>::reference explained(const Job& job);
 
     std::map<JobId, RunId> runs_;
-    std::map<JobId, Reason> earlier_verdicts_;
+    // In the order of the jobs.
+    std::vector<bool> explained_;
+    int reasons_written_ = 0;
     std::map<std::string, Workspace> app_workspaces_;
 };
 

@@ -111,6 +111,7 @@ std::vector<Waiting> gather_waiting(Pass& pass) {
         ++pass.active_tasks[run.job.number];
     DependencyWatch dependencies(pass);
     std::vector<Waiting> waiting;
+    waiting.reserve(pass.seen.jobs.size());
     for (const auto& job : pass.seen.jobs) {
         if (job.phase != Job::Phase::pending || !job.state || pass.run_of(job.id))
             continue;
@@ -124,9 +125,11 @@ std::vector<Waiting> gather_waiting(Pass& pass) {
             waiting.push_back(std::move(*found));
     }
     drop_incomplete_gangs(pass, waiting);
-    std::stable_sort(waiting.begin(), waiting.end(), [](const Waiting& left, const Waiting& right) {
+    const auto is_older = [](const Waiting& left, const Waiting& right) {
         return left.job->state->since < right.job->state->since;
-    });
+    };
+    if (!std::is_sorted(waiting.begin(), waiting.end(), is_older))
+        std::stable_sort(waiting.begin(), waiting.end(), is_older);
     return waiting;
 }
 

@@ -13,8 +13,9 @@ constexpr std::string_view order_mark = "gpuresv-order:1:";
 // sacct prints the comment between '|'s.
 std::string marked(std::string_view mark, const Json& json) {
     std::string text(mark);
-    for (const char letter : json.dump())
-        text += letter == '|' ? std::string_view("\\u007c") : std::string_view(&letter, 1);
+    text += json.dump();
+    for (auto at = text.find('|'); at != std::string::npos; at = text.find('|', at))
+        text.replace(at, 1, "\\u007c");
     return text;
 }
 

@@ -133,6 +133,9 @@ struct Order {
     std::optional<JobRequest> pinned;
     // For `release`: the Slurm reservation that takes the job past fences and other waiting jobs.
     std::string guard;
+    // For `release`: more follow at once, so Slurm's scheduler is not woken yet. Each of its rounds reads the whole
+    // queue.
+    bool more_follow = false;
     // For `end`, from a node that has signalled the job: whether to requeue it, should it have been dismissed since.
     std::optional<bool> requeue;
 
@@ -145,6 +148,7 @@ struct Order {
         field("grant", self.grant);
         field("pinned", self.pinned);
         field("guard", self.guard);
+        field("more_follow", self.more_follow);
         field("requeue", self.requeue);
     }
 };

@@ -2,9 +2,34 @@
 
 #include "common/base/codec.h"
 
+#include <map>
+
 #include <unistd.h>
 
 namespace gpuresv {
+namespace {
+
+constexpr int sampled_of_a_kind = 2;
+
+Cluster sample_of(const Cluster& cluster) {
+    Cluster sample{.partitions = cluster.partitions};
+    std::vector<std::vector<std::size_t>> partitions_of(cluster.nodes.size());
+    for (std::size_t partition = 0; partition < sample.partitions.size(); ++partition)
+        for (const auto node : std::exchange(sample.partitions[partition].nodes, {}))
+            partitions_of[node].push_back(partition);
+    std::map<std::tuple<std::string, int, std::vector<std::size_t>>, int> kinds;
+    for (NodeIndex index = 0; index < cluster.nodes.size(); ++index) {
+        const auto& node = cluster.nodes[index];
+        if (++kinds[{gpus_text(node.gpus), node.cores, partitions_of[index]}] > sampled_of_a_kind)
+            continue;
+        for (const auto partition : partitions_of[index])
+            sample.partitions[partition].nodes.push_back(sample.nodes.size());
+        sample.nodes.push_back(node);
+    }
+    return sample;
+}
+
+} // namespace
 
 bool StateFolder::is_disabled() const { return access(disabled_mark().c_str(), F_OK) == 0; }
 
@@ -37,6 +62,7 @@ Snapshot parse_snapshot(std::string_view text) {
         for (const auto node : partition.nodes)
             if (node >= snapshot.cluster.nodes.size())
                 throw malformed("The snapshot has an impossible partition, " + quote(partition.name) + '.');
+    snapshot.sample = sample_of(snapshot.cluster);
     return snapshot;
 }
 

@@ -9,6 +9,8 @@ namespace gpuresv {
 struct Snapshot {
     Config config;
     Cluster cluster;
+    // A few nodes of each kind. What they can hold, the cluster can. Not stored.
+    std::optional<Cluster> sample;
 
     static void fields(auto& self, auto&& field) {
         field("config", self.config);

@@ -74,7 +74,10 @@ Answer check_submission(const Submission& job, const Snapshot* snapshot, const B
     const auto& config = snapshot->config;
     if (!knows_partitions(snapshot->cluster, request))
         return {};
-    const auto resolved = resolve(request, snapshot->cluster, config, Search::first_option);
+    auto resolved =
+        resolve(request, snapshot->sample ? *snapshot->sample : snapshot->cluster, config, Search::first_option);
+    if (snapshot->sample && std::holds_alternative<Reason>(resolved))
+        resolved = resolve(request, snapshot->cluster, config, Search::first_option);
     if (const auto* reason = std::get_if<Reason>(&resolved))
         return refused(*reason);
     if (request.booking.empty() && !job.at_terminal)

@@ -177,7 +177,7 @@ Shadow::Double* Shadow::released(const JobId& id) {
 
 bool Shadow::carry_out(const Decisions& decisions, const Books& books, const Memory& memory, Time now) {
     bool started = false;
-    for (const auto& [id, record, order] : decisions.orders) {
+    for (const auto& [id, record, order, user] : decisions.orders) {
         auto* twin = order.grant ? released(id) : nullptr;
         const auto* run = twin && twin->job.state ? books.find(order.grant->run) : nullptr;
         if (!run)

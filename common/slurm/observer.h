@@ -15,13 +15,22 @@ public:
     // Makes the next observation start from nothing.
     void forget();
 
-    // Slurm's own messages behind the last observation.
+    // Slurm's own messages behind the last observation. The jobs are kept only in observe mode.
     const job_info_msg_t& jobs() const { return *jobs_; }
     const node_info_msg_t& nodes() const { return *nodes_; }
     const partition_info_msg_t& partitions() const { return *partitions_; }
     const slurm_conf_t& settings() const { return *settings_; }
 
 private:
+    // When Slurm last sent each part; 0 if it is to be read in any case.
+    struct Stamps {
+        time_t jobs = 0;
+        time_t nodes = 0;
+        time_t partitions = 0;
+        time_t reservations = 0;
+    };
+
+    Stamps stamps_;
     Owned<job_info_msg_t, free_jobs> jobs_;
     Owned<node_info_msg_t, free_nodes> nodes_;
     Owned<partition_info_msg_t, slurm_free_partition_info_msg> partitions_;

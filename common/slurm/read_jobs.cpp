@@ -43,6 +43,15 @@ Megabytes memory_on(const slurm_job_info_t& info, const Node& node, const Share&
     return std::min(memory, node.memory);
 }
 
+// Slurm writes "gpu:a:2(IDX:0-1)", but "gpu:a(CNT:2)" where it knows no device files, as on a cloud node yet to boot.
+std::vector<GresItem> gres_on(const slurm_job_info_t& info, std::size_t position) {
+    constexpr std::string_view count_mark = "(CNT";
+    auto text = position < info.gres_detail_cnt ? text_of(info.gres_detail_str[position]) : "";
+    for (auto at = text.find(count_mark); at != std::string::npos; at = text.find(count_mark, at))
+        text.erase(at, count_mark.size());
+    return parse_gres(text);
+}
+
 void read_allocation(Job& job, const slurm_job_info_t& info, const node_info_msg_t& nodes, const Cluster& cluster) {
     const auto partitions = cluster.managed_partitions(text_of(info.partition));
     const auto indices = node_indices(info.node_inx);
@@ -58,8 +67,7 @@ void read_allocation(Job& job, const slurm_job_info_t& info, const node_info_msg
             allocated_cores(info.job_resrcs, static_cast<std::uint32_t>(position), cores.data(), cores.size()));
 
         Share share{.node = node.name, .cores = static_cast<int>(cores.size())};
-        for (const auto& item :
-             parse_gres(position < info.gres_detail_cnt ? text_of(info.gres_detail_str[position]) : ""))
+        for (const auto& item : gres_on(info, position))
             if (item.name == "gpu" && item.count > 0)
                 add_to(share.gpus, item.type.empty() ? node.gpus.front().gpu_class : item.type, item.count);
         share.memory = memory_on(info, node, share, partitions.empty() ? nullptr : partitions.front());
@@ -120,27 +128,27 @@ Job job_of(const slurm_job_info_t& info) {
 
 } // namespace
 
-std::shared_ptr<const JobState> JobReader::state_of(const slurm_job_info_t& info, Cache& earlier) {
-    if (!info.admin_comment)
+std::shared_ptr<const JobState> JobReader::state_of(const char* comment) {
+    if (!comment)
         return nullptr;
-    if (auto known = earlier.extract(info.job_id); known && known.mapped().comment == info.admin_comment)
-        return states_.insert(std::move(known)).position->second.state;
-    auto state = read_state(info.admin_comment);
-    if (state)
-        expand_node_lists(state->request);
-    return (states_[info.job_id] = {info.admin_comment,
-                                    state ? std::make_shared<const JobState>(std::move(*state)) : nullptr})
-        .state;
+    comment_ = comment;
+    if (const auto known = states_.find(comment_); known != states_.end())
+        return known->second;
+    auto state = read_state(comment_);
+    if (!state)
+        return nullptr;
+    expand_node_lists(state->request);
+    return states_[comment_] = std::make_shared<const JobState>(std::move(*state));
 }
 
 std::vector<Job> JobReader::read(const job_info_msg_t& jobs, const node_info_msg_t& nodes, const Cluster& cluster,
                                  const QosFlags& qos_flags) {
-    auto earlier = std::exchange(states_, {});
+    std::erase_if(states_, [](const auto& entry) { return entry.second.use_count() == 1; });
     std::vector<Job> all;
     all.reserve(jobs.record_count);
     for (const auto& info : std::span(jobs.job_array, jobs.record_count)) {
         auto& job = all.emplace_back(job_of(info));
-        job.state = state_of(info, earlier);
+        job.state = state_of(info.admin_comment);
         if (job.state ? job.phase == Job::Phase::pending : job.may_want_gpus)
             job.submitter = submitter_of(info, qos_flags);
         if (job.phase == Job::Phase::running)

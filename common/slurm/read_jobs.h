@@ -16,16 +16,11 @@ public:
                           const QosFlags& qos_flags);
 
 private:
-    struct Decoded {
-        std::string comment;
-        std::shared_ptr<const JobState> state;
-    };
-    using Cache = std::unordered_map<std::uint32_t, Decoded>;
+    std::shared_ptr<const JobState> state_of(const char* comment);
 
-    std::shared_ptr<const JobState> state_of(const slurm_job_info_t& info, Cache& earlier);
-
-    // By record, because few comments change between two passes.
-    Cache states_;
+    // By comment, because few change between two passes, and the jobs of a sweep have the same.
+    std::unordered_map<std::string, std::shared_ptr<const JobState>> states_;
+    std::string comment_;
 };
 
 } // namespace gpuresv::slurm
