@@ -42,6 +42,10 @@ struct Memory {
     std::map<std::string, Time> last_cleaning;
     // The error with which Slurm refused to release a job, set by whoever applies the orders.
     std::map<JobId, std::string> refusals;
+    // Since when a warned job has not been at risk.
+    std::map<RunId, Time> safe_since;
+    // When moving bookings last failed to make room for a lease on a node.
+    std::map<NodeIndex, Time> repacking_failed;
     std::set<std::pair<std::uint32_t, Code>> noted;
     // Ungated jobs that the plugin has looked at, each with all that its answer rested on.
     std::set<std::string> inspected;

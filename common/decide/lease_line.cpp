@@ -79,14 +79,11 @@ std::optional<Time> LeaseLine::plan(const Waiting& job, const Opening& opening, 
     pass_.due(opening.span.start);
     if (may_reclaim && is_permitted(pass_, job, opening) && pass_.due(cause.needed - pass_.lead())) {
         const auto harm = harm_of_clearing(pass_, opening.slots, cause);
-        bool stopping = false;
         // Chosen to stop for a booked job, which may yet spare it.
         bool in_doubt = false;
         for (const auto& slot : opening.slots) {
             for (const auto& occupant : pass_.floor.occupants(slot.node)) {
                 const auto* run = pass_.books.find(occupant.run);
-                stopping = stopping ||
-                           (run && (run->deadline || (run->warning && run->guarantee <= pass_.now && run->yields)));
                 in_doubt = in_doubt || (run && !run->deadline && occupant.leaves == Time{});
             }
         }
@@ -95,7 +92,7 @@ std::optional<Time> LeaseLine::plan(const Waiting& job, const Opening& opening, 
                               !app::has_granted(pass_, job, opening);
         if (unproven)
             cleared = cause.needed;
-        else if (harm && (*harm == Harm{} ? stopping : !in_doubt))
+        else if (harm && (*harm == Harm{} ? pass_.floor.has_leaver(opening.slots) : !in_doubt))
             cleared = reclaim(pass_, opening.slots, cause);
         if (!unproven && harm != Harm{} && cleared && *cleared <= pass_.now + pass_.config.grace) {
             pledge_lease(pass_, job, opening);

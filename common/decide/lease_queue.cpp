@@ -96,7 +96,12 @@ private:
             known->second = permitted_options(pass_, job);
             auto hopeful = known->second.options;
             std::erase_if(hopeful, [&](const Option* option) { return !gaps_.may_hold(job, *option); });
-            const auto opening = opening_now(pass_, job, hopeful, true);
+            auto opening = opening_now(pass_, job, hopeful, true);
+            if (!opening && !job.resting && job.job->leader == 0 && repackings_++ < planned_jobs) {
+                opening = opening_by_repacking(pass_, job, known->second.options);
+                if (opening)
+                    gaps_.forget();
+            }
             if (opening && !job.resting && is_permitted(pass_, job, *opening)) {
                 start_lease(pass_, job, *opening);
                 refused_.erase(known);
@@ -131,6 +136,7 @@ private:
     Gaps gaps_;
     std::map<std::uint32_t, Turn> turns_;
     std::uint64_t latest_turn_ = UINT32_MAX;
+    int repackings_ = 0;
     std::map<Uid, double> usage_;
     std::map<std::tuple<const Demand*, Uid, const Workspace*, bool>, Permitted> refused_;
 };

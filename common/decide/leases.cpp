@@ -2,6 +2,7 @@
 
 #include "common/app/leasing.h"
 #include "common/calendar/chain.h"
+#include "common/calendar/repacking.h"
 #include "common/decide/stages.h"
 #include "common/decide/victims.h"
 #include "common/rules/rules.h"
@@ -11,6 +12,8 @@ namespace {
 
 // Slurm starts a heterogeneous job only in its next backfill pass, and the lease must not be short by that.
 constexpr Duration backfill_allowance = 30s;
+// Even a try that fails is costly, and rewrites the bookings that it has moved back.
+constexpr Duration rest_after_repacking = 30s;
 
 Duration allowance_for(const Waiting& job) { return job.job->leader != 0 ? backfill_allowance : 0s; }
 
@@ -117,6 +120,24 @@ bool Gaps::may_hold(const Waiting& job, const Option& option) {
                 end->second = std::max(end->second, pass_.calendar.fits_until(slot, {pass_.now, never}, view));
     }
     return after(pass_.now, std::min(lease_length(pass_, job, option), option.runtime)) <= end->second;
+}
+
+std::optional<Opening> opening_by_repacking(Pass& pass, const Waiting& job, const Options& options) {
+    const auto is_far = [&](const Claim& claim) {
+        return claim.kind == Claim::booking && claim.span.start > pass.now + pass.lead();
+    };
+    auto opening = opening_now(pass, job, options, true, 0, is_far);
+    if (!opening || !is_permitted(pass, job, *opening))
+        return std::nullopt;
+    auto& failed = pass.memory.repacking_failed[opening->slots.front().node];
+    if (pass.now < failed + rest_after_repacking)
+        return std::nullopt;
+    if (clear_by_repacking(pass, opening->slots,
+                           {.span = {pass.now, opening->span.end + allowance_for(job)},
+                            .view = view_for(pass, job, *opening->option)}))
+        return opening;
+    failed = pass.now;
+    return std::nullopt;
 }
 
 Duration planned_length(const Pass& pass, const Waiting& job, const Option& option) {

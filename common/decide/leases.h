@@ -40,6 +40,9 @@ private:
     std::map<std::tuple<const Reservation*, std::string, int>, Time> longest_;
 };
 
+// As `opening_now` on free GPUs, but it moves bookings that do not open soon.
+std::optional<Opening> opening_by_repacking(Pass& pass, const Waiting& job, const Options& options);
+
 // What a lease that starts later must have room for.
 Duration planned_length(const Pass& pass, const Waiting& job, const Option& option);
 

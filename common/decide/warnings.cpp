@@ -6,6 +6,9 @@
 namespace gpuresv {
 namespace {
 
+// Plans shift as jobs come and go, so a warning is withdrawn only after a calm of this part of the notice.
+constexpr int calm_per_notice = 30;
+
 // Warns the jobs that will be past their guarantee at `time`, if the node cannot hold them beside what is promised.
 void warn_at(Pass& pass, NodeIndex node, Time time, Cause::Kind kind) {
     const View promised{kind == Cause::Kind::booking ? firm_claims : firm_claims | Claim::plan | Claim::estimate};
@@ -52,9 +55,16 @@ void warn_jobs_at_risk(Pass& pass) {
     for (NodeIndex node = 0; node < pass.cluster().nodes.size(); ++node)
         if (pass.cluster().nodes[node].up)
             warn_on(pass, node);
+    const auto safe_before = std::exchange(pass.memory.safe_since, {});
     for (const auto* run : pass.all_runs()) {
         if (!run->warning || run->deadline || run->evicted() || pass.at_risk.contains(run->id))
             continue;
+        const Time safe = safe_before.contains(run->id) ? safe_before.at(run->id) : pass.now;
+        if (run->running() && run->guarantee <= run->warning->earliest_stop &&
+            !pass.due(safe + pass.config.notice / calm_per_notice)) {
+            pass.memory.safe_since[run->id] = safe;
+            continue;
+        }
         pass.change(*run, [](Run& edited) {
             edited.warning.reset();
             edited.cause.reset();
