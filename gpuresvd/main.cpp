@@ -13,6 +13,10 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace {
 
 using namespace gpuresv;
@@ -39,9 +43,11 @@ Descriptor take_lock(const StateFolder& folder) {
     Descriptor lock(open(folder.lock().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
     if (!lock)
         throw_errno("open " + folder.lock());
-    if (flock(lock.get(), LOCK_EX | LOCK_NB) < 0)
-        throw std::runtime_error("another gpuresvd holds " + folder.lock());
-    return lock;
+    if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0)
+        return lock;
+    if (errno != EWOULDBLOCK)
+        throw_errno("lock " + folder.lock());
+    throw std::runtime_error("another gpuresvd holds " + folder.lock());
 }
 
 // Before any thread starts, so that all inherit it.
@@ -95,8 +101,11 @@ void reload(Service& service, Front& front) {
 
     for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP; alarm.ring())
         reload(service, front);
-    // There is nothing to wind down: the daemon is built to be killed at any point, and the loop may be inside a long
-    // call.
+        // There is nothing to wind down: the daemon is built to be killed at any point, and the loop may be inside a
+        // long call.
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_do_leak_check();
+#endif
     _exit(EXIT_SUCCESS);
 }
 

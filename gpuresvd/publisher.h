@@ -18,12 +18,14 @@ public:
     void start_over() { cluster_.reset(); }
 
 private:
-    void write_bookings(const Books& books, const std::set<Uid>& users, const std::set<std::string>& workspaces) const;
-    std::pair<std::int64_t, std::int64_t> snapshot_stamp() const;
+    void write_bookings(const Books& books, const std::set<Uid>& users, const std::set<std::string>& workspaces);
+    bool is_as_written();
 
     StateFolder folder_;
     std::optional<Cluster> cluster_;
-    std::pair<std::int64_t, std::int64_t> stamp_;
+    // By path, when each file and the folder of bookings were last changed here.
+    std::map<std::string, std::pair<std::int64_t, std::int64_t>> stamps_;
+    std::string last_checked_;
 };
 
 } // namespace gpuresv

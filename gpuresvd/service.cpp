@@ -16,16 +16,6 @@ namespace {
 // and that Slurm forgets before it is back, is charged only up to that time.
 constexpr Duration last_seen_step = 1min;
 
-Store open_ledger(const std::string& path) {
-    try {
-        return Store(Database(path));
-    } catch (const std::exception& error) {
-        throw std::runtime_error(fmt::format("cannot open the ledger {}: {}. If it is damaged, move it and its -wal "
-                                             "file away and copy a backup to its place.",
-                                             path, error.what()));
-    }
-}
-
 Store open_backup(const std::string& image) {
     try {
         return Store::from_backup(image);
@@ -46,11 +36,9 @@ Config without_app(Config config) {
     return config;
 }
 
-// With no ledger nothing can be decided, but waiting jobs can be told so.
-Decisions while_ledger_fails(const Observation& seen) {
-    const auto column =
-        Reason{Code::ServiceUnavailable, "the ledger cannot be written; this job is safe and goes on by itself"}
-            .column();
+// With no ledger or no clock nothing can be decided, but waiting jobs can be told so.
+Decisions while_unavailable(const Observation& seen, const std::string& cause) {
+    const auto column = Reason{Code::ServiceUnavailable, cause + "; this job is safe and goes on by itself"}.column();
     Decisions decisions{.fences = seen.fences};
     for (const auto& job : seen.jobs) {
         if (job.slurm_reservation == guard_name(job.user))
@@ -67,8 +55,8 @@ Decisions while_ledger_fails(const Observation& seen) {
 
 Service::Service(const StateFolder& folder, Config config)
     : folder_(folder), config_(std::make_shared<const Config>(std::move(config))),
-      config_without_no_shows_(without_no_shows(*config_)), store_(open_ledger(folder.ledger())), books_(store_.load()),
-      observed_at_(store_.last_seen()), publisher_(folder) {
+      config_without_no_shows_(without_no_shows(*config_)), store_(Store::open(folder.ledger())), books_(store_.load()),
+      observed_at_(store_.last_seen()), clock_(observed_at_), publisher_(folder) {
     metrics.start_from(books_);
 }
 
@@ -83,6 +71,7 @@ void Service::reconfigure(Config config) {
     config_ = std::make_shared<const Config>(std::move(config));
     config_without_no_shows_ = without_no_shows(*config_);
     publisher_.start_over();
+    clock_.trust();
 }
 
 void Service::report(const std::string& subject, const std::string& problem) {
@@ -124,7 +113,7 @@ void Service::announce(const Event& event) {
 }
 
 void Service::store_changes(Time now) {
-    if (books_.changes().empty() && (books_.runs().empty() || now - stored_at_ < last_seen_step))
+    if (books_.changes().empty() && (books_.runs().empty() || std::chrono::abs(now - stored_at_) < last_seen_step))
         return;
     try {
         store_.save(books_, observed_at_);
@@ -148,6 +137,13 @@ void Service::store_changes(Time now) {
     }
 }
 
+void Service::require_sound_clock(Time now) {
+    const auto doubt = clock_.doubt(now, time_since_boot());
+    report_locked("clock", doubt.empty() ? "" : doubt + " Set it right, or reload gpuresvd if it is right.");
+    if (!doubt.empty())
+        throw unavailable(fmt::format("{} Nothing was changed. Try again later, or {}.", doubt, config_->ask_staff()));
+}
+
 void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep) {
     if (!seen_)
         throw unavailable("gpuresv has not heard from slurmctld yet. Try again shortly.");
@@ -167,6 +163,8 @@ void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep)
               observed_at_,
               problems_,
               mode_};
+    if (keep == Keep::changes)
+        require_sound_clock(desk.now);
     try {
         work(desk);
         if (keep == Keep::nothing)
@@ -210,7 +208,7 @@ void Service::change_mode(Mode mode) {
     // It holds the leases that are still to be given back.
     auto errands = memory_.app;
     if (mode == Mode::observe || mode_ == Mode::observe) {
-        store_ = open_ledger(mode == Mode::observe ? folder_.trial_ledger() : folder_.ledger());
+        store_ = Store::open(mode == Mode::observe ? folder_.trial_ledger() : folder_.ledger());
         load_ledger();
     }
     memory_ = {};
@@ -246,7 +244,8 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
     } catch (const Refusal&) {
         observed_at_ = last_seen;
         memory_.verdicts.clear();
-        return while_ledger_fails(*seen_);
+        return while_unavailable(*seen_, problems_.contains("clock") ? "the controller's clock has jumped"
+                                                                     : "the ledger cannot be written");
     }
     report_locked("the reservation app's list", memory_.app.gap);
     report_locked("maintenance", join(memory_.conflicts, " "));
@@ -268,7 +267,14 @@ void Service::with_app(const std::function<void(app::State&)>& work) {
 }
 
 // Through a connection of its own, so that the loop goes on meanwhile.
-std::string Service::backup() const { return Database(folder_.ledger()).image(); }
+std::string Service::backup() const try {
+    auto image = Database(folder_.ledger()).image();
+    // Or it might take the place of a good one.
+    Store::from_backup(image);
+    return image;
+} catch (const Damage& damage) {
+    throw unavailable(fmt::format("The ledger is damaged, so no backup was made: {}.", damage.what()));
+}
 
 void Service::restore(const std::string& image) {
     auto backup = open_backup(image);

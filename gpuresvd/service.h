@@ -1,6 +1,7 @@
 // The daemon's state, behind one lock. The loop and the HTTP handlers take turns at it, and never call Slurm meanwhile.
 #pragma once
 
+#include "common/base/clock_watch.h"
 #include "common/decide/decide.h"
 #include "common/doctor/fault.h"
 #include "common/ledger/history.h"
@@ -70,6 +71,7 @@ private:
     void transact_locked(const std::function<void(Desk&)>& work, Keep keep);
     void change_mode(Mode mode);
     void load_ledger();
+    void require_sound_clock(Time now);
     void store_changes(Time now);
     void announce(const Event& event);
     void report_locked(const std::string& subject, const std::string& problem);
@@ -88,6 +90,7 @@ private:
     std::shared_ptr<const Observation> seen_;
     bool changed_since_pass_ = true;
     Time observed_at_;
+    ClockWatch clock_;
     Time stored_at_;
     Time pruned_at_;
     std::map<std::string, std::string> problems_;

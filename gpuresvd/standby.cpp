@@ -49,7 +49,7 @@ void Standby::end() {
     withdrawn_ = false;
     service_.report("withdrawal", "");
     if (std::exchange(may_have_trial_, false))
-        for (const auto* suffix : {"-wal", "-shm", ""})
+        for (const auto* suffix : {"-progress", "-wal", "-shm", ""})
             unlink((folder_.trial_ledger() + suffix).c_str());
 }
 

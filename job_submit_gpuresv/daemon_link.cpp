@@ -20,6 +20,10 @@ bool has_changed(const std::string& path, struct stat& known) {
     return version(std::exchange(known, status)) != version(status);
 }
 
+void log_damage(const std::string& path, const std::exception& error) {
+    slurmctld_log_error((path + " is not used until gpuresvd writes it again: " + error.what()).c_str());
+}
+
 } // namespace
 
 DaemonLink& DaemonLink::instance() {
@@ -37,8 +41,7 @@ const Snapshot* DaemonLink::snapshot() {
             const auto text = read_file(folder_.snapshot());
             snapshot_ = text ? std::optional(parse_snapshot(*text)) : std::nullopt;
         } catch (const std::exception& error) {
-            slurmctld_log_error(
-                (folder_.snapshot() + " is not used until gpuresvd writes it again: " + error.what()).c_str());
+            log_damage(folder_.snapshot(), error);
             snapshot_.reset();
         }
     }
@@ -52,11 +55,19 @@ const Cluster* DaemonLink::cluster() {
 
 BookingSource DaemonLink::bookings() const {
     return [this](Uid user, const std::string& workspace) {
-        auto own = parse_bookings(read_file(folder_.bookings_of(user)).value_or("[]"));
+        const auto read = [](const std::string& path) {
+            try {
+                return parse_bookings(read_file(path).value_or("[]"));
+            } catch (const std::exception& error) {
+                log_damage(path, error);
+                throw DamagedFile{};
+            }
+        };
+        auto own = read(folder_.bookings_of(user));
         std::erase_if(own, [&](const Reservation& booking) {
             return booking.payer.team && booking.payer.workspace == workspace;
         });
-        for (auto& team : parse_bookings(read_file(folder_.bookings_of(workspace)).value_or("[]")))
+        for (auto& team : read(folder_.bookings_of(workspace)))
             own.push_back(std::move(team));
         return own;
     };
@@ -79,9 +90,9 @@ Mode DaemonLink::mode() {
         return Mode::disabled;
     const auto configured = configured_mode();
     const auto* known = snapshot();
-    // With neither, the daemon has never run and cannot start, so nothing is promised yet.
+    // With neither, not even a damaged snapshot, the daemon has never run and cannot start, so nothing is promised yet.
     if (!known)
-        return configured.value_or(Mode::observe);
+        return configured.value_or(loaded_.st_ino == 0 ? Mode::observe : Mode::enforce);
     return !configured || configured == known->config.mode || wake() ? known->config.mode : *configured;
 }
 

@@ -16,7 +16,14 @@ public:
     // The last that the daemon wrote, however long ago. Null if there is none that can be read.
     const Snapshot* snapshot();
     const Cluster* cluster();
-    BookingSource bookings() const;
+    // Returns `check(snapshot, bookings)`. If the file of bookings that it needs is damaged, it gets no snapshot.
+    auto consult(const Snapshot* known, const auto& check) const {
+        try {
+            return check(known, bookings());
+        } catch (const DamagedFile&) {
+            return check(nullptr, bookings());
+        }
+    }
 
     // The daemon's while it is at work, and otherwise the one in which it would start.
     Mode mode();
@@ -27,8 +34,11 @@ public:
     bool wake_for(Uid user, const std::string& account);
 
 private:
+    struct DamagedFile {};
+
     DaemonLink();
     bool send(const std::string& wake_up);
+    BookingSource bookings() const;
     std::optional<Mode> configured_mode();
 
     StateFolder folder_;

@@ -42,7 +42,9 @@ int hold(job_desc_msg_t& description, const Submission& job, std::string& messag
     auto& daemon = DaemonLink::instance();
     // The daemon's next look at the queue waits for the lock under which this job is being created.
     const auto* snapshot = daemon.wake_for(job.user, job.request.account) ? daemon.snapshot() : nullptr;
-    const auto answer = check_submission(job, snapshot, daemon.bookings(), current_time());
+    const auto answer = daemon.consult(snapshot, [&](const Snapshot* known, const BookingSource& bookings) {
+        return check_submission(job, known, bookings, current_time());
+    });
     if (!answer.accepted)
         return refuse(answer.text, message);
     if (!answer.text.empty() && !is_parsable(description))
@@ -59,7 +61,8 @@ int hold(job_desc_msg_t& description, const Submission& job, std::string& messag
 // While gpuresv does not enforce. Slurm would refuse the name of a booking, which scripts go on using.
 int let_pass(job_desc_msg_t& description) {
     auto& daemon = DaemonLink::instance();
-    if (description.reservation && named_booking(submission_of(description), daemon.snapshot(), daemon.bookings()))
+    if (description.reservation &&
+        daemon.consult(daemon.snapshot(), std::bind_front(named_booking, submission_of(description))))
         slurmctld_set_text(&description.reservation, nullptr);
     return SLURM_SUCCESS;
 }
@@ -111,8 +114,9 @@ int on_submit(job_desc_msg_t& description, std::string& message) {
     const auto allowed = ungated(job.request, daemon.cluster());
     if (!allowed)
         return hold(description, job, message);
-    if (const auto answer =
-            names_gpus(job.request) ? std::nullopt : check_gpuless(job, daemon.snapshot(), daemon.bookings())) {
+    if (const auto answer = names_gpus(job.request)
+                                ? std::nullopt
+                                : daemon.consult(daemon.snapshot(), std::bind_front(check_gpuless, std::cref(job)))) {
         // Slurm hands an option of one component on to the others.
         if (description.het_job_offset == NO_VAL)
             return refuse(answer->text, message);

@@ -1,9 +1,11 @@
 #include "spank_gpuresv/job_files.h"
 
 #include "common/base/codec.h"
+#include "spank_gpuresv/contexts.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <system_error>
 #include <unistd.h>
 
 namespace gpuresv {
@@ -35,6 +37,15 @@ std::string status_of(const slurm::GatedJob& job, const Grant& grant, bool stopp
 
 JobFiles::JobFiles(std::uint32_t record, uid_t owner)
     : record_(record), owner_(owner), stem_(std::string(folder) + '/' + std::to_string(record)) {
+    try {
+        take_lock();
+    } catch (const std::system_error& error) {
+        // The step is checked and watched all the same, only by itself.
+        slurm_error("gpuresv: %s", error.what());
+    }
+}
+
+void JobFiles::take_lock() {
     make_folder(folder, 0755);
     lock_ = Descriptor(open(lock_path().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
     struct flock shared {

@@ -24,6 +24,7 @@ public:
     void write(const slurm::GatedJob& job, bool stopping);
 
 private:
+    void take_lock();
     std::string shared_path() const { return stem_ + ".grant"; }
     std::string lock_path() const { return stem_ + ".lock"; }
 

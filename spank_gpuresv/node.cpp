@@ -46,6 +46,20 @@ std::optional<std::uint32_t> followed_record(spank_t spank) {
     return followed_by(own, variable(spank, spank_names::followed).value_or(""));
 }
 
+// Launched without its grant, a step would be neither checked nor warned. Long enough for a backup controller to take
+// over.
+std::optional<slurm::GatedJob> load_patiently(std::uint32_t record) {
+    for (const auto give_up = std::chrono::steady_clock::now() + 5min;; std::this_thread::sleep_for(1s)) {
+        try {
+            return slurm::load_gated_job(record);
+        } catch (const slurm::Error& error) {
+            if (!slurm::is_silence(error) || std::chrono::steady_clock::now() >= give_up)
+                throw;
+            slurm_error("gpuresv: %s; trying again", error.what());
+        }
+    }
+}
+
 void set_environment(spank_t spank, const Grant& grant, const std::string& status_file) {
     spank_setenv(spank, "GPURESV_RESERVATION", std::to_string(format_as(grant.reservation)).c_str(), 1);
     spank_setenv(spank, "GPURESV_STATUS_FILE", status_file.c_str(), 1);
@@ -65,7 +79,7 @@ void prepare_step(spank_t spank) {
     auto files = std::make_unique<JobFiles>(*record, item<uid_t>(spank, S_JOB_UID));
     auto job = files->known_to_others();
     if (!job)
-        job = slurm::load_gated_job(files->record());
+        job = load_patiently(files->record());
     // A job without a state is not gpuresv's: it is in an unmanaged partition, or ran before the installation.
     if (!job)
         return;

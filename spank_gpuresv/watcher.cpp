@@ -16,10 +16,6 @@ namespace {
 constexpr auto short_patience = 2s;
 constexpr auto long_patience = 60s;
 
-GrantFeed::Clock::time_point on_steady_clock(Time time) {
-    return GrantFeed::Clock::now() + (time - std::chrono::system_clock::now());
-}
-
 } // namespace
 
 Watcher::Watcher(std::unique_ptr<JobFiles> files, slurm::GatedJob job, bool batch_step)
@@ -32,7 +28,7 @@ Watcher::Watcher(std::unique_ptr<JobFiles> files, slurm::GatedJob job, bool batc
                 guarantee_is_over() ? *feed_.grant().guarantee + feed_.grant().grace : feed_.grant().deadline)
             deadline_ = on_steady_clock(*deadline);
     }
-    files_->write(feed_.job(), deadline_.has_value());
+    write_files(deadline_.has_value());
 }
 
 Watcher::~Watcher() {
@@ -76,8 +72,25 @@ void Watcher::watch() {
     }
 }
 
+// A clock that is set forward must not end a guarantee.
+std::chrono::system_clock::time_point Watcher::now() const {
+    return std::min(std::chrono::system_clock::now(), began_.first + (Clock::now() - began_.second));
+}
+
+Watcher::Clock::time_point Watcher::on_steady_clock(Time time) const { return Clock::now() + (time - now()); }
+
+void Watcher::write_files(bool stopping) {
+    try {
+        files_->write(feed_.job(), stopping);
+    } catch (const std::system_error& error) {
+        // A full disk must not keep a stop from happening.
+        slurm_error("gpuresv: %s", error.what());
+    }
+}
+
 bool Watcher::guarantee_is_over() const {
-    return feed_.job().state.request.no_overstay && feed_.grant().guarantee.value_or(never) <= current_time();
+    return feed_.job().state.request.no_overstay &&
+           feed_.grant().guarantee.value_or(never) <= std::chrono::floor<Duration>(now());
 }
 
 Watcher::Clock::time_point Watcher::act() {
@@ -94,12 +107,7 @@ Watcher::Clock::time_point Watcher::act() {
     if (grace_is_over && !stop)
         deadline_.reset();
     print_changes();
-    try {
-        files_->write(feed_.job(), stop);
-    } catch (const std::system_error& error) {
-        // A full disk must not keep a stop from happening.
-        slurm_error("gpuresv: %s", error.what());
-    }
+    write_files(stop);
     if ((grant.signal_due || stop) && !signalled_)
         send_own_signal();
     signalled_ = grant.signal_due || stop;
@@ -114,7 +122,7 @@ Watcher::Clock::time_point Watcher::act() {
     }
     if (deadline_ && !killed_)
         next = std::min(next, *deadline_);
-    if (grant.guarantee && *grant.guarantee > current_time())
+    if (grant.guarantee && *grant.guarantee > std::chrono::floor<Duration>(now()))
         next = std::min(next, on_steady_clock(std::min(*grant.guarantee, current_time() + 1h)));
     return next;
 }

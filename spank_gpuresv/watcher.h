@@ -28,6 +28,9 @@ private:
     void join();
     // Does what is due, and returns when the next thing may be.
     Clock::time_point act();
+    std::chrono::system_clock::time_point now() const;
+    Clock::time_point on_steady_clock(Time time) const;
+    void write_files(bool stopping);
     bool guarantee_is_over() const;
     void print(const std::string& line) const;
     void print_changes();
@@ -37,6 +40,8 @@ private:
     // The step whose end is the job's: the script, or any step where there is none.
     bool decides_outcome() const { return batch_step_ || !feed_.job().batch; }
 
+    std::pair<std::chrono::system_clock::time_point, Clock::time_point> began_{std::chrono::system_clock::now(),
+                                                                               Clock::now()};
     std::unique_ptr<JobFiles> files_;
     GrantFeed feed_;
     bool batch_step_;

@@ -51,13 +51,13 @@ void replace_file(const std::string& path, std::string_view text, std::optional<
     std::string draft = path + ".XXXXXX";
     const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
     if (!file)
-        throw_errno("create " + draft);
+        throw_errno("write " + path);
     try {
-        write_all(file.get(), text, draft);
+        write_all(file.get(), text, path);
         if (owner && (fchmod(file.get(), S_IRUSR) < 0 || fchown(file.get(), *owner, static_cast<gid_t>(-1)) < 0))
-            throw_errno("hand over " + draft);
+            throw_errno("hand over " + path);
         if (durability == Durability::synced && fsync(file.get()) < 0)
-            throw_errno("write " + draft);
+            throw_errno("write " + path);
         if (rename(draft.c_str(), path.c_str()) < 0)
             throw_errno("replace " + path);
     } catch (...) {

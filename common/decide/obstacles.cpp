@@ -52,6 +52,12 @@ void note_obstacle(Pass& pass, const Job& job, const std::string& column) {
             obstacle.nodes.insert(share.node);
 }
 
+void await_forgotten_start(Pass& pass, const Job& job) {
+    // Of nobody, so that no job's end lifts it.
+    pass.memory.obstacles[own_key_of(job)] = {
+        .reason = blocked_by_slurm("Cleaning"), .user = Uid{UINT32_MAX}, .since = pass.now, .backoff = 8s};
+}
+
 const Obstacle* obstacle_of(const Pass& pass, const Job& job) {
     if (pass.memory.obstacles.empty())
         return nullptr;

@@ -10,6 +10,10 @@ Reason blocked_by_slurm(const std::string& word);
 // `column` is Slurm's Reason for the job, or the error with which it refused the release.
 void note_obstacle(Pass& pass, const Job& job, const std::string& column);
 
+// Slurm kills an attempt that it has forgotten as its nodes register. A launch just then fails for good, or drains the
+// node.
+void await_forgotten_start(Pass& pass, const Job& job);
+
 // Null if there is none.
 const Obstacle* obstacle_of(const Pass& pass, const Job& job);
 

@@ -160,12 +160,30 @@ void take_back_lost_news(Pass& pass, const Run& run, const Job& job) {
     });
 }
 
+// Slurm shows no end of a requeued attempt. It sets a new time of submission once that is cleared away, but not always.
+Time requeued_at(const Pass& pass, const Run& run, const Job& job, Time last_seen) {
+    return job.submitted > run.since ? job.submitted : job.completing ? pass.now : last_seen;
+}
+
+// A slurmctld that was killed has forgotten that the job started. The lost attempt costs nothing.
+void undo_forgotten_start(Pass& pass, const Run& run, const Job& record) {
+    // If Slurm remembers the release, it may start the job again first, and then the run goes on.
+    if (record.grant())
+        return pass.order(record, {.kind = Order::Kind::gate});
+    await_forgotten_start(pass, record);
+    finish(pass, run, run.since, nullptr);
+}
+
 void track_running(Pass& pass, const Run& run, const Job* job, Time last_seen) {
+    const auto* record = job ? job : pass.job({run.job.number, {}});
+    if (record && record->state && record->phase == Job::Phase::pending && record->attempt == run.attempt &&
+        (job || contains(record->next_tasks, run.job.task.value_or(0))))
+        return undo_forgotten_start(pass, run, *record);
     // A job without a state has been dismissed, and is taken over anew.
     if (!job || job->user != run.payer.user || !job->state)
         return finish(pass, run, last_seen, nullptr);
     if (job->attempt != run.attempt)
-        return finish(pass, run, job->completing ? job->ended : job->submitted, job);
+        return finish(pass, run, requeued_at(pass, run, *job, last_seen), job);
     if (job->phase != Job::Phase::running)
         return finish(pass, run, job->ended, job);
 

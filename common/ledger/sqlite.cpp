@@ -1,7 +1,7 @@
 #include "common/ledger/sqlite.h"
 
 #include <sqlite3.h>
-#include <stdexcept>
+#include <system_error>
 
 namespace gpuresv {
 
@@ -39,8 +39,16 @@ Database Database::from_image(const std::string& image, const std::string& name)
 }
 
 void Database::check(int result) const {
-    if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
-        throw std::runtime_error(name_ + ": " + sqlite3_errmsg(handle_.get()));
+    if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
+        return;
+    auto text = name_ + ": " + sqlite3_errmsg(handle_.get());
+    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
+        throw Damage(text);
+    // By itself, "disk I/O error" may be a quota, a read-only file system or a failing disk.
+    if (const int cause = sqlite3_system_errno(handle_.get());
+        cause != 0 && (result == SQLITE_IOERR || result == SQLITE_CANTOPEN))
+        text += " (" + std::generic_category().message(cause) + ')';
+    throw std::runtime_error(text);
 }
 
 void Database::script(const std::string& sql) {

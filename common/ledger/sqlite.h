@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <stdexcept>
 #include <variant>
 #include <vector>
 
@@ -13,6 +14,11 @@ struct sqlite3;
 struct sqlite3_stmt;
 
 namespace gpuresv {
+
+// The file's content is wrong, as opposed to its disk or its permissions.
+struct Damage : std::runtime_error {
+    using runtime_error::runtime_error;
+};
 
 class Database {
 public:

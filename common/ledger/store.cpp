@@ -1,9 +1,13 @@
 #include "common/ledger/store.h"
 
 #include "common/base/codec.h"
+#include "common/base/text.h"
 #include "common/ledger/keys.h"
 
+#include <fcntl.h>
+#include <filesystem>
 #include <fmt/core.h>
+#include <unistd.h>
 
 namespace gpuresv {
 namespace {
@@ -67,6 +71,52 @@ Store::Store(Database database) : database_(std::move(database)) {
     database_.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;");
 }
 
+Store Store::open(const std::string& path) try {
+    // SQLite would open it for reading, and stay so after the cause was mended.
+    for (const auto& file : {path, path + "-wal", path + "-shm"})
+        if (access(file.c_str(), R_OK | W_OK) < 0 && errno != ENOENT)
+            throw_errno("write the ledger " + file);
+    const auto progress_path = path + "-progress";
+    const auto reached = parse_number<std::int64_t>(trim(read_file(progress_path).value_or(""))).value_or(0);
+    // Before SQLite sees it, which would delete the log.
+    if (reached > 0 && (!std::filesystem::exists(path) || std::filesystem::is_empty(path)))
+        throw Damage(path + ": the file is empty or gone");
+
+    Store store{Database(path)};
+    store.check_whole(path);
+    if (store.progress() < reached)
+        throw Damage(path + ": its latest changes are missing, so its -wal file is cut or gone, or it is an old copy");
+    store.progress_file_ = Descriptor(::open(progress_path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    if (!store.progress_file_)
+        throw_errno("write " + progress_path);
+    store.note_progress(store.progress());
+    return store;
+} catch (const Damage& damage) {
+    throw Damage(fmt::format("the ledger is damaged: {0}. Move all of {1}* away, and copy a backup to {1}.",
+                             damage.what(), path));
+}
+
+void Store::check_whole(const std::string& name) {
+    database_.run("PRAGMA integrity_check(1)", {}, [&](const Database::Row& row) {
+        if (row.text(0) != "ok")
+            throw Damage(name + ": " + join(split(row.text(0), '\n'), " "));
+    });
+    database_.run("SELECT 1 FROM (SELECT body FROM reservations WHERE live UNION ALL SELECT body FROM runs) "
+                  "WHERE NOT json_valid(body)",
+                  {}, [&](const Database::Row&) { throw Damage(name + ": a record is not JSON"); });
+}
+
+std::int64_t Store::progress() {
+    return database_.integer("SELECT reservation + run + (SELECT coalesce(max(id), 0) FROM entries) FROM state");
+}
+
+// Only after a commit, and never synced: the file may lag behind the ledger, but not lead it.
+void Store::note_progress(std::int64_t progress) const {
+    const auto text = fmt::format("{:20}\n", progress);
+    if (progress_file_)
+        std::ignore = pwrite(progress_file_.get(), text.data(), text.size(), 0);
+}
+
 Books Store::load() {
     Books books({database_.integer("SELECT reservation FROM state"), database_.integer("SELECT run FROM state")});
     database_.run("SELECT body FROM reservations WHERE live", {},
@@ -96,6 +146,7 @@ void Store::save_reservation(const Reservation& reservation, Time now) {
 
 void Store::save(const Books& books, Time last_seen) {
     const auto& changes = books.changes();
+    std::int64_t reached = 0;
     database_.transaction([&] {
         for (const auto& [id, before] : changes.reservations) {
             if (const auto* live = books.find(id))
@@ -129,7 +180,9 @@ void Store::save(const Books& books, Time last_seen) {
                            std::string(name_of(event.code)), event.message});
         database_.run("UPDATE state SET reservation = ?, run = ?, last_seen = ?",
                       {books.counters().reservation, books.counters().run, to_unix(last_seen)});
+        reached = progress();
     });
+    note_progress(reached);
 }
 
 void Store::prune_events(Time before) {
@@ -144,10 +197,7 @@ Store Store::from_backup(const std::string& image) {
     if (database.integer("SELECT count(*) FROM sqlite_schema") == 0)
         throw std::runtime_error("the backup is empty");
     Store backup(std::move(database));
-    backup.database_.run("PRAGMA integrity_check(1)", {}, [](const Database::Row& row) {
-        if (row.text(0) != "ok")
-            throw std::runtime_error("the backup is damaged: " + row.text(0));
-    });
+    backup.check_whole("the backup is damaged");
     backup.load();
     return backup;
 }
@@ -158,7 +208,12 @@ void Store::restore(Store& backup) {
         {database_.integer("SELECT reservation FROM state"), database_.integer("SELECT run FROM state")});
     for (const auto& key : Keys(database_).all())
         Keys(backup.database_).put(key);
+    // The one time that it goes back.
+    note_progress(0);
+    if (progress_file_ && fsync(progress_file_.get()) < 0)
+        throw_errno("write the ledger's -progress file");
     database_.replace_with(backup.database_);
+    note_progress(progress());
 }
 
 } // namespace gpuresv

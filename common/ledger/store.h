@@ -1,6 +1,7 @@
 // The ledger on disk. What `save` has returned from survives a crash.
 #pragma once
 
+#include "common/base/files.h"
 #include "common/ledger/books.h"
 #include "common/ledger/sqlite.h"
 
@@ -10,6 +11,8 @@ class Store {
 public:
     // Creates the ledger if the file is new. Throws if it is not one, or is of a later format.
     explicit Store(Database database);
+    // The same for the daemon's own file. Throws, with the remedy, unless it can be written and is whole.
+    static Store open(const std::string& path);
 
     Books load();
     // When Slurm was last observed, to within a minute.
@@ -27,8 +30,15 @@ public:
 
 private:
     void save_reservation(const Reservation& reservation, Time now);
+    void check_whole(const std::string& name);
+    // Grows with every booking, start and charge.
+    std::int64_t progress();
+    void note_progress(std::int64_t progress) const;
 
     Database database_;
+    // A file beside the ledger, because SQLite takes an emptied file, or a log that is cut or gone, for an earlier
+    // state.
+    Descriptor progress_file_;
 };
 
 } // namespace gpuresv

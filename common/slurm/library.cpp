@@ -82,9 +82,9 @@ Error::Error(const std::string& action, int code)
 std::string Error::cause() const { return slurm_strerror(code); }
 
 bool is_silence(const Error& error) {
-    return (error.code >= SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR &&
-            error.code <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR) ||
-           error.code == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT || error.code == SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT ||
+    const auto among = [&](int first, int end) { return error.code >= first && error.code < end; };
+    // The errors of the system, of Slurm's protocol, of its sockets and of MUNGE, by how Slurm numbers them.
+    return among(1, ESLURM_INVALID_PARTITION_NAME) || among(SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT, ESLURM_DB_CONNECTION) ||
            error.code == ESLURM_IN_STANDBY_MODE;
 }
 

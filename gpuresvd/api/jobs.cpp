@@ -84,10 +84,11 @@ Json explain_wait(const Desk& desk, const Job& job, bool in_full, const std::str
         return verdict(job.id, name_of(reason.code), in_full ? reason.detail : reason.summary, reason.waiting_helps,
                        reason.estimated_start);
     }
-    if (const auto problem = desk.problems.find("ledger"); job.state && problem != desk.problems.end())
+    if (const bool clock = desk.problems.contains("clock"); job.state && (clock || desk.problems.contains("ledger")))
         return verdict(job.id, name_of(Code::ServiceUnavailable),
-                       "The ledger cannot be written. This job is safe, and goes on by itself when it can; " +
-                           desk.config.ask_staff() + '.',
+                       fmt::format("{}. This job is safe, and goes on by itself when that is mended; {}.",
+                                   clock ? "The controller's clock has jumped" : "The ledger cannot be written",
+                                   desk.config.ask_staff()),
                        true);
     const auto word = slurm_reason_word(job.completing ? "Cleaning" : column);
     const auto slurm = explain_slurm_reason(word);

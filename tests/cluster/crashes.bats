@@ -156,3 +156,73 @@ books_balance() {
     alice scontrol release "$job"
     await_state "$job" RUNNING
 }
+
+@test "a job whose start a killed slurmctld forgot runs again, on a node that stays in service" {
+    sandbox-ctl stop gpuresvd
+    job=$(submit alice --gres=gpu:large:1 -t 5 --wrap 'date +%s >>began; exec sleep 900')
+    sandbox-ctl stop slurmctld
+    cp -p /run/sandbox/state/job_state before
+    sandbox-ctl start slurmctld
+    sandbox-ctl start gpuresvd
+    eventually test -s began
+    eventually has_event "$job" RuntimeGuaranteed
+    sandbox-ctl kill slurmctld
+    cp -p before /run/sandbox/state/job_state
+    restarted=$(now)
+    sandbox-ctl start slurmctld
+
+    eventually awk 'END { exit NR != 2 }' began
+    # Slurm kills the first one as its node registers. A launch just then would fail, or drain the node.
+    between "$(tail -n 1 began)" $((restarted + 5)) "$(now)"
+    undisturbed "$job"
+    equal "$(sinfo -h -n h1 -o %T) $(leases "$job" 'map(.state) | join(" ")')" 'mixed ended open'
+    books_balance
+}
+
+@test "with munged down, a job that is stopped does not look as if it had succeeded" {
+    script saves.sh <<<'trap "touch saved; exit 0" TERM; touch ready; sleep 900 & wait'
+    job=$(start alice --gres=gpu:medium:1 --reservation "$(book alice 1 now 10s)" --gpuresv-no-overstay saves.sh)
+    eventually test -e ready
+    sandbox-ctl kill gpuresvd
+    sandbox-ctl kill munged
+    eventually test -e saved
+    # Longer than libslurm tries a call by itself.
+    eventually past $(($(now) + 12))
+    sandbox-ctl start munged
+    await_state "$job" PREEMPTED 60
+}
+
+@test "a job that is launched while slurmctld does not answer still gets its guarantee and its status file" {
+    script prolog <<<'cd /run/sandbox/work; touch launching; until test -e go; do sleep 0.1; done'
+    printf '%s\n' "Prolog=$PWD/prolog" MessageTimeout=2 >>/etc/slurm/slurm.conf
+    sandbox-ctl stop slurmd-h1
+    sandbox-ctl start slurmd-h1
+    job=$(submit alice --gres=gpu:large:1 -t 5 --wrap 'cp "$GPURESV_STATUS_FILE" status; touch began; exec sleep 900')
+    eventually test -e launching
+    kill -STOP "$(sandbox-ctl pid slurmctld)"
+    touch go
+    eventually 60 grep -q 'gpuresv: cannot read job' /run/sandbox/log/slurmstepd-h1.log
+    kill -CONT "$(sandbox-ctl pid slurmctld)"
+    eventually test -e began
+    equal "$(jq -r .state status)" guaranteed
+    undisturbed "$job"
+}
+
+@test "a frozen daemon holds up none of 2,000 submissions, harms no job, and resumes" {
+    running=$(start alice -G1 -t 5 --wrap 'while :; do touch alive; sleep 0.2; done')
+    kill -STOP "$(sandbox-ctl pid gpuresvd)"
+    first=$(submit alice --gres=gpu:large:1 -t 5 --wrap true)
+    # The socket that wakes the daemon takes ten of these, or 512 under systemd.
+    yes "$(id -u bob) gpu gres:gpu:medium:4 1 100 5" | head -n 2000 | timeout 120 "$built/../bench/flood" submit
+    last=$(alice timeout 20 sbatch --parsable --gres=gpu:large:1 -t 5 --wrap true)
+    await_state "$(submit carol -t 5 -w h1 --wrap true)" COMPLETED
+    jobs_are 2002 -t pending
+    rm alive
+    eventually test -e alive
+
+    kill -CONT "$(sandbox-ctl pid gpuresvd)"
+    await_state "$first" COMPLETED 60
+    await_state "$last" COMPLETED 60
+    eventually 60 jobs_are 1 -u bob -t running
+    undisturbed "$running"
+}

@@ -10,6 +10,8 @@ from evidence import UNSAVED_SECONDS, Attempt, Evidence, Reservation, seconds
 Finding = tuple[str, str]
 # GPUs by second.
 Timeline = Counter[int]
+# While nothing changes, the daemon decides again after at most this many seconds.
+LONGEST_PASS_INTERVAL = 21
 
 
 def add(timeline: Timeline, start: int, end: int, gpus: int) -> None:
@@ -31,7 +33,8 @@ def is_free(evidence: Evidence, reservation: Reservation) -> bool:
     """A slurmctld that has forgotten a job's end shows it as running again, and that costs nothing."""
     forgotten_ends = [evidence.forgetting(attempt.end) for attempt in evidence.attempts
                       if attempt.job == reservation.job and attempt.end <= reservation.start]
-    return reservation.kind == "best-effort" or (not reservation.entries and any(forgotten_ends))
+    return reservation.kind == "best-effort" or (all(what == "overstay" for what, _ in reservation.entries)
+                                                 and any(forgotten_ends))
 
 
 def check_price(evidence: Evidence, reservation: Reservation) -> Iterator[Finding]:
@@ -63,13 +66,24 @@ def cleared_at(evidence: Evidence, attempt: Attempt) -> int:
     return max(attempt.end, min(later, default=0))
 
 
+def surely_seen_until(evidence: Evidence, attempt: Attempt) -> int:
+    """Slurm does not always show when it requeued a job. That is then charged for as long as the daemon saw it run."""
+    later = [other for other in evidence.endings
+             if (other.name, other.record) == (attempt.name, attempt.record) and other.start > attempt.start]
+    if not later or later[0].submitted > attempt.submitted:
+        return attempt.end
+    blind = any(fault["began"] - 2 <= attempt.end <= fault["ended"] + 2 for fault in evidence.deeds("fault"))
+    return attempt.start if blind else attempt.end - LONGEST_PASS_INTERVAL
+
+
 def spans_run(evidence: Evidence) -> Iterator[tuple[Attempt, int, int]]:
     """Each attempt, up to when it must be charged, and up to when it may be."""
     logged = defaultdict(list)
     for attempt in evidence.attempts:
         logged[attempt.name, attempt.record, attempt.start].append(attempt)
     for first, *again in logged.values():
-        yield first, free_from(evidence, first), cleared_at(evidence, [first, *again][-1])
+        least = min(free_from(evidence, first), surely_seen_until(evidence, first))
+        yield first, least, cleared_at(evidence, [first, *again][-1])
 
 
 def spans_forgotten(evidence: Evidence) -> Iterator[tuple[set[str], int, int, int]]:

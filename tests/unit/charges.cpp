@@ -313,5 +313,67 @@ TEST(a_lease_beyond_any_budget_says_that_waiting_will_not_help) {
     }
 }
 
+// The same job, an hour after it started.
+class RunningLease : public WaitingLease {
+public:
+    RunningLease() : WaitingLease(2h) {
+        auto state = *shown().state;
+        state.grant = order_at(monday).grant;
+        shown().state = std::make_shared<JobState>(state);
+        shown().submitted = monday;
+        start(monday);
+        pass_at(monday + 1h, monday);
+    }
+
+    Job& shown() { return site.seen.jobs.front(); }
+
+    void start(Time time) {
+        shown().phase = Job::Phase::running;
+        shown().started = time;
+        shown().ended = time + 2h;
+        shown().allocation = site.books.runs().begin()->second.placement;
+    }
+
+    // As Slurm shows a job that waits.
+    void go_back(int attempt) {
+        shown().phase = Job::Phase::pending;
+        shown().attempt = attempt;
+        shown().started.reset();
+        shown().ended = {};
+        shown().allocation.clear();
+    }
+
+    void pass_at(Time now, Time last_seen) {
+        site.now = now;
+        site.change([&](Board& board) { decisions = decide(site.world(), board.books, memory, last_seen); });
+    }
+
+    double cost() const { return site.spent(alice) - 8; }
+};
+
+TEST(a_requeued_attempt_is_charged_whatever_slurm_shows_of_it) {
+    // Its time of submission, whether it is still being cleared away, and the cost.
+    const std::vector<std::tuple<Duration, bool, double>> rows{{75min, false, 1.25}, {0s, true, 1.5}, {0s, false, 1}};
+    for (const auto& [submitted, completing, cost] : rows) {
+        trying(std::to_string(cost));
+        RunningLease lease;
+        lease.go_back(1);
+        lease.shown().submitted = monday + submitted;
+        lease.shown().completing = completing;
+        lease.pass_at(monday + 90min, monday + 1h);
+        EXPECT_EQ(lease.cost(), cost);
+    }
+}
+
+TEST(a_job_that_slurm_starts_again_after_forgetting_its_start_is_still_charged) {
+    RunningLease lease;
+    lease.go_back(0);
+    lease.pass_at(monday + 1h, monday + 1h);
+    EXPECT_EQ(lease.decisions.orders.at(0).order.kind, Order::Kind::gate);
+    lease.start(monday + 1h);
+    lease.pass_at(monday + 1h, monday + 1h);
+    EXPECT_EQ(lease.cost(), 2);
+}
+
 } // namespace
 } // namespace gpuresv::test

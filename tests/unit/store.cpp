@@ -210,7 +210,7 @@ TEST(refuses_a_backup_that_is_not_whole) {
     EXPECT_HAS(ERROR_OF(Store::from_backup(std::string(5000, 'x'))), "the backup", "not a database");
     EXPECT_HAS(ERROR_OF(Store::from_backup(image.substr(0, image.size() / 2))), "the backup", "malformed");
     store.database().script("UPDATE runs SET body = '{'");
-    EXPECT_HAS(ERROR_OF(Store::from_backup(store.database().image())), "Not JSON");
+    EXPECT_HAS(ERROR_OF(Store::from_backup(store.database().image())), "not JSON");
 }
 
 TEST(history_shows_only_what_is_in_scope) {
