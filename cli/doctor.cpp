@@ -44,9 +44,6 @@ Faults all_faults(Invocation& invocation) {
     const bool on_controller = slurm::is_controller();
     Faults faults;
     add(faults, own_findings(faults), [&](const Fault& fault) { return on_controller || is_about_this_host(fault); });
-    if (StateFolder(slurm::configuration().state_save_location).is_disabled())
-        faults.push_back(
-            {"disabled", "gpuresv is disabled, so it promises nothing.", {{.line = "gpuresv admin enable"}}});
     try {
         add(faults, decode<Faults>(invocation.call("GET", {"status"})["faults"]), [&](const Fault& fault) {
             return on_controller ? fault.code == "node_unheard" : !is_about_this_host(fault);
@@ -54,6 +51,10 @@ Faults all_faults(Invocation& invocation) {
     } catch (const Refusal& refusal) {
         faults.push_back({"daemon", refusal.what(), {{.line = "systemctl enable --now gpuresvd"}}});
     }
+    if (invocation.client.mode() == name_of(Mode::disabled) ||
+        StateFolder(slurm::configuration().state_save_location).is_disabled())
+        faults.push_back(
+            {"disabled", "gpuresv is disabled, so it promises nothing.", {{.line = "gpuresv admin enable"}}});
     return faults;
 }
 

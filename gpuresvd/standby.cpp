@@ -53,12 +53,13 @@ void Standby::end() {
             unlink((folder_.trial_ledger() + suffix).c_str());
 }
 
-void Standby::withdraw(const Observation& seen) {
+bool Standby::withdraw(const Observation& seen) {
     if (withdrawn_ && !bears_marks(seen))
-        return;
-    const auto left = slurm::withdraw().left;
-    withdrawn_ = left.empty();
-    service_.report("withdrawal", withdrawn_ ? "" : left.front());
+        return false;
+    const auto done = slurm::withdraw();
+    withdrawn_ = done.left.empty();
+    service_.report("withdrawal", withdrawn_ ? "" : done.left.front());
+    return done.jobs > 0;
 }
 
 Time Standby::observe(const Observation& seen, const Config& config) {
@@ -90,7 +91,9 @@ Time Standby::pass(Mode mode, const Observation& seen, const Config& config) {
     // This also tells the plugin the mode, which must come before the withdrawal.
     if (mode == Mode::disabled || !shadow_)
         due = service_.pass(out_of_reach(seen), {}, Mode::disabled).wake_at;
-    withdraw(seen);
+    // The shadow must meet jobs as their owners asked for them.
+    if (withdraw(seen))
+        return current_time();
     if (mode == Mode::disabled) {
         shadow_.reset();
         return due;

@@ -24,7 +24,8 @@ public:
 
 private:
     void begin_trial();
-    void withdraw(const Observation& seen);
+    // Returns whether it changed a job.
+    bool withdraw(const Observation& seen);
     Time observe(const Observation& seen, const Config& config);
 
     Service& service_;

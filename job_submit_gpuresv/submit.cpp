@@ -124,7 +124,8 @@ int on_submit(job_desc_msg_t& description, std::string& message) {
             slurmctld_set_text(&description.reservation, nullptr);
     }
     confine(description, job.request, *allowed);
-    if (*allowed != job.request)
+    // Slurm lets nobody change a scrontab job, so nothing could be put back.
+    if (*allowed != job.request && !job.scrontab)
         slurmctld_set_text(&description.admin_comment,
                            with_asked(text_of(description.admin_comment), job.request).c_str());
     return SLURM_SUCCESS;

@@ -77,6 +77,28 @@ PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.
     undisturbed "$running"
 }
 
+@test "jobs that are released, behind a guard, heterogeneous or on their way back to the queue are freed too" {
+    book alice 1 now+1day 1h --class large
+    slow=$(start bob -w g1 --gres=gpu:medium:4 -t 5 --wrap 'trap "sleep 4; exit" TERM; touch deaf; while :; do sleep 0.2; done')
+    pair=$(alice sbatch --parsable --begin now+1hour --wrap true -G1 -t 5 : -G1 -t 5)
+    sandbox-ctl kill gpuresvd
+    released=$(submit alice --gres=gpu:large:1 -t 5)
+    plain=$(as_submitted "$released" | sed 's/ AdminComment=[^ ]*//')
+    scontrol update partition=gpu state=down
+    scontrol create reservation reservationname=gpuresv_guard_61001 users=alice nodes=all starttime=now+400days duration=1 flags=flex,overlap
+    scontrol update job "$released" admincomment='gpuresv-order:1:{"kind":2,"guard":"gpuresv_guard_61001","grant":{"run":99},"pinned":{"per_node":"gres:gpu:large:1","cpus":1,"time":120,"nodelist":"h1"}}'
+    has "$(as_submitted "$released")" TimeLimit=00:02:00 ReqNodeList=h1 Reservation=gpuresv_guard
+
+    eventually test -e deaf
+    scontrol requeue "$slow"
+    gpuresv admin disable
+    untouched "$slow" "$released" "$pair+0" "$pair+1"
+    equal "$(as_submitted "$released")" "$plain"
+    nothing_left_behind
+    scontrol update partition=gpu state=up
+    for job in "$slow" "$released"; do await_state "$job" RUNNING; done
+}
+
 @test "no stop that is pending is carried out, and a job that has left on its signal is requeued" {
     configure <<<'grace = "12s"'
     script deaf.sh <<<'trap "touch deaf" TERM; while :; do sleep 0.2; done'
