@@ -6,6 +6,7 @@
 #include "common/slurm/read_installation.h"
 
 #include <fmt/core.h>
+#include <functional>
 
 namespace gpuresv {
 namespace {

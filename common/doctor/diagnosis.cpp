@@ -49,6 +49,8 @@ private:
     }
 
     void check_file(const char* code, const PluginFile& file) {
+        // NOLINTNEXTLINE(readability-redundant-string-init): it is empty only for the linter.
+        constexpr std::string_view own_version = PACKAGE_VERSION;
         const auto advice = "Install gpuresv's packages for that release, or build it from that release's source.";
         if (file.built_for.empty())
             add(code,
@@ -56,10 +58,10 @@ private:
                             "files name. {}",
                             file.path, site_.release, advice),
                 {rebuild(site_.release)});
-        else if (file.built_for != site_.release || file.version != PACKAGE_VERSION)
+        else if (file.built_for != site_.release || file.version != own_version)
             add(code,
                 fmt::format("{} is gpuresv {} for Slurm {}, but this is gpuresv {} and slurmctld is {}. {}", file.path,
-                            file.version, file.built_for, PACKAGE_VERSION, site_.release, advice),
+                            file.version, file.built_for, own_version, site_.release, advice),
                 {rebuild(site_.release)});
     }
 

@@ -90,7 +90,7 @@ examples() {
 }
 
 @test "the completion offers every command and option, and the cluster's own names" {
-    # shellcheck source=contrib/gpuresv.bash
+    # shellcheck source=/dev/null
     source "$top/contrib/gpuresv.bash"
     # offers WORDS: the last one is being typed.
     offers() {

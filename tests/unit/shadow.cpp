@@ -4,6 +4,8 @@
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
+#include <cmath>
+
 namespace gpuresv::test {
 namespace {
 
@@ -50,6 +52,7 @@ std::vector<Job> jobs_at(const std::vector<Life>& lives, Duration clock) {
         job.allocation = {{"h1", {{"large", life.gpus}}, 1, 1000}};
     }
     std::vector<Job> sorted;
+    sorted.reserve(jobs.size());
     for (const auto& entry : jobs)
         sorted.push_back(entry.second);
     return sorted;
