@@ -3,6 +3,7 @@
 #include "common/gate/followed.h"
 #include "common/gate/routing.h"
 #include "common/gate/spank_names.h"
+#include "common/request/node_list.h"
 #include "common/slurm/description.h"
 #include "job_submit_gpuresv/daemon_link.h"
 #include "job_submit_gpuresv/hooks.h"
@@ -102,7 +103,7 @@ void GatedRecord::hold(const char* reason) {
 }
 
 void GatedRecord::write_counts(const JobRequest& request, unsigned pins) const {
-    const int nodes = std::max({1, request.min_nodes, static_cast<int>(request.nodelist.names.size())});
+    const int nodes = std::max({1, request.min_nodes, required_nodes(request)});
     if ((pins & node_count) != 0)
         record_set_size(record, static_cast<std::uint32_t>(nodes), static_cast<std::uint32_t>(request.max_nodes),
                         static_cast<std::uint32_t>(std::max(nodes, request.cpus)));

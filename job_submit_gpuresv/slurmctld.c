@@ -25,41 +25,76 @@ const char plugin_name[] = "gpuresv job submit plugin";
 const char plugin_type[] = "job_submit/gpuresv";
 const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 
-/* From 24.11 the CPUs of a task stand in two fields, and srun refuses to run in a job where they differ. */
-static void repeat_cpus_per_task(job_desc_msg_t* description, const char* recorded) {
-#if SLURM_SINCE(24, 11)
-    const char* list = description->tres_per_task ? description->tres_per_task : recorded;
-    if (!xstrstr(list, "cpu="))
-        return;
-    slurmctld_set_text(&description->tres_per_task, list);
-    slurm_option_update_tres_per_task(description->cpus_per_task, "cpu", &description->tres_per_task);
-#else
-    (void)description, (void)recorded;
-#endif
-}
-
-int job_submit(job_desc_msg_t* description, uint32_t uid, char** message) {
-    const uint16_t cpus_per_task = description->cpus_per_task;
-    const int result = gpuresv_submit(description, uid, message);
-    if (description->cpus_per_task != cpus_per_task)
-        repeat_cpus_per_task(description, NULL);
-    return result;
-}
-
-#if SLURM_SINCE(24, 11)
-int job_modify(job_desc_msg_t* description, job_record_t* record, uint32_t uid, char** message) {
-    (void)message;
-#else
-int job_modify(job_desc_msg_t* description, job_record_t* record, uint32_t uid) {
-#endif
-    const uint16_t cpus_per_task = description->cpus_per_task;
+static int modify(job_desc_msg_t* description, job_record_t* record, uint32_t uid) {
     const int result = gpuresv_modify(description, record, uid);
-    if (description->cpus_per_task != cpus_per_task)
-        repeat_cpus_per_task(description, record->tres_per_task);
     /* Slurm later takes a stray errno for the update's result. */
     errno = 0;
     return result;
 }
+
+#if SLURM_SINCE(24, 11)
+
+/* The CPUs of a task also stand in this list, and srun refuses to run in a job where the two differ. */
+static void repeat_cpus_per_task(char** tres_per_task, uint16_t cpus) {
+    if (xstrstr(*tres_per_task, "cpu="))
+        slurm_option_update_tres_per_task(cpus, "cpu", tres_per_task);
+}
+
+/* A job that names its tasks gets only their CPUs. If it is to have more, it must seem not to have named them. */
+static bool tasks_fall_short(uint32_t tasks, uint16_t tasks_per_node, uint16_t cpus_per_task, uint16_t cpus_per_node) {
+    const uint64_t together = tasks_per_node && tasks_per_node < NO_VAL16 ? tasks_per_node : tasks;
+    return together * (cpus_per_task < NO_VAL16 ? cpus_per_task : 1) < cpus_per_node;
+}
+
+/* Any update would otherwise set the tasks to nodes times tasks per node, or fail for a running job. */
+static void keep_task_count(job_desc_msg_t* update, const job_details_t* details) {
+    if (!SLURM_SINCE(25, 11) && details->num_tasks && update->num_tasks == NO_VAL && update->min_nodes == NO_VAL &&
+        update->ntasks_per_node == NO_VAL16 && update->ntasks_per_tres == NO_VAL16 &&
+        (details->ntasks_per_node || (details->ntasks_per_tres && details->ntasks_per_tres < NO_VAL16)))
+        update->num_tasks = details->num_tasks;
+}
+
+int job_submit(job_desc_msg_t* job, uint32_t uid, char** message) {
+    const job_desc_msg_t asked = *job;
+    const int result = gpuresv_submit(job, uid, message);
+    if (job->cpus_per_task != asked.cpus_per_task)
+        repeat_cpus_per_task(&job->tres_per_task, job->cpus_per_task);
+    if (job->pn_min_cpus != asked.pn_min_cpus &&
+        tasks_fall_short(job->num_tasks, job->ntasks_per_node, job->cpus_per_task, job->pn_min_cpus)) {
+        job->bitflags &= ~JOB_NTASKS_SET;
+        job->num_tasks = NO_VAL;
+        job->ntasks_per_node = NO_VAL16;
+    }
+    return result;
+}
+
+int job_modify(job_desc_msg_t* update, job_record_t* record, uint32_t uid, char** message) {
+    (void)message;
+    const job_desc_msg_t asked = *update;
+    const int result = modify(update, record, uid);
+    if (result != SLURM_SUCCESS || !record_layout_matches(record, update, uid) || !record->details)
+        return result;
+    job_details_t* details = record->details;
+    if (update->cpus_per_task != asked.cpus_per_task)
+        repeat_cpus_per_task(update->tres_per_task ? &update->tres_per_task : &record->tres_per_task,
+                             update->cpus_per_task);
+    if (update->pn_min_cpus != asked.pn_min_cpus &&
+        tasks_fall_short(details->num_tasks, details->ntasks_per_node,
+                         update->cpus_per_task == NO_VAL16 ? details->cpus_per_task : update->cpus_per_task,
+                         update->pn_min_cpus)) {
+        record->bit_flags &= ~JOB_NTASKS_SET;
+        details->ntasks_per_node = 0;
+    }
+    keep_task_count(update, details);
+    return result;
+}
+
+#else
+
+int job_submit(job_desc_msg_t* job, uint32_t uid, char** message) { return gpuresv_submit(job, uid, message); }
+int job_modify(job_desc_msg_t* update, job_record_t* record, uint32_t uid) { return modify(update, record, uid); }
+
+#endif
 
 /* The record changes between micro releases while its magic stays, so fields from its start, middle and end are
  * compared with what Slurm itself reads there. */
@@ -211,6 +246,12 @@ static char* or_null(const char* text) { return *text ? (char*)text : NULL; }
 static int replace_gres_list(job_record_t* record, job_desc_msg_t* job) {
     __typeof__(record->gres_list_req) list = NULL;
 #if SLURM_SINCE(24, 11)
+    /* Each required node must be offered what all its tasks per node take, though the last may get fewer tasks. */
+    job_details_t* details = record->details;
+    const uint32_t slots = details->min_nodes * details->ntasks_per_node;
+    const bool uneven = xstrstr(job->tres_per_task, "gres") && !job->tres_per_job && job->num_tasks < slots;
+    if (uneven)
+        job->num_tasks = slots;
     const int result = gres_job_state_validate(&(gres_job_state_validate_t){
         .cpus_per_tres = job->cpus_per_tres,
         .mem_per_tres = job->mem_per_tres,
@@ -245,6 +286,8 @@ static int replace_gres_list(job_record_t* record, job_desc_msg_t* job) {
 #if SLURM_SINCE(24, 11)
     /* The scheduler sums the list up once, and keeps that. */
     FREE_NULL_LIST(record->gres_list_req_accum);
+    if (uneven && !details->overcommit)
+        details->min_cpus = details->orig_min_cpus = MAX(details->orig_min_cpus, slots * details->cpus_per_task);
     gres_stepmgr_set_job_tres_cnt(list, record->details->min_nodes, record->tres_req_cnt, false);
 #else
     gres_ctld_set_job_tres_cnt(list, record->details->min_nodes, record->tres_req_cnt, false);

@@ -52,6 +52,19 @@ std::optional<JobRequest> steered_away(JobRequest request, const Partitions& par
     return request;
 }
 
+// Where a job names its tasks, later releases of Slurm give it their CPUs and no more, whatever its minimum is.
+void widen_tasks_to_minimum(JobRequest& request, int all_cpus) {
+    const int together =
+        request.tasks_per_node > 0 ? request.tasks_per_node : request.tasks / std::max(1, request.min_nodes);
+    const int task_cpus = std::max(1, request.cpus_per_task);
+    const int widened = together > 0 ? divide_up(request.cpus_per_node, together) : 0;
+    if (widened <= task_cpus || widened > all_cpus / together)
+        return;
+    request.cpus = static_cast<int>(
+        std::min<std::int64_t>(std::int64_t{divide_up(request.cpus, task_cpus)} * widened, largest_count));
+    request.cpus_per_task = widened;
+}
+
 // Adds CPUs until they cover the memory, as Slurm's MaxMemPerCPU does.
 JobRequest with_cores_for_memory(JobRequest request, const Partition& partition,
                                  const std::vector<const Node*>& managed) {
@@ -77,10 +90,12 @@ JobRequest with_cores_for_memory(JobRequest request, const Partition& partition,
         const auto for_tasks = std::max<std::int64_t>(std::int64_t{task_cpus} * std::max(1, request.tasks_per_node),
                                                       request.max_nodes == 1 ? request.cpus : 0);
         // With --overcommit a job gets one task's CPUs on each node, whatever else it asks for.
-        if (request.overcommit && needed > task_cpus)
+        if (request.overcommit && needed > task_cpus) {
             request.cpus_per_node = request.cpus_per_task = static_cast<int>(needed);
-        else if (!request.overcommit && needed > std::max<std::int64_t>(request.cpus_per_node, for_tasks))
-            request.cpus_per_node = static_cast<int>(needed);
+        } else if (!request.overcommit && needed > for_tasks) {
+            request.cpus_per_node = std::max(request.cpus_per_node, static_cast<int>(needed));
+            widen_tasks_to_minimum(request, all_cpus);
+        }
     } else if (per_cpu == 0) {
         request.memory_per_cpu = share;
     } else if (per_cpu > share && per_cpu <= share * all_cpus / task_cpus) {

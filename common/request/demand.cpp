@@ -2,6 +2,7 @@
 
 #include "common/base/refusal.h"
 #include "common/request/infeasible.h"
+#include "common/request/node_list.h"
 #include "common/request/partition_rules.h"
 
 namespace gpuresv {
@@ -66,7 +67,7 @@ private:
     int survey(const Partition& partition, const std::string& gpu_class) {
         const auto& alternatives = constraint_.alternatives();
         int allowed = 0;
-        auto missing = std::ssize(request_.nodelist.names);
+        int missing = required_nodes(request_);
         largest_ = {};
         visits_ = 0;
         for (const auto index : partition.nodes) {
@@ -90,8 +91,7 @@ private:
 
     void add_options(const Partition& partition, const std::string& gpu_class) {
         const int available = std::min(survey(partition, gpu_class), allowance_.most_nodes);
-        const int fewest =
-            std::max({allowance_.fewest_nodes, request_.min_nodes, static_cast<int>(request_.nodelist.names.size())});
+        const int fewest = std::max({allowance_.fewest_nodes, request_.min_nodes, required_nodes(request_)});
         const int most = request_.max_nodes > 0 ? std::min(request_.max_nodes, available) : available;
         int found = fewest;
         std::vector<Option> options;
@@ -149,7 +149,7 @@ private:
 
     Need need_of(const Shape& shape, const Constraint::Alternative& alternative) {
         Need need{.nodes = shape.nodes};
-        need.quotas.push_back({.count = static_cast<int>(request_.nodelist.names.size())});
+        need.quotas.push_back({.count = required_nodes(request_)});
         const bool any_will_do =
             search_ == Search::first_option && request_.nodelist.names.empty() && alternative.quotas.empty();
         for (const auto index : shape.partition->nodes) {

@@ -13,13 +13,10 @@ constexpr auto allows_core_spec = CONF_FLAG_ASRU;
 constexpr std::string_view gres_prefix = "gres/";
 // What marks an entry as a generic resource, wherever in the entry it stands.
 constexpr std::string_view gres_mark = "gres";
-// "gpu:2,gpu:0" is then two GPUs.
-constexpr bool skips_zero_counts = true;
 #else
 constexpr auto allows_core_spec = CTL_CONF_ASRU;
 constexpr std::string_view gres_prefix = "gres:";
 constexpr std::string_view gres_mark = gres_prefix;
-constexpr bool skips_zero_counts = false;
 #endif
 
 // Spells a list of resources plainly, so that gpuresv finds in it every GPU that this release of Slurm would.
@@ -32,9 +29,10 @@ void take_resources(std::string& target, const char* list) {
         std::erase(entry, '(');
         if (const auto mark = entry.find(gres_mark); mark != std::string::npos) {
             const auto end = mark + gres_mark.size();
-            entry.replace(0, end + (entry[end] == '/' ? 1 : 0), gres_prefix);
+            entry.replace(0, end + (entry[end] == '/' || entry[end] == ':' ? 1 : 0), gres_prefix);
         }
-        if (const auto items = parse_gres(entry); !skips_zero_counts || items.empty() || items[0].count > 0)
+        // Slurm skips a count of zero, so "gpu:2,gpu:0" is two GPUs.
+        if (const auto items = parse_gres(entry); items.empty() || items[0].count > 0)
             entries.push_back(std::move(entry));
     }
     target = join(entries, ",");

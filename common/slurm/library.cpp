@@ -76,6 +76,22 @@ void free_reservations(reserve_info_msg_t* reservations) {
     slurm_free_reservation_info_msg(reservations);
 }
 
+void free_reservation_name(char* name) {
+#if SLURM_SINCE(26, 5)
+    free_texts({&name});
+#else
+    const Owned<char, free> owned(name);
+#endif
+}
+
+void free_configuration(slurm_conf_t* settings) {
+#if SLURM_SINCE(26, 5)
+    slurm_free_conf(settings);
+#else
+    slurm_free_ctl_conf(settings);
+#endif
+}
+
 Error::Error(const std::string& action, int code)
     : std::runtime_error("cannot " + action + ": " + slurm_strerror(code)), code(code) {}
 

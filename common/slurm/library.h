@@ -19,6 +19,9 @@ template <class Type, auto Free> using Owned = std::unique_ptr<Type, Freer<Free>
 void free_jobs(job_info_msg_t* jobs);
 void free_nodes(node_info_msg_t* nodes);
 void free_reservations(reserve_info_msg_t* reservations);
+// These differ between releases.
+void free_reservation_name(char* name);
+void free_configuration(slurm_conf_t* settings);
 
 template <class Item> void for_each(auto list, auto use) {
     if (!list)

@@ -33,7 +33,7 @@ void create(std::string name, std::string nodes, std::string users, Interval spa
     std::array<std::uint32_t, 2> core_counts{static_cast<std::uint32_t>(cores), 0};
     description.core_cnt = cores > 0 ? core_counts.data() : nullptr;
 #endif
-    if (const Owned<char, free> created{slurm_create_reservation(&description)}; !created)
+    if (const Owned<char, free_reservation_name> created{slurm_create_reservation(&description)}; !created)
         throw Error("create reservation " + name, errno);
 }
 

@@ -70,7 +70,7 @@ void dismiss(const MarkedJob& job, bool has_plugin, Withdrawal& done) {
 void dismiss_jobs(Withdrawal& done) {
     slurm_conf_t* raw_settings = nullptr;
     check(slurm_load_ctl_conf(0, &raw_settings), "read Slurm's configuration");
-    const Owned<slurm_conf_t, slurm_free_ctl_conf> settings(raw_settings);
+    const Owned<slurm_conf_t, free_configuration> settings(raw_settings);
     job_info_msg_t* raw = nullptr;
     check(slurm_load_jobs(0, &raw, SHOW_ALL | SHOW_LOCAL), "read Slurm's jobs");
     const Owned<job_info_msg_t, free_jobs> jobs(raw);

@@ -7,7 +7,7 @@ load helpers
     cat >/etc/slurm/job_submit.lua <<'EOF'
 function slurm_job_submit(job, partitions, uid)
     if job.name == "forbidden" then return slurm.ERROR end
-    if job.name == "upgraded" then job.tres_per_node = "gres:gpu:large:2" end
+    if job.name == "upgraded" then job.tres_per_node = job.tres_per_node:gsub("medium:1", "large:2") end
     job.admin_comment = "site:" .. (job.comment or "none")
     slurm.log_user("site says hello")
     return slurm.SUCCESS
@@ -18,7 +18,7 @@ EOF
     sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld
 
     refused 1 . submit alice -G1 -J forbidden
-    job=$(start alice -t 5 -J upgraded)
+    job=$(start alice -t 5 --gres=gpu:medium:1 -J upgraded)
     equal "$(leases "$job" '.[0] | "\(.gpus) \(.class)"')" '2 large'
     has "$(job "$job" admin_comment)" '^site:none gpuresv:1:'
     refused 1 'site says hello.*UnknownGpuClass' submit alice --gres=gpu:nonesuch:1

@@ -186,7 +186,7 @@ EOF
     gets 200 '"gpu_count":2' with "$key" POST "/api/reservations/$id/overstay" "${report/:2,/:3,}"
     gets 404 . with "$key" POST /api/reservations/99/overstay "$report"
     gets 422 end_utc with "$key" POST "/api/reservations/$id/overstay" "$(jq -c '.end_utc = .start_utc' <<<"$report")"
-    equal "$(gpuresv usage --user alice --json | jq '.[0].overstay_hours') $(entries "$id")" '1 leased'
+    equal "$(gpuresv usage --user alice --json | jq '.[0].overstay_hours + 0') $(entries "$id")" '1 leased'
 
     candidates=$({
         ask free bob "$medium" 1 0 '.best_effort = true'

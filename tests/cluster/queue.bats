@@ -32,9 +32,10 @@ load helpers
 }
 
 @test "a 4-GPU job is not starved by an endless stream of 1-GPU jobs" {
-    stream() { submit alice --gres=gpu:medium:1 -t 1 --wrap "sleep 2.$((RANDOM % 10))" >/dev/null; }
+    stream() { submit alice --gres=gpu:medium:1 -t 1 --wrap "until [ -e go ]; do sleep 0.5; done; sleep 2.$((RANDOM % 10))" >/dev/null; }
     for _ in {1..12}; do stream; done
     eventually jobs_are 8 -t running
+    touch go
     large=$(submit bob --gres=gpu:medium:4 -t 1)
     for ((round = 0; round < 150; round++)); do
         ! in_state "$large" RUNNING >/dev/null || break
