@@ -100,18 +100,19 @@ PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.
 }
 
 @test "no stop that is pending is carried out, and a job that has left on its signal is requeued" {
-    configure <<<'grace = "12s"'
+    configure <<<'grace = "20s"'
     script deaf.sh <<<'trap "touch deaf" TERM; while :; do sleep 0.2; done'
     script saver.sh <<EOF
 [[ -z \$SLURM_RESTART_COUNT ]] || exec sleep 900
 trap 'touch saving; $(until_file saved); exit 0' TERM
 while :; do sleep 0.2; done
 EOF
-    deaf=$(overstayer alice 4 -t 30 deaf.sh)
-    saver=$(overstayer alice 4 -t 30 saver.sh)
+    booking=$(book alice 8 now 10s)
+    deaf=$(start alice --gres=gpu:medium:4 -t 30 --reservation "$booking" deaf.sh)
+    saver=$(start alice --gres=gpu:medium:4 -t 30 --reservation "$booking" saver.sh)
     submit bob -N2 --gres=gpu:medium:4 -t 5
     eventually test -e deaf -a -e saving
-    booking=$(book carol 2 now 6s --class large)
+    booking=$(book carol 2 now 12s --class large)
     bounded=$(start carol --gres=gpu:large:2 -t 30 --reservation "$booking" --gpuresv-no-overstay)
     sandbox-ctl kill gpuresvd
     gpuresv admin disable
@@ -120,7 +121,7 @@ EOF
     eventually was_requeued "$saver"
     untouched "$saver"
     both_run() { undisturbed "$deaf" && undisturbed "$bounded"; }
-    throughout 15 both_run
+    throughout 23 both_run
     for job in "$deaf" "$bounded"; do file_has "slurm-$job.out" 'TerminationWarning.*WarningWithdrawn'; done
 }
 
