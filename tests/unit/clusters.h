@@ -12,7 +12,8 @@ inline Node node_with(const std::string& name, const GpuCounts& gpus, const Name
             .memory = 16000,
             .features = features,
             .sockets = 2,
-            .cores_per_socket = 8};
+            .cores_per_socket = 8,
+            .other_gres = {{"nic", 1}}};
 }
 
 // All of `nodes` in the default partition, "gpu", beside an unmanaged one, "cpu".
