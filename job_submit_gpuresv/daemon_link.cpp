@@ -8,7 +8,8 @@
 namespace gpuresv {
 namespace {
 
-constexpr std::size_t longest_account = 100;
+// With the uid, as much as the daemon reads of a datagram.
+constexpr std::size_t longest_account = 53;
 
 // Whether the file differs from what `known` says, which is brought up to date. One that is not there is all zeros.
 bool has_changed(const std::string& path, struct stat& known) {

@@ -10,7 +10,7 @@ namespace gpuresv {
 
 class DaemonLink {
 public:
-    // Slurm calls its job_submit plugins one at a time, so one instance serves without a lock.
+    // Only for the hooks, which take turns.
     static DaemonLink& instance();
 
     // The last that the daemon wrote, however long ago. Null if there is none that can be read.

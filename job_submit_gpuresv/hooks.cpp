@@ -2,14 +2,18 @@
 #include "job_submit_gpuresv/hooks.h"
 
 #include "common/doctor/stamp.h"
+#include "common/reasons/reason.h"
 #include "common/slurm/library.h"
 #include "job_submit_gpuresv/daemon_link.h"
 
+#include <mutex>
 #include <slurm/slurm_errno.h>
 
 namespace {
 
 using namespace gpuresv;
+
+constexpr std::size_t longest_text = 1024;
 
 // Without a record that can be read, only updates that cannot lift a hold or add GPUs are let through.
 int on_unreadable_record(const job_desc_msg_t& description) {
@@ -27,8 +31,13 @@ int on_unreadable_record(const job_desc_msg_t& description) {
     return lifts || adds ? ESLURM_PLUGIN_INVALID : SLURM_SUCCESS;
 }
 
-int without_exceptions(const auto& hook) noexcept {
+// From 24.11 Slurm runs the hook for several submissions at once, and each may replace the snapshot that the others
+// read.
+std::mutex one_at_a_time;
+
+int alone_and_without_exceptions(const auto& hook) noexcept {
     try {
+        const std::lock_guard lock(one_at_a_time);
         return hook();
     } catch (const std::exception& error) {
         slurmctld_log_error(error.what());
@@ -38,12 +47,37 @@ int without_exceptions(const auto& hook) noexcept {
     return ESLURM_INTERNAL;
 }
 
+// The first option whose text is too long, or null. Slurm would refuse it too, but only after the plugins have read it
+// under its locks, and not at all once a booking's name has moved into the comment.
+const char* overlong_option(const job_desc_msg_t& description) {
+    for (const auto& [option, text] : {std::pair{"--account", description.account},
+                                       {"--partition", description.partition},
+                                       {"--reservation", description.reservation},
+                                       {"--constraint", description.features},
+                                       {"--gres", description.tres_per_node},
+                                       {"--gpus", description.tres_per_job},
+                                       {"--gpus-per-socket", description.tres_per_socket},
+                                       {"--gpus-per-task", description.tres_per_task},
+                                       {"--cpus-per-gpu", description.cpus_per_tres},
+                                       {"--mem-per-gpu", description.mem_per_tres}})
+        if (text && std::string_view(text).size() > longest_text)
+            return option;
+    return nullptr;
+}
+
+int refuse_overlong(const std::string& option, std::string& message) {
+    const auto detail = option + " has more than the " + counted(longest_text, "character") + " that Slurm takes.";
+    message = "gpuresv: " + Reason{Code::RequestInfeasible, "", detail}.line();
+    return ESLURM_PATHNAME_TOO_LONG;
+}
+
 } // namespace
 
 int gpuresv_submit(job_desc_msg_t* description, uint32_t /*uid*/, char** message) {
-    return without_exceptions([&] {
+    return alone_and_without_exceptions([&] {
         std::string text;
-        const int result = on_submit(*description, text);
+        const auto* overlong = overlong_option(*description);
+        const int result = overlong ? refuse_overlong(overlong, text) : on_submit(*description, text);
         // An earlier plugin may have something to say as well.
         if (!text.empty() && message)
             slurmctld_set_text(message, (text_of(*message) + (*message ? "\n" : "") + text).c_str());
@@ -52,10 +86,12 @@ int gpuresv_submit(job_desc_msg_t* description, uint32_t /*uid*/, char** message
 }
 
 int gpuresv_modify(job_desc_msg_t* description, job_record* record, uint32_t uid) {
-    return without_exceptions([&]() -> int {
+    return alone_and_without_exceptions([&]() -> int {
+        if (overlong_option(*description))
+            return ESLURM_PATHNAME_TOO_LONG;
         if (!record_layout_matches(record, description, uid))
             return on_unreadable_record(*description);
-        // Slurm itself checks this only after the plugins have run.
+        // Slurm 22.05 checks this only after the plugins have run.
         if (!record_may_be_changed_by(record, uid))
             return ESLURM_USER_ID_MISSING;
         const auto order =

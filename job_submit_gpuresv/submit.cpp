@@ -40,7 +40,7 @@ int refuse(const std::string& text, std::string& message) {
 
 int hold(job_desc_msg_t& description, const Submission& job, std::string& message) {
     auto& daemon = DaemonLink::instance();
-    // The daemon's next look at the queue waits for the lock under which this job is being created.
+    // The job is created just after this hook. A daemon that looks even sooner finds it with its next poll.
     const auto* snapshot = daemon.wake_for(job.user, job.request.account) ? daemon.snapshot() : nullptr;
     const auto answer = daemon.consult(snapshot, [&](const Snapshot* known, const BookingSource& bookings) {
         return check_submission(job, known, bookings, current_time());

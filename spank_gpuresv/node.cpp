@@ -5,12 +5,14 @@
 #include "spank_gpuresv/watcher.h"
 
 #include <array>
+#include <unistd.h>
 
 namespace gpuresv {
 namespace {
 
 // slurmstepd runs one step, so this is the plugin's whole state.
 struct Step {
+    pid_t slurmstepd = getpid();
     bool refused = false;
     std::uint32_t tasks = 0;
     std::vector<pid_t> started;
@@ -76,12 +78,16 @@ void prepare_step(spank_t spank) {
     const auto record = followed_record(spank);
     if (step_id == SLURM_EXTERN_CONT || !record)
         return;
-    auto files = std::make_unique<JobFiles>(*record, item<uid_t>(spank, S_JOB_UID));
+    const auto user = item<uid_t>(spank, S_JOB_UID);
+    auto files = std::make_unique<JobFiles>(*record, user);
     auto job = files->known_to_others();
     if (!job)
         job = load_patiently(files->record());
     // A job without a state is not gpuresv's: it is in an unmanaged partition, or ran before the installation.
     if (!job)
+        return;
+    // A user can set the variable that names it, and a step acts as root on the job that it follows.
+    if (*record != item<std::uint32_t>(spank, S_JOB_ID) && job->user != Uid{user})
         return;
     const auto* grant = job->state.grant_for(job->attempt);
     step().refused = !grant;
@@ -96,6 +102,9 @@ bool may_launch() { return !step().refused; }
 
 void task_started(spank_t spank) {
     auto& state = step();
+    // Under contain_spank this is a passing process in slurmstepd's memory. A thread would die with it, locks held.
+    if (getpid() != state.slurmstepd)
+        return;
     state.started.push_back(item<pid_t>(spank, S_TASK_PID));
     if (state.watcher && state.started.size() == state.tasks)
         state.watcher->start(state.started);

@@ -31,19 +31,24 @@ void Processes::look() {
     while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
         const auto id = parse_number<pid_t>(entry->d_name);
         const auto line = id ? status_line(*id) : "";
-        // "pid (name) state parent group ...", where the name may hold anything.
+        // "pid (name) state parent group session ...", where the name may hold anything.
         const auto name_end = line.rfind(')');
         const auto fields = name_end == std::string::npos ? Names{} : split(line.substr(name_end + 1), ' ');
         if (fields.size() > 19 && fields[0] != "Z")
             all[*id] = {parse_number<pid_t>(fields[1]).value_or(0), parse_number<pid_t>(fields[2]).value_or(0),
-                        fields[19], line.substr(0, name_end).ends_with("(srun")};
+                        parse_number<pid_t>(fields[3]).value_or(0), fields[19],
+                        line.substr(0, name_end).ends_with("(srun")};
     }
 
     const auto earlier = std::exchange(known_, {});
+    // The id of a task that has ended may since have gone to a stranger's group, which is in another session.
+    const auto in_group_of_task = [&, session = getsid(0)](const Process& process) {
+        return process.session == session && contains(tasks_, process.group);
+    };
     const auto belongs = [&](pid_t id, const Process& process) {
         const auto before = earlier.find(id);
         return (before != earlier.end() && before->second.started == process.started) ||
-               known_.contains(process.parent) || contains(tasks_, process.group) ||
+               known_.contains(process.parent) || in_group_of_task(process) ||
                (process.parent == getpid() && contains(tasks_, id));
     };
     for (bool grew = true; std::exchange(grew, false);)

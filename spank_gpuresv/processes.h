@@ -23,6 +23,7 @@ private:
     struct Process {
         pid_t parent = 0;
         pid_t group = 0;
+        pid_t session = 0;
         // With the id, it tells a process from a later one.
         std::string started;
         bool is_srun = false;

@@ -13,10 +13,13 @@ constexpr std::string_view order_mark = "gpuresv-order:1:";
 // sacct prints the comment between '|'s.
 std::string marked(std::string_view mark, const Json& json) {
     std::string text(mark);
-    text += json.dump();
-    for (auto at = text.find('|'); at != std::string::npos; at = text.find('|', at))
-        text.replace(at, 1, "\\u007c");
-    return text;
+    const auto dumped = json.dump();
+    std::string_view rest = dumped;
+    for (auto at = rest.find('|'); at != std::string_view::npos; at = rest.find('|')) {
+        text.append(rest.substr(0, at)).append("\\u007c");
+        rest.remove_prefix(at + 1);
+    }
+    return text.append(rest);
 }
 
 // Parses what follows the mark, and drops it from `rest`. Null, with all dropped, if it is not JSON.

@@ -86,6 +86,7 @@ std::optional<GatedJob> load_gated_job(std::uint32_t record) {
     with_job(record, [&](const slurm_job_info_t& job) {
         if (auto state = read_state(text_of(job.admin_comment)))
             found = {.id = id_of(job),
+                     .user = Uid{job.user_id},
                      .attempt = job.restart_cnt,
                      .batch = job.batch_flag != 0,
                      .spread = job.num_nodes > 1 || job.het_job_id != 0,

@@ -18,6 +18,7 @@ void notify(std::uint32_t record, const std::string& line);
 
 struct GatedJob {
     JobId id;
+    Uid user{};
     int attempt = 0;
     // It has a script.
     bool batch = false;
@@ -29,6 +30,7 @@ struct GatedJob {
 
     static void fields(auto& self, auto&& field) {
         field("id", self.id);
+        field("user", self.user);
         field("attempt", self.attempt);
         field("batch", self.batch);
         field("spread", self.spread);

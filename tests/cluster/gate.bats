@@ -267,3 +267,44 @@ random_walk() {
     has "$(job 3 admin_comment)" gpuresv:
     lacks "$(job 3 admin_comment)" no_overstay
 }
+
+@test "a step that claims to follow another user's job learns nothing of it, and leaves its status file alone" {
+    other=$(start alice -G1 -t 5 --wrap 'echo "$GPURESV_STATUS_FILE" >path; exec sleep 900')
+    eventually test -s path
+    script claims.sh <<<'srun --export="ALL,SLURM_GPURESV_FOLLOWED=$SLURM_JOB_ID:$1" env'
+    job=$(submit bob -t 5 claims.sh "$other")
+    await_state "$job" COMPLETED
+    file_has "slurm-$job.out" "SLURM_GPURESV_FOLLOWED=$job:$other"
+    equal "$(alice jq -r .job "$(<path)")" "$other"
+    lacks "$(<"slurm-$job.out")" GPURESV_STATUS_FILE
+}
+
+# letters LETTER COUNT
+letters() { printf "%0$2d" 0 | tr 0 "$1"; }
+
+@test "a text that is too long for Slurm is refused unread" {
+    held=$(submit alice -G1 --hold)
+    sandbox-ctl stop gpuresvd
+    for option in account reservation partition constraint; do
+        refused 1 "RequestInfeasible: --$option has more than the 1024 characters" submit alice -G1 "--$option=$(letters '|' 1025)"
+    done
+    refused 1 'too long' alice scontrol update job "$held" "reservation=$(letters n 1025)"
+    submit alice -G1 "--reservation=$(letters n 1024)"
+}
+
+# From 24.11, Slurm itself would let it in.
+@test "no submission replaces the snapshot while another one is reading it" {
+    state=/run/sandbox/state/gpuresv
+    kill -STOP "$(sandbox-ctl pid gpuresvd)"
+    # The first stays inside the plugin for as long as this pipe is open.
+    as-user slurm mkfifo $state/bookings/user-61001
+    log=first in_background as-user alice sbatch -G1 --reservation thesis --wrap true
+    exec {pipe}>$state/bookings/user-61001
+    touch $state/snapshot.json
+    run bob timeout 3 sbatch --gpus=9 --wrap true
+    echo '[]' >&"$pipe"
+    exec {pipe}>&-
+    equal "$status" 124
+    eventually file_has first "NoReservation: .*no booking 'thesis'"
+    refused 1 RequestInfeasible submit bob --gpus=9
+}
