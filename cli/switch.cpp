@@ -35,6 +35,8 @@ slurm::Withdrawal withdraw_all() {
     slurm::Withdrawal all;
     // Until a sweep finds nothing: a daemon may be halfway through a pass, and an array may just have been split.
     for (;; std::this_thread::sleep_for(all.left.empty() ? 0ms : 500ms)) {
+        // One sweep of a long queue may outlast the patience, and only the next shows that it did all.
+        const bool last_try = current_time() >= give_up;
         const auto sweep = slurm::withdraw();
         all.jobs += sweep.jobs;
         all.reservations += sweep.reservations;
@@ -42,7 +44,7 @@ slurm::Withdrawal withdraw_all() {
         all.left = sweep.left;
         if (sweep.jobs + sweep.reservations == 0 && sweep.left.empty())
             return all;
-        if (current_time() >= give_up)
+        if (last_try)
             throw denied_for_now("unfinished",
                                  "gpuresv is disabled, but this is not undone yet. Run the command again.\n" +
                                      join(sweep.left, "\n"));

@@ -79,6 +79,14 @@ void reload(Service& service, Front& front) {
     sd_notify(0, "READY=1");
 }
 
+// There is nothing to wind down: the daemon is built to be killed at any point, and the loop may be inside a long call.
+[[noreturn]] void exit_at_once() {
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_do_leak_check();
+#endif
+    _exit(EXIT_SUCCESS);
+}
+
 [[noreturn]] void serve() {
     require_slurm_user();
     umask(0077);
@@ -101,12 +109,7 @@ void reload(Service& service, Front& front) {
 
     for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP; alarm.ring())
         reload(service, front);
-        // There is nothing to wind down: the daemon is built to be killed at any point, and the loop may be inside a
-        // long call.
-#ifdef __SANITIZE_ADDRESS__
-    __lsan_do_leak_check();
-#endif
-    _exit(EXIT_SUCCESS);
+    exit_at_once();
 }
 
 int check(const Names& arguments) {

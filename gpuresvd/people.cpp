@@ -18,6 +18,8 @@ Names groups_of(const passwd& user, std::vector<char>& buffer) {
     getgrouplist(user.pw_name, user.pw_gid, nullptr, &count);
     std::vector<gid_t> ids(static_cast<std::size_t>(count));
     getgrouplist(user.pw_name, user.pw_gid, ids.data(), &count);
+    // The second answer may be shorter, and what is left over would be root's group.
+    ids.resize(std::min(ids.size(), static_cast<std::size_t>(count)));
     Names names;
     for (const auto id : ids) {
         group entry{};

@@ -106,10 +106,11 @@ void Service::announce(const Event& event) {
         return;
     log(fmt::format("{}: {}", name_of(event.code), event.message));
     if (!config_->notify_command.empty())
-        notifier_.post(
-            config_->notify_command,
-            event_json(event).set("user", people.find(event.user)->name).set("workspace", event.workspace).dump() +
-                '\n');
+        notifier_.post(config_->notify_command, event_json(event)
+                                                        .set("user", people.last_known(event.user)->name)
+                                                        .set("workspace", event.workspace)
+                                                        .dump() +
+                                                    '\n');
 }
 
 void Service::store_changes(Time now) {
@@ -196,9 +197,10 @@ bool Service::has_open_booking(Uid user, const std::string& account) {
                        [now = current_time()](const Reservation* booking) { return booking->span.contains(now); });
 }
 
-void Service::load_ledger() {
-    books_ = store_.load();
-    observed_at_ = store_.last_seen();
+void Service::load_ledger(Store& store) {
+    auto books = store.load();
+    observed_at_ = store.last_seen();
+    books_ = std::move(books);
     memory_ = {};
     changed_since_pass_ = true;
     publisher_.start_over();
@@ -208,8 +210,10 @@ void Service::change_mode(Mode mode) {
     // It holds the leases that are still to be given back.
     auto errands = memory_.app;
     if (mode == Mode::observe || mode_ == Mode::observe) {
-        store_ = Store::open(mode == Mode::observe ? folder_.trial_ledger() : folder_.ledger());
-        load_ledger();
+        // Read first, or a failure would leave one ledger's books to be written into the other.
+        auto store = Store::open(mode == Mode::observe ? folder_.trial_ledger() : folder_.ledger());
+        load_ledger(store);
+        store_ = std::move(store);
     }
     memory_ = {};
     memory_.app = std::move(errands);
@@ -284,7 +288,7 @@ void Service::restore(const std::string& image) {
                                   "'gpuresv admin disable' first.");
     replace_file(folder_.ledger() + ".before-restore", store_.database().image(), {}, Durability::synced);
     store_.restore(backup);
-    load_ledger();
+    load_ledger(store_);
     log("the ledger was restored from a backup");
 }
 

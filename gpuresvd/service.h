@@ -70,7 +70,7 @@ public:
 private:
     void transact_locked(const std::function<void(Desk&)>& work, Keep keep);
     void change_mode(Mode mode);
-    void load_ledger();
+    void load_ledger(Store& store);
     void require_sound_clock(Time now);
     void store_changes(Time now);
     void announce(const Event& event);

@@ -98,6 +98,10 @@ private:
     }
 
     void check_nodes() {
+        if (auto others = site_.slurmd_parameters; std::erase(others, "contain_spank") > 0)
+            add("contain_spank",
+                "Under contain_spank the SPANK plugin cannot watch a job, so stops come over a minute late.",
+                {in_slurm_conf("SlurmdParameters=" + join(others, ","))});
         for (const auto& [release, nodes] : site_.node_releases)
             if (release != site_.release)
                 add("node_release",

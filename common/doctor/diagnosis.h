@@ -45,6 +45,7 @@ struct Installation {
     bool preempts = false;
     bool allows_overtime = false;
     Names scheduler_parameters;
+    Names slurmd_parameters;
     Names task_plugins;
     bool constrains_devices = false;
     std::vector<PartitionSetup> partitions;

@@ -5,6 +5,7 @@
 
 #include <slurm/slurm_errno.h>
 #include <span>
+#include <unistd.h>
 
 namespace gpuresv::slurm {
 namespace {
@@ -53,6 +54,7 @@ Installation read_installation(const Observer& observer, const Observation& seen
         .preempts = preempts(settings.preempt_mode),
         .allows_overtime = settings.over_time_limit != 0,
         .scheduler_parameters = split(text_of(settings.sched_params), ','),
+        .slurmd_parameters = split(lower(text_of(settings.slurmd_params)), ','),
         .task_plugins = split(text_of(settings.task_plugin), ',')};
     const auto folders = text_of(configuration().plugindir);
     if (is_controller())
@@ -76,7 +78,9 @@ std::optional<bool> layout_differs(const Observer& observer, const Observation& 
     const auto job = std::find_if(seen.jobs.rbegin(), seen.jobs.rend(), [](const Job& one) {
         return one.phase != Job::Phase::finished && one.user != Uid{0};
     });
-    if (job == seen.jobs.rend() || !has_gpuresv(observer.settings()))
+    // Slurm would log anyone else's question as an attempt on that job.
+    const bool may_ask = geteuid() == 0 || geteuid() == configuration().slurm_user_id;
+    if (!may_ask || job == seen.jobs.rend() || !has_gpuresv(observer.settings()))
         return std::nullopt;
     try {
         send_order(job->id, job->record, {.attempt = -1});

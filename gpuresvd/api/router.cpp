@@ -56,6 +56,9 @@ Response Router::answer(const Request& request, const Route& route, const Caller
         throw unauthenticated("The MUNGE credential was made for another request.");
     if (const auto config = service_.config(); config->app && route.needs_own_ledger)
         throw kept_by_app(*config);
+    // It would go into the trial ledger, which is thrown away, while controllers read the real one.
+    if (route.audience == Audience::writing_key && route.needs_own_ledger && service_.mode() == Mode::observe)
+        throw unavailable("This gpuresv only observes, so its ledger takes no change from a controller for now.");
     const Call call{service_,
                     alarm_,
                     credentials_,

@@ -33,7 +33,9 @@ in_slurm_conf() { printf '%s\n' "$@" >>/etc/slurm/slurm.conf; }
 has_leases() { equal "$(leases "$1" length)" "$2"; }
 
 @test "in the sandbox it finds only the missing cgroups, for anyone and without the daemon too" {
+    submit bob -t 5 --hold
     refused 1 'cgroups: Devices are not confined' alice gpuresv doctor
+    lacks "$(</run/sandbox/log/slurmctld.log)" 'Attempt to change|Security violation'
     faults_are cgroups
     has "$(gpuresv status)" 'Fault in cgroups'
     sandbox-ctl stop gpuresvd
@@ -141,6 +143,8 @@ has_leases() { equal "$(leases "$1" length)" "$2"; }
     mends memory
     in_slurm_conf SchedulerParameters=bf_continue,sched_interval=-1
     mends scheduler
+    sed -i 's/^SlurmdParameters=.*/&,contain_spank/' /etc/slurm/slurm.conf
+    mends contain_spank
     sed -i 's|select/cons_tres|select/linear|; s/CR_Core_Memory/CR_Memory/' /etc/slurm/slurm.conf
     restart_slurmctld
     faults_are 'select_type cgroups'

@@ -3,6 +3,7 @@
 
 load helpers
 load app
+load http
 load rollout
 
 effect() { gpuresv admin report --json | jq -r --arg job "$1" '.affected[] | select(.job == $job) | "\(.effect) \(.code)"'; }
@@ -154,4 +155,16 @@ EOF
     equal "$(squeue -hr --states=all -O State,RestartCnt | sort | uniq -c | xargs)" '20 COMPLETED 0'
     equal "$(slurm_as_it_is)" "$before"
     equal "$(sinfo -h -o %T)" idle
+}
+
+@test "another controller can change nothing while gpuresv only observes, and is told to try again" {
+    key=$(new_key controller --scope read_write)
+    ask=$(with "$key" GET /api/gpu-classes | jq -c '{on_demand: true, idempotency_key: "pod", username: "alice",
+        group_name: "default", gpu_class_id: .[0].id, gpu_count: 1, duration_seconds: 600}')
+    switch_to observe
+    gets 503 'only observes.*"retryable":true' with "$key" POST /api/reservations "$ask"
+    gets 200 '^200 \[\]' with "$key" GET /api/reservations
+    switch_to enforce
+    gets 201 '"status":"active"' with "$key" POST /api/reservations "$ask"
+    all_as_described
 }
