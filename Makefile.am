@@ -53,4 +53,4 @@ include tests/sim/local.am
 
 # What the cluster tests need of `make check`.
 .PHONY: cluster-test-programs
-cluster-test-programs: $(filter tests/cluster/%,$(check_PROGRAMS))
+cluster-test-programs: $(filter tests/cluster/%,$(check_PROGRAMS)) tests/bench/flood

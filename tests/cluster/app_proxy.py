@@ -14,23 +14,26 @@ import re
 import sys
 import time
 import urllib.parse
+from typing import Any
 
 PORT, APP_PORT = map(int, sys.argv[1:])
+# A status, and a body of JSON.
+Answer = tuple[int, Any]
 
 
-def setting(name, default=""):
+def setting(name: str, default: str = "") -> str:
     path = pathlib.Path(name)
     return path.read_text().strip() if path.exists() else default
 
 
 class Proxy(http.server.BaseHTTPRequestHandler):
-    def forward(self, target, body):
+    def forward(self, target: str, body: bytes) -> Answer:
         app = http.client.HTTPConnection("127.0.0.1", APP_PORT)
         app.request(self.command, target, body, {"X-API-Key": self.headers["X-API-Key"]})
         answer = app.getresponse()
         return answer.status, json.load(answer)
 
-    def rows(self, query):
+    def rows(self, query: dict[str, str]) -> Answer:
         first, count = int(query.pop("offset")), int(query["limit"])
         status, rows = self.forward("/api/reservations?" + urllib.parse.urlencode(query), b"")
         if status != 200:
@@ -41,15 +44,15 @@ class Proxy(http.server.BaseHTTPRequestHandler):
         padding = [rows[0] | stranger | {"id": 10**6 + n} for n in range(int(setting("padding", "0")) if rows else 0)]
         return status, (padding + rows)[first : first + count]
 
-    def answer(self, body):
+    def answer(self, body: bytes) -> Answer:
         url = urllib.parse.urlsplit(self.path)
         if given := json.loads(setting("answer.json", "{}")).get(f"{self.command} {url.path}"):
-            return given
+            return given[0], given[1]
         if (self.command, url.path) == ("GET", "/api/reservations"):
             return self.rows(dict(urllib.parse.parse_qsl(url.query)))
         return self.forward(self.path, body)
 
-    def do_GET(self):
+    def do_GET(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         call = f"{self.command} {self.path}"
         kind, _, pattern = setting("fault").partition(" ")

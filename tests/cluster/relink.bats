@@ -10,7 +10,7 @@ load helpers
     equal "$(leases "$job" '.[0].start')" "$(reservation "$booking" end)"
     between "$(seconds "$(why "$job" guaranteed_until)")" $(($(started_at "$job") + 1799)) $(($(started_at "$job") + 1800))
     scancel "$job"
-    eventually equal "$(leases "$job" '.[0].cost')" 0
+    eventually eval 'equal "$(leases "$job" ".[0].cost")" 0'
 
     book bob 2 "$(reservation "$booking" end)" 1h --class large
     job=$(start alice --gres=gpu:large:1 -t 30)

@@ -17,7 +17,7 @@ load helpers
     end=$(reservation "$booking" end)
     eventually file_has "slurm-$job.out" "GPURESV_GUARANTEED_UNTIL=$end" "GPURESV_RESERVATION=$booking" \
         '"state": "guaranteed"' "\"guaranteed_until\": \"$end\""
-    eventually equal "$(job "$job" Reservation)" '(null)'
+    eventually eval 'equal "$(job "$job" Reservation)" "(null)"'
     alice gpuresv cancel "$booking"
     eventually nothing_left_behind
 }
@@ -29,7 +29,7 @@ load helpers
     has "$(bob timeout 20 srun -G1 -t 5 printenv GPURESV_GUARANTEED_UNTIL)" '^20..-..-..T..:..:..Z$'
     has "$(bob timeout 20 salloc -G1 -t 5 srun printenv GPURESV_RESERVATION)" '^[0-9]+$'
     eventually jobs_are 1
-    eventually equal "$(ls /run/gpuresv/*.json)" "/run/gpuresv/$job.json"
+    eventually eval 'equal "$(ls /run/gpuresv/*.json)" "/run/gpuresv/$job.json"'
 }
 
 @test "with the class full a job says so, starts when a GPU frees, and pays for the time used" {

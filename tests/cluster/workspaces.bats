@@ -268,7 +268,7 @@ EOF
         echo "${COMPREPLY[*]}"
     }
     book alice 1 now 1h --name thesis
-    equal "$(completions b), $(completions admin r), $(completions book --gp)" 'book balance, restore, --gpus --gpus-per-node'
+    equal "$(completions b), $(completions admin r), $(completions book --gp)" 'book balance, restore report, --gpus --gpus-per-node'
     equal "$(completions book --class m), $(completions cancel '')" 'medium, 1 thesis'
     has "$(gpuresv book --help)" "Examples:.*gpuresv book --class"
 }
