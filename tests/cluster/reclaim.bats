@@ -373,3 +373,20 @@ EOF
     await_state 2 TIMEOUT 100
     in_state 1 RUNNING
 }
+
+@test "a stop spares a stranger that has come to have the id of a task that ended" {
+    script task.sh <<<'((SLURM_PROCID == 0)) && exec sleep 900; echo $$ >ended'
+    booking=$(book alice 2 now 1h --class large)
+    job=$(start alice --gres=gpu:large:2 -n2 --no-requeue --wrap 'srun task.sh')
+    eventually test -s ended
+    # The sandbox has process ids of its own.
+    take_id() {
+        echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid
+        setsid sleep 900 </dev/null &>/dev/null 3>&- 4>&- &
+        equal $! "$1"
+    }
+    eventually take_id "$(<ended)"
+    alice gpuresv cancel "$booking"
+    await_state "$job" PREEMPTED
+    equal "$(<"/proc/$(<ended)/comm")" sleep
+}
