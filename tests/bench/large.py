@@ -10,6 +10,7 @@ import sys
 import time
 import urllib.request
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import workload
@@ -35,6 +36,8 @@ def restart_slurm(users: int, settings: str) -> None:
             name, uid = workload.user_name(number), workload.FIRST_UID + number
             passwd.write(f"{name}:x:{uid}:{uid}::/:/bin/sh\n")
             group.write(f"{name}:x:{uid}:\n")
+    # Without it, glibc looks at the zone's file for each of the thousands of times that a new reservation converts.
+    os.environ.setdefault("TZ", ":/etc/localtime")
     run("sandbox-ctl", "stop", "slurmctld")
     with SLURM_CONF.open("a") as conf:
         conf.write(settings)
@@ -90,7 +93,8 @@ def passes() -> tuple[float, float]:
 def seed_bookings(count: int, users: int) -> None:
     run("sandbox-ctl", "stop", "gpuresvd")
     seeder = shutil.copy(program("seed_ledger"), SANDBOX / "bin")
-    run("as-user", "slurm", seeder, SANDBOX / "state", str(count), given=take_lines(workload.bookings(users), count * 4))
+    offered = take_lines(workload.bookings(users), count * 4)
+    run("as-user", "slurm", seeder, SANDBOX / "state", str(count), given=offered)
     run("sandbox-ctl", "start", "gpuresvd")
     await_rest()
 
@@ -130,7 +134,10 @@ def status() -> dict[str, int]:
 def fill_queue(pending: int, users: int) -> None:
     """The first jobs start, until the cluster is as full as its bookings allow."""
     run("sandbox-ctl", "stop", "gpuresvd")
-    run(program("flood"), "submit", given=take_lines(workload.jobs(users), pending + MOST_RUNNING))
+    lines = workload.jobs(users)
+    parts = [take_lines(lines, (pending + MOST_RUNNING) // 4) for _ in range(4)]
+    with ThreadPoolExecutor(len(parts)) as pool:
+        list(pool.map(lambda part: run(program("flood"), "submit", given=part), parts))
     run("sandbox-ctl", "start", "gpuresvd")
     await_rest()
     if status()["waiting_jobs"] < pending:

@@ -45,8 +45,8 @@ def reserve(user: str, name: str, opens: int, seconds: int, *stock_options: str)
         when = ("--start", local_time(opens), "--duration", f"{seconds}s")
         run_as(user, "gpuresv", "book", "--class", "large", "--gpus", "2", "--name", name, *when)
     else:
-        when = (f"starttime={local_time(opens)}", f"endtime={local_time(opens + seconds)}", *stock_options)
-        run("scontrol", "create", "reservation", f"reservationname={name}", f"users={user}", "nodes=h1", *when)
+        terms = (f"starttime={local_time(opens)}", f"endtime={local_time(opens + seconds)}", *stock_options)
+        run("scontrol", "create", "reservation", f"reservationname={name}", f"users={user}", "nodes=h1", *terms)
 
 
 def start_in_slot(starts: Starts, name: str, opens: int) -> float:

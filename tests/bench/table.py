@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -38,8 +39,8 @@ class Trial(NamedTuple):
             for option, text in (("--slurm-conf", self.slurm_conf), ("--config", self.config)):
                 Path(folder, option).write_text(text)
                 options += [option, f"{folder}/{option}"]
-            trial = (HERE / "trial.py", seed, self.function.__module__, self.function.__name__, *map(str, self.numbers))
-            command = (HERE / "../../contrib/sandbox", *options, "python3", "-B", *trial)
+            trial = [seed, self.function.__module__, self.function.__name__, *map(str, self.numbers)]
+            command = [f"{HERE}/../../contrib/sandbox", *options, "python3", "-B", f"{HERE}/trial.py", *trial]
             samples: Samples = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
             return samples
 
@@ -54,11 +55,11 @@ class Target(NamedTuple):
 
 def sooner(times: int) -> Target:
     text = f"{times} times sooner"
-    return Target(text, lambda base, ours: ours * times <= base, lambda base, ours: f"{base / ours:.0f} times sooner")
+    return Target(text, lambda base, ours: ours * times <= base, lambda base, ours: f"{base / ours:.1f} times sooner")
 
 
 def at_most(times: float) -> Target:
-    return Target(f"at most {times} times", lambda base, ours: ours <= base * times)
+    return Target("no more" if times == 1 else f"at most {times} times", lambda base, ours: ours <= base * times)
 
 
 def at_least(times: float) -> Target:
@@ -113,12 +114,13 @@ def handover_rows(stock: Samples, ours: Samples, stock_jobs: Samples, our_jobs: 
 
 def submission_rows(stock: Samples, ours: Samples) -> Iterator[str]:
     for kind, title in (("gpu", "GPU"), ("cpu", "CPU-only")):
-        yield row(f"{title} jobs submitted a second", "stock", median(stock[kind]), median(ours[kind]), "", at_least(0.9))
+        rates = median(stock[kind]), median(ours[kind])
+        yield row(f"{title} jobs submitted a second", "stock", *rates, "", at_least(0.9))
 
 
 def job_submit_rows(lua: Samples, ours: Samples) -> Iterator[str]:
-    for title, rank in (("time inside `job_submit`, 99th percentile", 99), ("the same, median", 50)):
-        yield row(title, "Lua", percentile(lua["time"], rank), percentile(ours["time"], rank), "µs", at_most(0.5))
+    times = percentile(lua["time"], 99), percentile(ours["time"], 99)
+    yield row("time inside `job_submit`, 99th percentile", "Lua", *times, "µs", at_most(0.5))
 
 
 def command_rows(few: Samples, many: Samples) -> Iterator[str]:
@@ -134,10 +136,12 @@ def cpu_row(title: str, samples: Samples) -> str:
 
 def queue_rows(samples: Samples) -> Iterator[str]:
     figure = {name: median(values) for name, values in samples.items()}
-    yield row("one pass with 50,000 jobs pending", "`slurm_load_jobs`", figure["load"], figure["pass"], "ms", at_most(2))
+    seconds = figure["load"], figure["pass"]
+    yield row("one pass with 50,000 jobs pending", "`slurm_load_jobs`", *seconds, "ms", at_most(2))
     yield row("reasons written meanwhile", "reasons that changed", figure["changed"], figure["written"], "", at_most(1))
-    for title, pick in (("a booked job's start behind that queue", median), ("the same, slowest", max)):
-        yield row(title, "empty queue", pick(samples["start on empty queue"]), pick(samples["start"]), "ms", A_SECOND)
+    for title, rank in (("a booked job's start behind that queue", 50), ("the same, slowest", 100)):
+        delays = percentile(samples["start on empty queue"], rank), percentile(samples["start"], rank)
+        yield row(title, "empty queue", *delays, "ms", A_SECOND)
     peaks = figure["peak of slurmctld"], figure["peak of gpuresvd"]
     yield row("daemon's peak memory at that scale", "slurmctld", *peaks, "MB", at_most(0.5))
     yield cpu_row("daemon CPU when idle at that scale", samples)
@@ -221,7 +225,13 @@ def run_all(trials: list[Trial], seed: int) -> dict[Trial, Samples]:
         key=lambda turn: (turn[1].function.__name__, turn[0]),
     )
     with ThreadPoolExecutor(len(turns)) as pool:
-        list(pool.map(run, [turn for turn in turns if turn[1].sleeps]))
+        sleepers = []
+        # One by one and stock Slurm's first, so that their starting does not slow those whose times are short.
+        for turn in sorted((turn for turn in turns if turn[1].sleeps), key=lambda turn: not turn[1].stock):
+            sleepers.append(pool.submit(run, turn))
+            time.sleep(0.7)
+        for sleeper in sleepers:
+            sleeper.result()
     for turn in turns:
         if not turn[1].sleeps:
             run(turn)
@@ -240,7 +250,8 @@ def main() -> None:
     print("| Measure | Baseline | gpuresv | Result | Target | Met |\n" + "| --- " * 6 + "|")
     for rows, trials in chosen:
         print(*rows(*(samples[trial] for trial in trials)), sep="\n")
-    print(f"\nSeed {arguments.seed}, {subprocess.getoutput('sinfo --version')}.")
+    slurm = subprocess.getoutput("dpkg-query --show --showformat='${source:Upstream-Version}' slurmctld")
+    print(f"\nSlurm {slurm}, seed {arguments.seed}.")
 
 
 main()

@@ -84,5 +84,6 @@ def jobs(users: int) -> Iterator[str]:
         cpus = random.randint(1, model.cores * gpus // model.gpus)
         megabytes = 1024 * random.randint(1, model.gigabytes * gpus // model.gpus)
         minutes = 30 * random.randint(1, 96)
-        line = f"{FIRST_UID + random.randrange(users)} {PARTITION} gres:gpu:{gpu_class}{gpus} {cpus} {megabytes} {minutes}\n"
+        uid = FIRST_UID + random.randrange(users)
+        line = f"{uid} {PARTITION} gres:gpu:{gpu_class}{gpus} {cpus} {megabytes} {minutes}\n"
         yield from [line] * (1 + int(random.expovariate(1 / 19.5)))
