@@ -118,6 +118,16 @@ maintenance() { scontrol create reservation reservationname="$1" users=root flag
     start alice --gres=gpu:large:1 -t 5
 }
 
+@test "a job on a cloud node that has yet to boot holds all the GPUs that it asked for" {
+    printf '%s\n' PrivateData=cloud 'NodeName=c1 State=CLOUD Gres=gpu:cloudy:4' 'PartitionName=cloud Nodes=c1' >>/etc/slurm/slurm.conf
+    sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld
+    eventually bash -c 'gpuresv status | grep cloudy'
+    first=$(submit alice -p cloud --gres=gpu:cloudy:3 -t 5 --wrap true)
+    eventually bash -c "gpuresv events --job $first | grep 'Started with 3 cloudy GPUs'"
+    second=$(submit bob -p cloud --gres=gpu:cloudy:2 -t 5 --wrap true)
+    eventually bash -c "squeue -h -j $second -o %r | grep 'no capacity for 2 cloudy GPUs'"
+}
+
 @test "a restart of slurmctld degrades no booking" {
     booking=$(book alice 8 now 1h)
     sandbox-ctl kill slurmctld && sandbox-ctl start slurmctld

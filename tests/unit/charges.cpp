@@ -239,6 +239,31 @@ void expect_each_booking_to_be_charged_once(Site& site) {
     }
 }
 
+void expect_lists_to_be_in_step(const Books& books) {
+    const auto those = [&](const auto& belongs) {
+        Books::List list;
+        for (const auto& [id, reservation] : books.reservations())
+            if (belongs(reservation))
+                list.push_back(&reservation);
+        return list;
+    };
+    for (const auto user : {alice.uid, bob.uid, maria.uid})
+        EXPECT(books.of_user(user) == those([&](const Reservation& one) { return one.payer.user == user; }));
+    EXPECT(books.of_workspace("lab") == those([](const Reservation&) { return true; }));
+    EXPECT(books.unlisted() == those(std::not_fn(Timetable::takes)));
+
+    std::multiset<std::tuple<std::string, Time, Time, ReservationId, int>> listed;
+    auto held = listed;
+    for (const auto& [node, entries] : books.timetable().by_node())
+        for (const auto& entry : entries)
+            listed.emplace(node, entry.span.start, entry.span.end, entry.booking, entry.gpus.count);
+    for (const auto* booking : those(Timetable::takes))
+        for (const auto& share : booking->placement)
+            held.emplace(share.node, booking->span.start, booking->span.end, booking->id, total_of(share.gpus));
+    EXPECT(listed == held);
+    EXPECT_EQ(books.timetable().starting_by(never).size(), those(Timetable::takes).size());
+}
+
 PROPERTY(balances_equal_their_entries_and_a_refusal_changes_nothing, 60) {
     Site site(lab_with("team_mode = true\nmember_budget = 150\npool_budget = 400\n"
                        "[class.medium]\nrate = 1.25\noff_peak = [{ hours = '22-6', multiplier = 0.4 }]",
@@ -255,6 +280,7 @@ PROPERTY(balances_equal_their_entries_and_a_refusal_changes_nothing, 60) {
             EXPECT(site.books.changes().empty() && site.store.database().image() == stored);
         }
         expect_balances_to_add_up(site);
+        expect_lists_to_be_in_step(site.books);
     }
     EXPECT_EQ(contents(site.store.load()), contents(site.books));
     expect_each_booking_to_be_charged_once(site);

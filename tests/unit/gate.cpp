@@ -120,6 +120,26 @@ TEST(tells_a_terminal_what_to_expect_and_a_script_nothing) {
     }
 }
 
+TEST(a_sample_of_the_nodes_changes_no_answer) {
+    const auto cluster = large_cluster();
+    const auto snapshot = parse_snapshot(snapshot_text({{.timezone = "UTC"}, cluster}));
+    EXPECT_EQ(snapshot.sample.value().nodes.size(), 4U);
+    const std::vector<std::pair<JobRequest, bool>> rows{
+        {{.gres = one_gpu}, true},
+        {{.gres = one_gpu, .min_nodes = 600}, true},
+        {{.gres = one_gpu, .min_nodes = 601}, false},
+        {{.gres = one_gpu, .nodelist = {"n2198", {"n2198"}}}, true},
+        {{.gres = one_gpu, .nodelist = {"n2199", {"n2199"}}}, false},
+        {{.gres = one_gpu, .constraint = "rack38"}, true},
+        {{.gres = {.per_node = "gres/gpu:large:3"}}, false},
+    };
+    for (const auto& [request, accepted] : rows) {
+        const auto answer = check_submission({request}, &snapshot, {}, now);
+        EXPECT_EQ(answer.accepted, accepted);
+        EXPECT_EQ(answer.text, answer_to({request}, cluster).text);
+    }
+}
+
 TEST(accepts_jobs_while_the_daemon_is_down) {
     const auto answer = check_submission({{.gres = one_gpu}}, nullptr, {}, now);
     EXPECT(answer.accepted);
