@@ -12,8 +12,10 @@ namespace {
 constexpr Duration fence_retry = 10s;
 // Thousands of calls may be due at once. Each kind is made for so long before a waiting pass goes first.
 constexpr auto releasing_slice = 1s;
+// Releases that are broken off must be decided again, so they go on for so many times as long as that takes.
+constexpr int releasing_per_decision = 10;
 constexpr auto upkeep_slice = 50ms;
-// Fences and reasons give way after this in any case, since a job may have ended.
+// Guards, fences and reasons give way after this in any case, since a job may have ended.
 constexpr auto longest_upkeep = 1s;
 
 // Returns Slurm's error, or "".
@@ -26,13 +28,6 @@ std::string attempt(const std::function<void()>& call) {
     }
 }
 
-void delete_guards(const Decisions& decisions, const Observation& seen) {
-    for (const auto& name : seen.guards)
-        if (std::none_of(decisions.guards.begin(), decisions.guards.end(),
-                         [&](Uid user) { return guard_name(user) == name; }))
-            attempt([&] { slurm::delete_reservation(name); });
-}
-
 } // namespace
 
 // Time for one kind of call. Those that are left when it is over are decided again in the next pass.
@@ -40,7 +35,7 @@ class Applier::Slice {
 public:
     using Clock = std::chrono::steady_clock;
 
-    Slice(Clock::duration least, Clock::duration most, const std::function<bool()>& hurried, Applied& applied)
+    Slice(Span least, Span most, const std::function<bool()>& hurried, Applied& applied)
         : least_(least), most_(most), hurried_(hurried), applied_(applied) {}
 
     bool is_over() {
@@ -52,8 +47,8 @@ public:
 
 private:
     Clock::time_point begun_ = Clock::now();
-    Clock::duration least_;
-    Clock::duration most_;
+    Span least_;
+    Span most_;
     const std::function<bool()>& hurried_;
     Applied& applied_;
     bool over_ = false;
@@ -122,8 +117,10 @@ void Applier::send(const JobOrder& order, Applied& applied) {
     }
 }
 
-Applied Applier::apply(const Decisions& decisions, const Observation& seen, const std::function<bool()>& hurried) {
+Applied Applier::apply(const Decisions& decisions, const Observation& seen, Span deciding_took,
+                       const std::function<bool()>& hurried) {
     Applied applied;
+    const auto releasing = std::max<Span>(releasing_slice, deciding_took * releasing_per_decision);
     std::set guards(seen.guards.begin(), seen.guards.end());
     const auto send_all = [&](Order::Kind kind, Slice slice) {
         for (const auto& order : decisions.orders) {
@@ -134,14 +131,19 @@ Applied Applier::apply(const Decisions& decisions, const Observation& seen, cons
             send(order, applied);
         }
     };
-    send_all(Order::Kind::release, {releasing_slice, 1h, hurried, applied});
+    send_all(Order::Kind::release, {releasing, 1h, hurried, applied});
     // Before a stop, while there is still a terminal to tell.
     for (const auto& notice : decisions.notices)
         attempt([&] { slurm::notify(notice.first, notice.second); });
     for (const auto& order : decisions.orders)
         if (order.order.kind != Order::Kind::release && order.order.kind != Order::Kind::explain)
             send(order, applied);
-    delete_guards(decisions, seen);
+    Slice upkeep(upkeep_slice, longest_upkeep, hurried, applied);
+    for (const auto user : decisions.guards)
+        guards.erase(guard_name(user));
+    for (const auto& name : guards)
+        if (!upkeep.is_over())
+            attempt([&] { slurm::delete_reservation(name); });
     renew_fences(decisions.fences, seen, {upkeep_slice, longest_upkeep, hurried, applied}, applied);
     send_all(Order::Kind::explain, {upkeep_slice, longest_upkeep, hurried, applied});
     return applied;

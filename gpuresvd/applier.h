@@ -18,10 +18,13 @@ struct Applied {
 
 class Applier {
 public:
+    using Span = std::chrono::steady_clock::duration;
+
     explicit Applier(Bell& bell) : bell_(bell) {}
 
     // `hurried` says whether another pass is wanted, for which long runs of calls are broken off.
-    Applied apply(const Decisions& decisions, const Observation& seen, const std::function<bool()>& hurried);
+    Applied apply(const Decisions& decisions, const Observation& seen, Span deciding_took,
+                  const std::function<bool()>& hurried);
 
 private:
     class Slice;

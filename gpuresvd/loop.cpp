@@ -82,13 +82,13 @@ void Loop::pass() {
     futimens(lock_.get(), nullptr);
     standby_.end();
     wake_at_ = decisions.wake_at;
-    const auto lifetime = std::min((Clock::now() - deciding) * decision_lifetime, longest_decision_lifetime);
+    const auto deciding_took = Clock::now() - deciding;
     // A job that was there before gpuresv gets its order once, so again if that may have been lost, or refused by a
     // plugin that has been replaced since.
     const auto boot_time = observer_.settings().boot_time;
     if (std::exchange(orders_reached_, 0) != boot_time)
         service_.transact([](Desk& desk) { desk.memory.inspected.clear(); }, Service::Keep::nothing);
-    auto applied = applier_.apply(decisions, *seen, [&] { return is_wanted(); });
+    auto applied = applier_.apply(decisions, *seen, deciding_took, [&] { return is_wanted(); });
     orders_reached_ = plugged_in ? boot_time : 0;
     refused_releases_ = std::move(applied.refused_releases);
     for (const auto& [subject, problem] : applied.problems)
@@ -97,7 +97,7 @@ void Loop::pass() {
     if (applied.follow_up || !refused_releases_.empty())
         poll_interval_ = applied.needs_reading ? Span{} : poll_after_orders;
     else if (decisions.orders.empty())
-        decided_until_ = begun + lifetime;
+        decided_until_ = begun + std::min(deciding_took * decision_lifetime, longest_decision_lifetime);
     service_.metrics.count_pass(Clock::now() - begun);
 }
 

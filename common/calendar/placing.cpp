@@ -91,12 +91,16 @@ Load booking_load(const Node& node, const std::string& gpu_class, int gpus, cons
 std::vector<Need> needs_of(const Cluster& cluster, const Wish& wish, int gpus) {
     std::vector<Need> needs;
     const Constraint constraint(wish.shape.constraint);
+    const auto may_be_chosen = [&](NodeIndex node) {
+        return std::ssize(wish.around) < wish.shape.nodes ||
+               std::any_of(wish.around.begin(), wish.around.end(), [&](const Slot& slot) { return slot.node == node; });
+    };
     for (const auto& alternative : constraint.alternatives()) {
         auto& need = needs.emplace_back(Need{.nodes = wish.shape.nodes});
         for (NodeIndex index = 0; index < cluster.nodes.size(); ++index) {
             const auto& node = cluster.nodes[index];
-            if (count_of(node.gpus, wish.gpu_class) < gpus || (wish.allowed && !wish.allowed(index)) ||
-                !Constraint::passes(alternative.each, node.features))
+            if (!may_be_chosen(index) || count_of(node.gpus, wish.gpu_class) < gpus ||
+                (wish.allowed && !wish.allowed(index)) || !Constraint::passes(alternative.each, node.features))
                 continue;
             if (const auto load = booking_load(node, wish.gpu_class, gpus, wish.shape); load.fits(node.capacity()))
                 need.candidates.add({index, load});

@@ -78,7 +78,7 @@ Permitted permitted_options(const Pass& pass, const Waiting& job) {
 
 std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const Options& options, bool must_be_free,
                                    unsigned ignored, const std::function<bool(const Claim&)>& skip) {
-    const bool heeds_windows = (ignored & Claim::window) == 0;
+    const bool heeds_windows = (ignored & Claim::window) == 0 && !pass.seen.windows.empty();
     for (const auto* option : options) {
         auto view = view_for(pass, job, *option).without(ignored);
         if (skip)
@@ -90,10 +90,10 @@ std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const O
             if (must_be_free && !pass.floor.can_start(slot))
                 return std::nullopt;
             const Time window = heeds_windows ? next_window(pass, {slot}) : never;
-            const auto room = pass.calendar.room(
-                slot.node, Interval{pass.now, pass.now + length + allowance_for(job)}.until(window), view);
-            if (window < least_end || !slot.load.fits(room))
+            const auto span = Interval{pass.now, pass.now + length + allowance_for(job)}.until(window);
+            if (window < least_end || !pass.calendar.fits(slot, span, view))
                 return std::nullopt;
+            const auto room = pass.calendar.room(slot.node, span, view);
             // The tightest fit keeps whole nodes free for large jobs.
             const auto& name = pass.cluster().nodes[slot.node].name;
             const bool doubtful =

@@ -100,13 +100,13 @@ Json show_status(const Call& call) {
         auto problems = Json::array();
         for (const auto& [subject, problem] : desk.problems)
             problems.push(fmt::format("{}: {}", subject, problem));
-        const auto& reservations = desk.books.reservations();
+        const auto& unlisted = desk.books.unlisted();
+        const auto leases = std::count_if(unlisted.begin(), unlisted.end(), std::not_fn(&Reservation::is_booking));
         return Json::object({{"version", PACKAGE_VERSION},
                              {"mode", name_of(desk.mode)},
                              {"observed_at", time_json(desk.observed_at)},
                              {"classes", classes},
-                             {"bookings", std::count_if(reservations.begin(), reservations.end(),
-                                                        [](const auto& entry) { return entry.second.is_booking(); })},
+                             {"bookings", std::ssize(desk.books.reservations()) - leases},
                              {"running_jobs", desk.books.runs().size()},
                              {"waiting_jobs", desk.memory.verdicts.size()},
                              {"problems", problems},

@@ -17,9 +17,9 @@ Samples gpus_by_state(const Desk& desk) {
                         : run.guarantee > desk.now ? "guaranteed"
                                                    : "overstaying"],
                    gpu_class, count);
-    for (const auto& [id, reservation] : desk.books.reservations())
-        if (reservation.is_remote())
-            add_to(used["guaranteed"], reservation.gpu_class(), reservation.gpu_total());
+    for (const auto* reservation : desk.books.unlisted())
+        if (reservation->is_remote())
+            add_to(used["guaranteed"], reservation->gpu_class(), reservation->gpu_total());
     Samples samples;
     for (const auto& [gpu_class, all] : desk.cluster().all_gpus()) {
         const auto labels = label("class", gpu_class) + ',';
@@ -41,9 +41,10 @@ Samples booked_gpus(const Desk& desk) {
     Samples samples;
     for (const auto& gpu_class : desk.cluster().classes())
         samples[label("class", gpu_class)] = 0;
-    for (const auto& [id, reservation] : desk.books.reservations())
-        if (reservation.is_booking() && reservation.span.contains(desk.now))
-            samples[label("class", reservation.gpu_class())] += reservation.gpu_total();
+    for (const auto& list : {desk.books.timetable().starting_by(desk.now), desk.books.unlisted()})
+        for (const auto* reservation : list)
+            if (reservation->is_booking() && reservation->span.contains(desk.now))
+                samples[label("class", reservation->gpu_class())] += reservation->gpu_total();
     return samples;
 }
 

@@ -68,7 +68,7 @@ def calls(*names: str) -> int:
 
 
 def await_rest() -> None:
-    """Until the daemon has changed nothing in Slurm for a while."""
+    """Until the daemon has given every job a reason, and changed nothing in Slurm for a while."""
 
     def rests() -> bool:
         changes = ("REQUEST_UPDATE_JOB", "REQUEST_CREATE_RESERVATION", "REQUEST_DELETE_RESERVATION")
@@ -78,7 +78,7 @@ def await_rest() -> None:
         time.sleep(2)
         run("gpuresv", "status")
         time.sleep(0.5)
-        return calls(*changes) == before
+        return calls(*changes) == before and "JobHeldUser" not in run("squeue", "--noheader", "--format=%r")
 
     wait_until(rests, patience=900)
 
@@ -153,10 +153,12 @@ def time_passes(users: int) -> Samples:
     shown, updates, running = reasons(), calls("REQUEST_UPDATE_JOB"), status()["running_jobs"]
     count, seconds = passes()
     run("scancel", min(line for line in shown if "position 2 " in line).split()[0])
-    for line in itertools.islice(workload.jobs(users), 0, 300, 20):
-        run(program("flood"), "submit", given=line)
+    lines = itertools.islice(workload.jobs(users), 0, None, 20)
+    later_count, later_seconds = count, seconds
+    while later_count < count + 10:
+        run(program("flood"), "submit", given=next(lines))
         time.sleep(0.4)
-    later_count, later_seconds = passes()
+        later_count, later_seconds = passes()
     await_rest()
     # Starting a job takes two updates, of which one stands for its changed reason.
     written = calls("REQUEST_UPDATE_JOB") - updates - (status()["running_jobs"] - running)
