@@ -18,7 +18,7 @@ from inside import HAS_GPURESV, SANDBOX, SLURM_CONF, Samples, Starts
 from inside import idle_cpu, jobs, local_time, pid_of, run, run_as, sbatch, wait_until
 
 BOOKINGS_PER_USER = 50
-MOST_RUNNING = 4500
+USUALLY_RUNNING = 4000
 HERE = Path(__file__).parent
 
 
@@ -135,13 +135,14 @@ def fill_queue(pending: int, users: int) -> None:
     """The first jobs start, until the cluster is as full as its bookings allow."""
     run("sandbox-ctl", "stop", "gpuresvd")
     lines = workload.jobs(users)
-    parts = [take_lines(lines, (pending + MOST_RUNNING) // 4) for _ in range(4)]
+    parts = [take_lines(lines, (pending + USUALLY_RUNNING) // 4) for _ in range(4)]
     with ThreadPoolExecutor(len(parts)) as pool:
         list(pool.map(lambda part: run(program("flood"), "submit", given=part), parts))
     run("sandbox-ctl", "start", "gpuresvd")
     await_rest()
-    if status()["waiting_jobs"] < pending:
-        raise RuntimeError(f"fewer than {pending} jobs wait")
+    while (missing := pending - status()["waiting_jobs"]) > 0:
+        run(program("flood"), "submit", given=take_lines(lines, missing + 100))
+        await_rest()
 
 
 def time_passes(users: int) -> Samples:
