@@ -211,6 +211,9 @@ void record_hold_for_user(job_record_t* record) { record->state_reason = WAIT_HE
 
 void record_release(job_record_t* record) {
     record->direct_set_prio = 0;
+    /* Any priority would mark it as suspended by gang scheduling, which keeps its cores. Resuming gives it one. */
+    if (IS_JOB_SUSPENDED(record))
+        return;
     set_job_prio(record);
     record->state_reason = WAIT_NO_REASON;
 }
@@ -249,8 +252,8 @@ static int replace_gres_list(job_record_t* record, job_desc_msg_t* job) {
     /* Each required node must be offered what all its tasks per node take, though the last may get fewer tasks. */
     job_details_t* details = record->details;
     const uint32_t slots = details->min_nodes * details->ntasks_per_node;
-    const bool uneven = xstrstr(job->tres_per_task, "gres") && !job->tres_per_job && job->num_tasks < slots;
-    if (uneven)
+    const bool uneven = job->num_tasks < slots;
+    if (uneven && xstrstr(job->tres_per_task, "gres") && !job->tres_per_job)
         job->num_tasks = slots;
     const int result = gres_job_state_validate(&(gres_job_state_validate_t){
         .cpus_per_tres = job->cpus_per_tres,

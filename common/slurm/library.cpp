@@ -22,32 +22,44 @@ constexpr auto reason_name = slurm_job_reason_string;
 namespace gpuresv::slurm {
 namespace {
 
-// More than any cluster has. It bounds the work for an expression such as n[1-60000]x[1-60000].
+// More than any cluster has. They bound the work and the memory for an expression such as n[1-60000]x[1-60000].
 constexpr std::size_t most_hosts = 100'000;
+constexpr std::size_t longest_host = 255;
 
-auto host_list(const std::string& expression) {
-    auto* list = slurm_hostlist_create(expression.c_str());
-    return Owned<std::remove_pointer_t<decltype(list)>, slurm_hostlist_destroy>(list);
-}
-
-// Slurm multiplies out all brackets of a name but the last as it parses.
-bool multiplies_out_too_far(std::string_view expression) {
+// Asked first, because Slurm multiplies out all brackets of a name but the last as it parses.
+bool expands_too_far(std::string_view expression) {
+    constexpr std::string_view separators = ", \t\n";
     double total = 0;
     double product = 1;
-    for (std::size_t at = 0; at < expression.size(); ++at) {
-        if (expression[at] == ',')
+    std::size_t length = 0;
+    for (std::size_t at = 0; at < expression.size() && length <= longest_host; ++at) {
+        if (contains(separators, expression[at])) {
             total += std::exchange(product, 1);
-        if (expression[at] != '[')
-            continue;
-        const auto inside = cut(expression.substr(at + 1), ']').first;
-        double count = 0;
-        for (const auto& range : split(inside, ','))
-            count += 1 + std::max(0.0, parse_number<double>(cut(range, '-').second).value_or(0) -
-                                           parse_number<double>(cut(range, '-').first).value_or(0));
-        product *= count;
-        at += inside.size();
+            length = 0;
+        } else if (expression[at] != '[') {
+            ++length;
+        } else {
+            const auto inside = cut(expression.substr(at + 1), ']').first;
+            double count = 0;
+            std::size_t widest = 0;
+            for (const auto& range : split(inside, ',')) {
+                count += 1 + std::max(0.0, parse_number<double>(cut(range, '-').second).value_or(0) -
+                                               parse_number<double>(cut(range, '-').first).value_or(0));
+                widest = std::max(widest, range.size());
+            }
+            product *= count;
+            length += widest;
+            at += inside.size();
+        }
     }
-    return !(total + product <= most_hosts);
+    return length > longest_host || !(total + product <= most_hosts);
+}
+
+// Null if the expression is empty or not valid.
+auto host_list(const std::string& expression) {
+    auto* list =
+        expression.empty() || expands_too_far(expression) ? nullptr : slurm_hostlist_create(expression.c_str());
+    return Owned<std::remove_pointer_t<decltype(list)>, slurm_hostlist_destroy>(list);
 }
 
 // It also clears the pointers, so a release that does free them finds nothing to free twice.
@@ -151,7 +163,7 @@ std::string reason_of(const slurm_job_info_t& job) {
 
 Names expand_hosts(const std::string& expression) {
     Names names;
-    const auto list = expression.empty() || multiplies_out_too_far(expression) ? nullptr : host_list(expression);
+    const auto list = host_list(expression);
     while (const Owned<char, free> name{list ? slurm_hostlist_shift(list.get()) : nullptr})
         names.emplace_back(name.get());
     std::sort(names.begin(), names.end());

@@ -42,7 +42,8 @@ bool dismiss_without_plugin(const MarkedJob& job) {
     update.admin_comment = comment.data();
     if (text_of(job.info->resv_name).starts_with(own_prefix))
         update.reservation = none.data();
-    if (job.state && job.info->priority == 0)
+    // Slurm keeps a suspended job at priority 0 itself.
+    if (job.state && job.info->priority == 0 && (job.info->job_state & JOB_STATE_BASE) != JOB_SUSPENDED)
         update.priority = state.hold == Hold::none ? INFINITE : 0;
     if (state.hold == Hold::owner)
         update.alloc_sid = ALLOC_SID_USER_HOLD;

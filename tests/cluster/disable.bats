@@ -147,3 +147,15 @@ EOF
     await_state "$stuck" RUNNING
     undisturbed "$running"
 }
+
+@test "a suspended job still leaves its cores to others, also after a restart" {
+    job=$(start alice --gres=gpu:large:1 -c 16 --mem=100 -t 30)
+    eventually has_event "$job" RuntimeGuaranteed
+    scontrol suspend "$job"
+    gpuresv admin disable
+    restart_slurmctld
+    equal "$(job "$job" State) $(job "$job" PriorityLong)" 'SUSPENDED 0'
+    await_state "$(submit bob -w h1 -c 16 --mem=1 -t 5 --wrap true)" COMPLETED
+    scontrol resume "$job"
+    untouched "$job"
+}

@@ -308,3 +308,10 @@ letters() { printf "%0$2d" 0 | tr 0 "$1"; }
     eventually file_has first "NoReservation: .*no booking 'thesis'"
     refused 1 RequestInfeasible submit bob --gpus=9
 }
+
+@test "long node names do not fill slurmctld's memory" {
+    most_memory() { awk '/^VmHWM/ { print $2 }' "/proc/$(sandbox-ctl pid slurmctld)/status"; }
+    before=$(most_memory)
+    refused 1 RequestInfeasible submit alice --gres=gpu:9 --exclude "$(letters n 10000)[1-20000]"
+    between "$(most_memory)" "$before" $((before + 50000))
+}
