@@ -8,7 +8,12 @@ static int call_and_die(const char* name, void* argument) {
     return raise(SIGKILL);
 }
 
-int slurm_update_job(void* description) { return call_and_die(__func__, description); }
+/* Not after a refused one, such as the update with which every life of the daemon probes the plugin. */
+int slurm_update_job(void* description) {
+    const int result = ((int (*)(void*))dlsym(RTLD_NEXT, __func__))(description);
+    return result == 0 ? raise(SIGKILL) : result;
+}
+
 int slurm_create_reservation(void* description) { return call_and_die(__func__, description); }
 int slurm_update_reservation(void* description) { return call_and_die(__func__, description); }
 int slurm_delete_reservation(void* name) { return call_and_die(__func__, name); }

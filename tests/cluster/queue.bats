@@ -35,15 +35,17 @@ load helpers
     stream() { submit alice --gres=gpu:medium:1 -t 1 --wrap "until [ -e go ]; do sleep 0.5; done; sleep 2.$((RANDOM % 10))" >/dev/null; }
     for _ in {1..12}; do stream; done
     eventually jobs_are 8 -t running
-    touch go
     large=$(submit bob --gres=gpu:medium:4 -t 1)
+    # A head start, so that the stream does not run dry on a slow machine.
+    for _ in {1..16}; do stream; done
+    touch go
     for ((round = 0; round < 150; round++)); do
         ! in_state "$large" RUNNING >/dev/null || break
         (($(count_jobs -t pending -u alice) > 8)) || stream
         sleep 0.1
     done
     in_state "$large" RUNNING
-    between "$(count_jobs -t pending -u alice)" 1 10
+    between "$(count_jobs -t pending -u alice)" 1 16
 }
 
 @test "a 1,000-task array does not shut out a later user" {
