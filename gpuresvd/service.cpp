@@ -248,6 +248,7 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
     } catch (const Refusal&) {
         observed_at_ = last_seen;
         memory_.verdicts.clear();
+        memory_.app.disown_pass();
         return while_unavailable(*seen_, problems_.contains("clock") ? "the controller's clock has jumped"
                                                                      : "the ledger cannot be written");
     }

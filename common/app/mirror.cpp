@@ -16,6 +16,30 @@ namespace {
 constexpr Duration patience_with_gaps = 5min;
 constexpr std::string_view superseded = "superseded";
 
+// By row, the one that it continues.
+using Sources = std::map<ReservationId, ReservationId>;
+
+// The latest first. A booking may have been continued more than once since the last poll.
+std::vector<ReservationId> predecessors_of(const Pass& pass, ReservationId id, const Sources& sources) {
+    const auto& closed = pass.books.changes().closed;
+    std::set<ReservationId> found;
+    // A source is always the older row.
+    while (sources.contains(id) && sources.at(id) < id) {
+        found.insert(id = sources.at(id));
+        if (const auto* known = closed.contains(id) ? &closed.at(id) : pass.books.find(id))
+            found.insert(known->predecessors.begin(), known->predecessors.end());
+    }
+    return {found.rbegin(), found.rend()};
+}
+
+// Null if none of them is.
+const Reservation* first_live_booking(const Pass& pass, const std::vector<ReservationId>& ids) {
+    for (const auto id : ids)
+        if (const auto* booking = pass.books.find(id); booking && booking->is_booking())
+            return booking;
+    return nullptr;
+}
+
 void end_here(Pass& pass, const Reservation& booking) {
     end_booking(pass, booking, Reservation::State::cancelled, by_gpuresv, false);
     expect_room(pass);
@@ -43,8 +67,11 @@ void follow_cancelled_lease(Pass& pass, const Reservation& lease) {
                               guarantee_message(pass, pass.books, *run)));
 }
 
-// What has been superseded serves its jobs until they have moved on.
-void follow_cancelled(Pass& pass, const Reservation& row) {
+// What has been superseded serves its jobs until they have moved on, or there is nothing left to move to.
+void follow_cancelled(Pass& pass, const Reservation& row, const Sources& sources) {
+    if (const auto* old = first_live_booking(pass, predecessors_of(pass, row.id, sources));
+        old && old->cancel_reason == superseded && row.cancel_reason != superseded)
+        end_here(pass, *old);
     const auto* own = pass.books.find(row.id);
     if (!own)
         return;
@@ -96,10 +123,9 @@ void grow_to(Pass& pass, const Reservation& booking, Time end) {
 // The new booking takes over the old one's nodes and jobs, so that no guarantee is at risk in between.
 void continue_booking(Pass& pass, const Reservation& old, const Reservation& row) {
     auto next = as_new_booking(pass, row);
-    next.span = {std::min(row.span.start, pass.now), old.span.end};
+    next.span = {std::min(row.span.start, std::max(old.span.start, pass.now)), old.span.end};
     next.placement = old.placement;
     next.shape = row.gpus == old.gpus ? old.shape : next.shape;
-    next.name = row.name.empty() ? old.name : row.name;
     pass.move(old, {});
     const auto& added = pass.add(std::move(next));
     const auto runs = pass.runs_in(old);
@@ -130,27 +156,26 @@ void follow_change(Pass& pass, const Reservation& own, const Reservation& row) {
     if (covers(row, own, pass.now) && row.gpus == own.gpus && row.span.start >= own.span.start)
         return grow_to(pass, own, row.span.end);
     // Its jobs move into it again as far as they fit.
+    auto changed = as_new_booking(pass, row);
+    changed.predecessors = own.predecessors;
     end_here(pass, own);
-    pass.add(as_new_booking(pass, row));
+    pass.add(std::move(changed));
 }
 
-void follow_new_booking(Pass& pass, const Row& row, const std::map<ReservationId, ReservationId>& sources) {
-    // It may have been continued more than once since the last poll. A source is always the older row.
-    auto source = row.continued_from;
-    while (!pass.books.find(source) && sources.contains(source) && sources.at(source) < source)
-        source = sources.at(source);
-    const auto* old = pass.books.find(source);
-    if (old && old->is_booking() && covers(row.reservation, *old, pass.now))
-        return continue_booking(pass, *old, row.reservation);
-    if (old && old->is_booking())
+void follow_new_booking(Pass& pass, Reservation row, const Sources& sources) {
+    row.predecessors = predecessors_of(pass, row.id, sources);
+    const auto* old = first_live_booking(pass, row.predecessors);
+    if (old && covers(row, *old, pass.now))
+        return continue_booking(pass, *old, row);
+    if (old)
         end_here(pass, *old);
-    pass.add(as_new_booking(pass, row.reservation));
+    pass.add(as_new_booking(pass, std::move(row)));
 }
 
 void follow_rows(Pass& pass, const Listing& listing) {
     auto& app = pass.memory.app;
     const auto classes = pass.cluster().classes();
-    std::map<ReservationId, ReservationId> sources;
+    Sources sources;
     std::vector<const Row*> live;
     for (const auto& row : listing.rows) {
         const auto id = row.reservation.id;
@@ -159,7 +184,7 @@ void follow_rows(Pass& pass, const Listing& listing) {
         if (row.continued_from != ReservationId::none)
             sources[id] = row.continued_from;
         if (row.reservation.state != Reservation::State::live)
-            follow_cancelled(pass, row.reservation);
+            follow_cancelled(pass, row.reservation, sources);
         else if (contains(classes, row.reservation.gpu_class()))
             live.push_back(&row);
     }
@@ -172,7 +197,7 @@ void follow_rows(Pass& pass, const Listing& listing) {
         } else if (own && own->is_booking()) {
             follow_change(pass, *own, reservation);
         } else if (!own && reservation.span.end > pass.now) {
-            follow_new_booking(pass, *row, sources);
+            follow_new_booking(pass, reservation, sources);
             if (listing.scope == Listing::Scope::some_rows)
                 app.unconfirmed.insert(reservation.id);
         }

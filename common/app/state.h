@@ -163,6 +163,15 @@ struct State {
     std::string gap;
 
     const std::string& problem() const { return trouble.empty() ? gap : trouble; }
+
+    // After a pass that was not stored, and has lost what it took from here. Nothing more is leased for it, the same
+    // keys bring its leases again, and nothing rests on the lists that it read.
+    void disown_pass() {
+        asks.clear();
+        rows_taken.clear();
+        checked_jobs.clear();
+        polled_at = {};
+    }
 };
 
 } // namespace gpuresv::app

@@ -10,7 +10,7 @@ bool Reservation::degraded(Time now) const {
 
 bool Reservation::answers_to(const std::string& wanted) const {
     const auto number = parse_number<std::int64_t>(wanted);
-    return number ? ReservationId{*number} == id : wanted == name;
+    return number ? ReservationId{*number} == id || contains(predecessors, ReservationId{*number}) : wanted == name;
 }
 
 bool Reservation::serves(Uid user, const std::string& workspace) const {

@@ -99,6 +99,9 @@ struct Reservation {
     std::string notes;
     std::string cancel_reason;
 
+    // What a reservation app has superseded by this booking, one after the other. Jobs may still name those.
+    std::vector<ReservationId> predecessors;
+
     bool is_remote() const { return !remote_key.empty(); }
     bool is_booking() const { return kind == Kind::booking; }
     const std::string& gpu_class() const { return gpus.front().gpu_class; }
@@ -147,6 +150,7 @@ struct Reservation {
         field("remote_key", self.remote_key);
         field("notes", self.notes);
         field("cancel_reason", self.cancel_reason);
+        field("predecessors", self.predecessors);
     }
 };
 

@@ -131,6 +131,26 @@ weathers() {
     app_leases_are "$job" 'pod-terminated active'
 }
 
+@test "no lease is taken while the local ledger cannot be written" {
+    start_app
+    sandbox-ctl stop gpuresvd
+    state=/run/sandbox/state/gpuresv
+    mount -t tmpfs -o size=2m,mode=700,uid=slurm tmpfs $state
+    sandbox-ctl start gpuresvd
+    use_app
+    book_at_app bob 1 now+1day 1h
+    cat /dev/zero >$state/filler || true
+
+    job=$(submit alice -G1 -t 30)
+    await_reason "$job" '^ServiceUnavailable: the ledger cannot be written'
+    await_polls 4
+    # The one that could not be stored.
+    equal "$(app_leases "$job" length)" 1
+    rm $state/filler
+    await_state "$job" RUNNING
+    equal "$(app_leases "$job" 'map(select(.status == "active")) | length')" 1
+}
+
 @test "a known booking starts on free GPUs while the app is down" {
     start_app && use_app
     booking=$(book_at_app alice 2 now+6 10m)

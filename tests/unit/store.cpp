@@ -13,7 +13,7 @@ constexpr Interval morning{monday, monday + 3h};
 const Payer payer{"lab", alice.uid, "alice", true};
 const Placement placement{{"g1", {{"medium", 2}}, 8, 8000}};
 
-// In these two, every member is set and none has its default.
+// In these two, every member that the dump of format 1 has is set, and none to its default.
 Reservation full_reservation() {
     return {ReservationId{1},
             Reservation::Kind::lease,
