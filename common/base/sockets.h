@@ -1,4 +1,4 @@
-// Datagram sockets that never block.
+// Sockets that never block.
 #pragma once
 
 #include "common/base/files.h"

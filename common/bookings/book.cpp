@@ -43,9 +43,8 @@ void check_count(const Board& board, const Person& person, std::size_t more) {
 std::vector<const Run*> followers_of(const Board& board, const Reservation& booking) {
     std::vector<const Run*> followers;
     for (const auto& [id, run] : board.books.runs()) {
-        const bool on_lease = !run.chain.empty() && run.chain.front().booking == ReservationId::none;
-        const bool meets =
-            booking.span.start == std::max(board.now, run.guarantee) || (on_lease && booking.span.start == board.now);
+        const bool meets = booking.span.start == std::max(board.now, run.guarantee) ||
+                           (run.on_lease() && booking.span.start == board.now);
         if (meets && run.running() && !run.best_effort && !run.deadline && run.limit_end > booking.span.start &&
             run.payer.user == booking.payer.user && run.payer.workspace == booking.payer.workspace &&
             run.gpus.size() == 1 && run.gpus.front().gpu_class == booking.gpu_class())
@@ -85,6 +84,32 @@ std::optional<Placement> place_new(Board& board, const Reservation& booking) {
             if (auto placement = place_around(board, booking, *anchor, followers))
                 return placement;
     return place_repacking(board, wish_of(board, booking));
+}
+
+// The refusal for a booking that finds no nodes, with the next slot that fits.
+Refusal no_room(const Board& board, const Reservation& booking) {
+    auto wish = wish_of(board, booking);
+    Time next = earliest_start(board, wish);
+    auto unhindered = wish;
+    unhindered.view = wish.view.without(Claim::notice | Claim::grace);
+    const bool only_notice = place(board, unhindered).has_value();
+    // The time by which overstayers could be gone slides with the clock, so leave time to type the command again.
+    if (next < never && next > earliest_start(board, unhindered)) {
+        const Time later = next + std::clamp<Duration>(board.config.notice / 4, 5s, 2min);
+        wish.span = {later, later + wish.span.length()};
+        next = earliest_start(board, wish);
+    }
+    const auto problem =
+        fmt::format("There is no room for {} from {}{}.", gpus_text(booking.gpus), board.zone().text(booking.span),
+                    only_notice ? ", because running jobs must be given notice first" : "");
+    if (next == never)
+        return denied_for_now("capacity_physical",
+                              problem +
+                                  " No later slot is known either, because nodes are out of service or set aside; " +
+                                  board.config.ask_staff() + '.');
+    return denied_for_now("capacity_physical",
+                          fmt::format("{} The next slot that fits starts at {}.", problem, board.zone().text(next)),
+                          next);
 }
 
 ReservationId add_booking(Board& board, const Person& person, Reservation booking) {
@@ -159,31 +184,6 @@ Time earliest_booking(const Board& board, const BookingRequest& request) {
     booking.span.start = std::max(board.now, request.start.value_or(board.now));
     booking.span.end = booking.span.start + request.duration;
     return earliest_start(board, wish_of(board, booking));
-}
-
-Refusal no_room(const Board& board, const Reservation& booking) {
-    auto wish = wish_of(board, booking);
-    Time next = earliest_start(board, wish);
-    auto unhindered = wish;
-    unhindered.view = wish.view.without(Claim::notice | Claim::grace);
-    const bool only_notice = place(board, unhindered).has_value();
-    // The time by which overstayers could be gone slides with the clock, so leave time to type the command again.
-    if (next < never && next > earliest_start(board, unhindered)) {
-        const Time later = next + std::clamp<Duration>(board.config.notice / 4, 5s, 2min);
-        wish.span = {later, later + wish.span.length()};
-        next = earliest_start(board, wish);
-    }
-    const auto problem =
-        fmt::format("There is no room for {} from {}{}.", gpus_text(booking.gpus), board.zone().text(booking.span),
-                    only_notice ? ", because running jobs must be given notice first" : "");
-    if (next == never)
-        return denied_for_now("capacity_physical",
-                              problem +
-                                  " No later slot is known either, because nodes are out of service or set aside; " +
-                                  board.config.ask_staff() + '.');
-    return denied_for_now("capacity_physical",
-                          fmt::format("{} The next slot that fits starts at {}.", problem, board.zone().text(next)),
-                          next);
 }
 
 std::vector<ReservationId> book(Board& board, const Person& person, const BookingRequest& request) {

@@ -41,7 +41,4 @@ std::vector<ReservationId> book(Board& board, const Person& person, const Bookin
 // The earliest start of such a booking, from `request.start` or now on, or `never`.
 Time earliest_booking(const Board& board, const BookingRequest& request);
 
-// The refusal for a booking that finds no nodes, with the next slot that fits.
-Refusal no_room(const Board& board, const Reservation& booking);
-
 } // namespace gpuresv

@@ -101,18 +101,10 @@ bool lengthen(Board& board, const Reservation& booking, Time end) {
     // Nobody is sold more of what is degraded, but a reservation app has sold it already.
     if ((booking.degraded(board.now) && !board.config.app) ||
         !clear_by_repacking(board, board.slots(booking.placement), in_place)) {
-        if (board.has_runs(booking))
+        if (board.has_runs(booking) || !move_whole(board, booking, wish))
             return false;
-        // Its old place is free for the bookings that make way for it.
-        board.move(booking, {});
-        const auto elsewhere = place_repacking(board, wish);
-        if (!elsewhere) {
-            board.move(booking, longer.placement);
-            return false;
-        }
-        longer.placement = *elsewhere;
     }
-    board.change(booking, [&](Reservation& edited) { edited = longer; });
+    board.change(booking, [&](Reservation& edited) { edited.span.end = end; });
     // The room was found on the footing that its jobs stay in it, also those with a lease to follow.
     for (const auto* run : board.runs_in(booking)) {
         const auto ends_with_it = [&](const Link& link) {

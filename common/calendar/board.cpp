@@ -1,6 +1,12 @@
 #include "common/calendar/board.h"
 
 namespace gpuresv {
+namespace {
+
+// A lease whose job starts once the overstayers on its nodes are gone.
+bool is_pledge(const Reservation& lease) { return lease.job && !lease.placement.empty(); }
+
+} // namespace
 
 Board::Board(const World& world, Books& ledger, const std::vector<Plan>& plans)
     : World(world), books(ledger), calendar(world.cluster()) {

@@ -13,9 +13,6 @@ struct Plan {
     Interval span;
 };
 
-// A lease whose job starts once the overstayers on its nodes are gone.
-inline bool is_pledge(const Reservation& lease) { return lease.job && !lease.placement.empty(); }
-
 class Board : public World {
 public:
     Board(const World& world, Books& ledger, const std::vector<Plan>& plans);
@@ -42,7 +39,7 @@ public:
     Calendar calendar;
     // Bookings whose nodes are being cleared for a job. They stay there, and that job enters first.
     std::set<ReservationId> being_cleared;
-    // Those that were in the ledger when the board was drawn, and have not been dealt with.
+    // The pledged leases that were in the ledger when the board was drawn, and have not been dealt with.
     std::set<ReservationId> pledges;
     // Bookings of the timetable whose node, or its class of GPUs, is gone.
     std::set<ReservationId> stranded;

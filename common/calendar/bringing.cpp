@@ -83,11 +83,7 @@ bool bring(Board& board, const Reservation& booking, const Slots& wanted, Time f
     if (booking.standing || board.has_runs(booking))
         return shift(board, booking, wanted, from, wish);
     wish.around = wanted;
-    const auto before = booking.placement;
-    board.move(booking, {});
-    const auto placement = place_repacking(board, wish);
-    board.move(booking, placement.value_or(before));
-    return placement.has_value();
+    return move_whole(board, booking, wish);
 }
 
 } // namespace gpuresv

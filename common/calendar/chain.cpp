@@ -30,6 +30,14 @@ void retire(Board& board, Run& run, const Link& link, Time time) {
                         {std::min(time, link.span.end), "refund"}, board.zone());
 }
 
+void append_booking(Run& run, const Reservation& booking, Interval span) {
+    if (!run.chain.empty() && run.chain.back().reservation == booking.id)
+        run.chain.back().span.end = span.end;
+    else
+        run.chain.push_back({booking.id, booking.id, span});
+    run.guarantee = span.end;
+}
+
 // Links with a copy of their reservations, so that they can be cut off and added again.
 using SavedLinks = std::vector<std::pair<Link, Reservation>>;
 
@@ -95,14 +103,6 @@ void append_lease(Board& board, Run& run, Reservation lease, const std::string& 
     run.guarantee = added.span.end;
     if (run.running())
         bill(board.books, added.id, {board.now, "leased", actor});
-}
-
-void append_booking(Run& run, const Reservation& booking, Interval span) {
-    if (!run.chain.empty() && run.chain.back().reservation == booking.id)
-        run.chain.back().span.end = span.end;
-    else
-        run.chain.push_back({booking.id, booking.id, span});
-    run.guarantee = span.end;
 }
 
 Interval usable_span(const Board& board, const Run& run, const Reservation& booking, Time from) {

@@ -16,9 +16,8 @@ View lease_view(const Board& board, const std::string& workspace, const std::str
 // A lease that is not yet in the ledger.
 Reservation draft_lease(const World& world, const Run& run, Interval span);
 
-// Each adds a link at the chain's end, which is where its span must begin.
+// Adds a link at the chain's end, which is where its span must begin.
 void append_lease(Board& board, Run& run, Reservation lease, const std::string& actor = by_gpuresv);
-void append_booking(Run& run, const Reservation& booking, Interval span);
 
 // How much of a booking a run could have from `from` on: up to its end, or to a window on the run's nodes.
 Interval usable_span(const Board& board, const Run& run, const Reservation& booking, Time from);

@@ -122,9 +122,18 @@ std::optional<Placement> place_repacking(Board& board, const Wish& wish, Reserva
     return Repacker(board, seniority).place(wish, 0);
 }
 
-bool clear_by_repacking(Board& board, const Slots& slots, const Wish& wish) {
+bool move_whole(Board& board, const Reservation& booking, const Wish& wish, ReservationId seniority) {
+    const auto before = booking.placement;
+    board.move(booking, {});
+    const auto placement = place_repacking(board, wish, seniority);
+    board.move(booking, placement.value_or(before));
+    return placement.has_value();
+}
+
+bool clear_by_repacking(Board& board, const Slots& slots, const Wish& wish, Time fixed_until) {
     // The booking that the room is for stays where it is, however far the moves lead.
-    return Repacker(board, ReservationId::none, wish.view).clear(slots, wish, 0);
+    const auto may_move = wish.view.skipping([=](const Claim& claim) { return claim.span.start <= fixed_until; });
+    return Repacker(board, ReservationId::none, may_move).clear(slots, wish, 0);
 }
 
 } // namespace gpuresv

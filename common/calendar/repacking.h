@@ -9,7 +9,11 @@ namespace gpuresv {
 // Bookings newer than `seniority`, if given, may be left without nodes.
 std::optional<Placement> place_repacking(Board& board, const Wish& wish, ReservationId seniority = ReservationId::none);
 
-// The same for nodes that are already chosen.
-bool clear_by_repacking(Board& board, const Slots& slots, const Wish& wish);
+// Places a booking anew in that way. Its old place is free for the bookings that make way for it.
+bool move_whole(Board& board, const Reservation& booking, const Wish& wish,
+                ReservationId seniority = ReservationId::none);
+
+// Makes room on nodes that are already chosen. Bookings that open by `fixed_until` stay where they are.
+bool clear_by_repacking(Board& board, const Slots& slots, const Wish& wish, Time fixed_until = {});
 
 } // namespace gpuresv

@@ -30,7 +30,6 @@ struct Job {
     Phase phase = Phase::pending;
     // Slurm is still clearing the last attempt off its nodes.
     bool completing = false;
-    bool preempted = false;
     int attempt = 0;
     bool held = false;
     // The Reason column.

@@ -1,4 +1,3 @@
-#include "common/calendar/chain.h"
 #include "common/decide/components.h"
 #include "common/decide/leases.h"
 #include "common/decide/stages.h"

@@ -2,6 +2,7 @@
 #include "common/app/waits.h"
 #include "common/calendar/bringing.h"
 #include "common/calendar/chain.h"
+#include "common/decide/admission.h"
 #include "common/decide/reclaim.h"
 #include "common/decide/stages.h"
 #include "common/decide/victims.h"

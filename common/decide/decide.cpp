@@ -10,6 +10,7 @@ namespace gpuresv {
 
 Decisions decide(const World& world, Books& books, Memory& memory, Time last_seen) {
     Pass pass(world, books, memory);
+    track_starts(pass);
     track_runs(pass, last_seen);
     if (pass.config.app) {
         app::take_answers(pass);

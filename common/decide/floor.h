@@ -11,7 +11,7 @@ public:
         // None for a job that did not pass the gate.
         RunId run{};
         Load load;
-        // Its time limit, or now if it has been chosen to stop.
+        // Its time limit, or Time{} if it has been chosen to stop.
         Time leaves;
     };
 

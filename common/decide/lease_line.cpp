@@ -6,9 +6,20 @@
 #include "common/decide/stages.h"
 #include "common/decide/victims.h"
 #include "common/decide/wait_messages.h"
-#include "common/request/matching.h"
 
 namespace gpuresv {
+namespace {
+
+// Whether a job there has been chosen to stop for a booked job, but its stop has not begun.
+bool may_yet_be_spared(const Pass& pass, const Slots& slots) {
+    for (const auto& slot : slots)
+        for (const auto& occupant : pass.floor.occupants(slot.node))
+            if (const auto* run = pass.books.find(occupant.run); run && !run->deadline && occupant.leaves == Time{})
+                return true;
+    return false;
+}
+
+} // namespace
 
 LeaseLine::LeaseLine(Pass& pass) : pass_(pass) {
     for (const auto& plan : std::exchange(pass.memory.plans, {}))
@@ -79,14 +90,7 @@ std::optional<Time> LeaseLine::plan(const Waiting& job, const Opening& opening, 
     pass_.due(opening.span.start);
     if (may_reclaim && is_permitted(pass_, job, opening) && pass_.due(cause.needed - pass_.lead())) {
         const auto harm = harm_of_clearing(pass_, opening.slots, cause);
-        // Chosen to stop for a booked job, which may yet spare it.
-        bool in_doubt = false;
-        for (const auto& slot : opening.slots) {
-            for (const auto& occupant : pass_.floor.occupants(slot.node)) {
-                const auto* run = pass_.books.find(occupant.run);
-                in_doubt = in_doubt || (run && !run->deadline && occupant.leaves == Time{});
-            }
-        }
+        const bool in_doubt = may_yet_be_spared(pass_, opening.slots);
         // Nobody is stopped for a lease that a reservation app might refuse.
         const bool unproven = harm && *harm != Harm{} && !in_doubt && pass_.due(cause.needed - pass_.config.grace) &&
                               !app::has_granted(pass_, job, opening);

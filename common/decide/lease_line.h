@@ -19,8 +19,11 @@ private:
     bool others_are_free(const Option& option) const;
 
     Pass& pass_;
+    // Bookings that could be released as no-shows.
     Bookings idle_;
+    // The requests and users for which those were searched, with the counts of plans and reservations at the time.
     std::set<std::tuple<const Demand*, Uid, std::size_t, std::int64_t>> coveting_;
+    // Those whose owners have been told so.
     Bookings warned_;
     // By class.
     std::map<std::string, int> length_;

@@ -90,8 +90,8 @@ private:
     }
 
     bool start(Waiting& job, bool may_reclaim) {
-        // Room only shrinks during a pass, so a job like one that found none will find none.
-        auto [known, is_new] = refused_.try_emplace({job.demand, job.job->user, job.workspace, job.resting});
+        // Room hardly ever grows during a pass, so a job like one that found none does not look.
+        auto [known, is_new] = without_room_.try_emplace({job.demand, job.job->user, job.workspace, job.resting});
         if (is_new) {
             known->second = permitted_options(pass_, job);
             auto hopeful = known->second.options;
@@ -104,7 +104,7 @@ private:
             }
             if (opening && !job.resting && is_permitted(pass_, job, *opening)) {
                 start_lease(pass_, job, *opening);
-                refused_.erase(known);
+                without_room_.erase(known);
                 usage_[job.job->user] += to_number(
                     price(pricing_of(opening->option->shape.total, pass_.config), opening->span, pass_.zone()));
                 if (job.job->id.task || !job.job->next_tasks.empty())
@@ -138,7 +138,7 @@ private:
     std::uint64_t latest_turn_ = UINT32_MAX;
     int repackings_ = 0;
     std::map<Uid, double> usage_;
-    std::map<std::tuple<const Demand*, Uid, const Workspace*, bool>, Permitted> refused_;
+    std::map<std::tuple<const Demand*, Uid, const Workspace*, bool>, Permitted> without_room_;
 };
 
 } // namespace

@@ -123,18 +123,18 @@ bool Gaps::may_hold(const Waiting& job, const Option& option) {
 }
 
 std::optional<Opening> opening_by_repacking(Pass& pass, const Waiting& job, const Options& options) {
-    const auto is_far = [&](const Claim& claim) {
-        return claim.kind == Claim::booking && claim.span.start > pass.now + pass.lead();
-    };
+    const Time near = pass.now + pass.lead();
+    const auto is_far = [&](const Claim& claim) { return claim.kind == Claim::booking && claim.span.start > near; };
     auto opening = opening_now(pass, job, options, true, 0, is_far);
     if (!opening || !is_permitted(pass, job, *opening))
         return std::nullopt;
     auto& failed = pass.memory.repacking_failed[opening->slots.front().node];
     if (pass.now < failed + rest_after_repacking)
         return std::nullopt;
-    if (clear_by_repacking(pass, opening->slots,
-                           {.span = {pass.now, opening->span.end + allowance_for(job)},
-                            .view = view_for(pass, job, *opening->option)}))
+    if (clear_by_repacking(
+            pass, opening->slots,
+            {.span = {pass.now, opening->span.end + allowance_for(job)}, .view = view_for(pass, job, *opening->option)},
+            near))
         return opening;
     failed = pass.now;
     return std::nullopt;

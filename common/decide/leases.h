@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/refusal.h"
-#include "common/decide/waiting.h"
+#include "common/decide/admission.h"
 
 namespace gpuresv {
 

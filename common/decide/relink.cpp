@@ -59,7 +59,7 @@ const Reservation* link_at(Pass& pass, const Run& run, Time from,
 }
 
 void move_into_open_booking(Pass& pass, const Run& run, const std::vector<const Job*>& naming) {
-    const bool on_lease = !run.chain.empty() && run.chain.front().booking == ReservationId::none;
+    const bool on_lease = run.on_lease();
     if (!run.chain.empty() && !on_lease)
         return;
     const bool overstaying = !on_lease && !run.evicted();

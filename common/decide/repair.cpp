@@ -65,14 +65,6 @@ std::vector<Loss> losses_ahead(const Pass& pass, const Reservation& booking) {
     return losses;
 }
 
-bool replace_whole(Pass& pass, const Reservation& booking, const Wish& wish, ReservationId seniority) {
-    const auto before = booking.placement;
-    pass.move(booking, {});
-    const auto placement = place_repacking(pass, wish, seniority);
-    pass.move(booking, placement.value_or(before));
-    return placement.has_value();
-}
-
 void add_single_gpus(Pass& pass, const Reservation& booking, const Wish& wish) {
     auto single = wish;
     single.shape.nodes = 1;
@@ -109,7 +101,7 @@ void mend(Pass& pass, const Reservation& booking) {
              {std::pair{on_time, ReservationId::none}, std::pair{even_if_late, ReservationId::none},
               std::pair{even_if_late, senior}}) {
             wish.view = view;
-            if (replace_whole(pass, booking, wish, seniority))
+            if (move_whole(pass, booking, wish, seniority))
                 return;
         }
     }
@@ -119,7 +111,7 @@ void mend(Pass& pass, const Reservation& booking) {
     for (; wish.gpus > held_gpus(booking); --wish.gpus) {
         wish.shape.nodes =
             std::min(booking.shape.nodes, divide_up(wish.gpus, divide_up(booking.gpu_total(), booking.shape.nodes)));
-        if (replace_whole(pass, booking, wish, senior))
+        if (move_whole(pass, booking, wish, senior))
             return;
     }
 }

@@ -4,75 +4,11 @@
 #include "common/decide/obstacles.h"
 #include "common/decide/run_messages.h"
 #include "common/decide/stages.h"
-#include "common/reasons/slurm_reasons.h"
 
 namespace gpuresv {
 namespace {
 
-// How long Slurm gets to start a released job: once it has given a reason, if it gives none, and where only its
-// backfill pass can start the job or a node is still being cleaned.
-constexpr Duration patience_with_reason = 3s;
-constexpr Duration patience = 15s;
-constexpr Duration long_patience = 2min;
 constexpr Duration overstay_billing_step = 1h;
-
-void take_allocation(Pass& pass, Run& run, const Job& job) {
-    run.placement = job.allocation;
-    const auto gpus = gpus_of(job.allocation);
-    if (std::is_permutation(gpus.begin(), gpus.end(), run.gpus.begin(), run.gpus.end()) || gpus.empty())
-        return;
-    run.gpus = gpus;
-    for (const auto& link : run.chain) {
-        if (auto& lease = pass.books.edit(link.reservation); link.is_lease() && !lease.billed) {
-            lease.gpus = gpus;
-            lease.pricing = pricing_of(gpus, pass.config);
-        }
-    }
-}
-
-// A lease begins when its job does, and keeps its length where the calendar allows.
-void shift_first_lease(Pass& pass, Run& run, Duration delay) {
-    if (run.chain.empty() || !run.chain.front().is_lease())
-        return;
-    auto& span = run.chain.front().span;
-    span.start = std::min(span.start + delay, span.end);
-    const Interval added{span.end, span.end + delay};
-    if (delay > 1s && run.chain.size() == 1 && !pass.config.app &&
-        pass.calendar.fits(pass.slots(run.placement), added, {prior_claims}))
-        run.guarantee = span.end = added.end;
-    pass.books.edit(run.chain.front().reservation).span = span;
-}
-
-void begin(Pass& pass, const Run& starting, const Job& job) {
-    pass.change(starting, [&](Run& run) {
-        // Slurm keeps no start time of an attempt that it has already requeued.
-        const bool shown = job.attempt == run.attempt;
-        const auto delay = std::max(0s, (shown ? job.started.value_or(run.since) : run.since) - run.since);
-        run.phase = Run::Phase::running;
-        run.since += delay;
-        run.limit_end = after(run.limit_end, delay);
-        if (shown && !job.allocation.empty())
-            take_allocation(pass, run, job);
-        shift_first_lease(pass, run, delay);
-        if (run.best_effort)
-            pass.books.edit(run.last).span.start = run.since;
-        for (const auto& link : run.chain) {
-            if (!link.is_lease())
-                continue;
-            auto& lease = pass.books.edit(link.reservation);
-            lease.cost = lease.price_of(lease.span, pass.zone());
-            bill(pass.books, lease.id, {pass.now, "leased"});
-        }
-    });
-}
-
-void tell_of_start(Pass& pass, const Run& starting) {
-    pass.tell(starting, starting.best_effort ? Code::BestEffortAdmitted : Code::RuntimeGuaranteed,
-              admission_message(pass, starting));
-    if (starting.warning)
-        pass.announce(starting, Code::TerminationWarning,
-                      std::string(trim(cut(starting.warning->message, ':').second)));
-}
 
 void finish(Pass& pass, const Run& ending, Time time, const Job* job) {
     time = std::clamp(time, std::min(ending.since, pass.now), pass.now);
@@ -93,45 +29,6 @@ void finish(Pass& pass, const Run& ending, Time time, const Job* job) {
     });
     if (job)
         lift_obstacles(pass, *job);
-}
-
-void await_start(Pass& pass, const Run& run, const Job& job) {
-    const auto word = slurm_reason_word(job.reason);
-    const auto cleaning = [&](const Share& share) { return pass.seen.completing.contains(share.node); };
-    const bool slow = run.leader != 0 || std::any_of(run.placement.begin(), run.placement.end(), cleaning);
-    // Slurm needs its time anew once the nodes are clean.
-    Time ready = run.since;
-    for (const auto& share : run.placement) {
-        auto& last = pass.memory.last_cleaning[share.node];
-        last = cleaning(share) ? pass.now : last;
-        ready = slow ? ready : std::max(ready, last + 1s);
-    }
-    const bool refused = job.held || explain_slurm_reason(word).is_limit;
-    const auto allowed = slow ? long_patience : word == "None" ? patience : patience_with_reason;
-    if (run.phase == Run::Phase::starting && (refused || run.evicted() || pass.due(ready + allowed))) {
-        if (const auto refusal = pass.memory.refusals.find(run.job); !run.evicted())
-            note_obstacle(pass, job, refusal == pass.memory.refusals.end() ? job.reason : refusal->second);
-        pass.books.edit(run.id).phase = Run::Phase::recalled;
-    }
-    // The run stays until Slurm shows the job held again, because it may yet start first.
-    if (run.phase == Run::Phase::recalled) {
-        pass.order(job, {.kind = Order::Kind::gate});
-        if (const auto* obstacle = obstacle_of(pass, job))
-            pass.explain(job, obstacle->reason);
-    }
-}
-
-void track_start(Pass& pass, const Run& run, const Job* job) {
-    const bool granted = job && job->state && job->state->grant && job->state->grant->run == run.id;
-    if (granted && (job->attempt != run.attempt || job->started))
-        return begin(pass, run, *job);
-    if (granted && job->phase == Job::Phase::pending)
-        return await_start(pass, run, *job);
-    const auto* record = job ? job : pass.job({run.job.number, {}});
-    if (const auto refusal = pass.memory.refusals.extract(run.job);
-        refusal && record && record->state && !record->state->stale)
-        note_obstacle(pass, *record, refusal.mapped());
-    abandon(pass, run);
 }
 
 // A crash may have lost the order with a warning or a stop. A warning's notice then counts from now. A stop, and an old
@@ -244,22 +141,9 @@ void end_expired_bookings(Pass& pass) {
 } // namespace
 
 void track_runs(Pass& pass, Time last_seen) {
-    forget_old_obstacles(pass);
-    std::vector<RunId> starting;
-    for (const auto* run : pass.all_runs()) {
-        if (!run->running()) {
-            starting.push_back(run->id);
-            track_start(pass, *run, pass.job(run->job));
-        }
-    }
-    // Only now, because a component's guarantee depends on the others'.
-    for (const auto id : starting)
-        if (const auto* run = pass.books.find(id); run && run->running())
-            tell_of_start(pass, *run);
     for (const auto* run : pass.all_runs())
         if (run->running())
             track_running(pass, *run, pass.job(run->job), last_seen);
-    pass.memory.refusals.clear();
     for (const auto& job : pass.seen.jobs)
         if (job.phase == Job::Phase::running && job.grant() && total_of(gpus_of(job.allocation)) > 0 &&
             !pass.run_of(job.id))

@@ -6,7 +6,10 @@
 
 namespace gpuresv {
 
-// runs.cpp: follows jobs as they start, end or fail to start, and ends the reservations that are over.
+// starts.cpp: follows released jobs until they run, or are held again.
+void track_starts(Pass& pass);
+
+// runs.cpp: follows running jobs to their end, and ends the reservations that are over.
 void track_runs(Pass& pass, Time last_seen);
 
 // standing.cpp: keeps a standing booking for each workspace's guaranteed_gpus.
@@ -24,12 +27,9 @@ void repair_bookings(Pass& pass);
 // steering.cpp: moves bookings that open soon to where they displace the least work.
 void steer_bookings(Pass& pass);
 
-// stops.cpp: stops that need no waiting job: maintenance, a lost booking, --gpuresv-no-overstay, headroom.
+// stops.cpp: stops that need no waiting job: maintenance, a lost booking, --gpuresv-no-overstay.
 void stop_unconditionally(Pass& pass);
 void stop_if_bound_to(Pass& pass, const Run& run);
-void keep_headroom(Pass& pass);
-// The GPUs of a class that are free beyond its headroom; negative if too few are.
-int beyond_headroom(const Pass& pass, const std::string& gpu_class, const std::function<Load(NodeIndex)>& free_on);
 
 // waiting.cpp: the gated jobs that could start if they had a reservation.
 std::vector<Waiting> gather_waiting(Pass& pass);
@@ -46,6 +46,11 @@ void admit_leases(Pass& pass, std::vector<Waiting>& waiting);
 
 // best_effort.cpp
 void admit_best_effort(Pass& pass, std::vector<Waiting>& waiting);
+
+// headroom.cpp: stops overstayers while too few GPUs of a class are free.
+void keep_headroom(Pass& pass);
+// The GPUs of a class that are free beyond its headroom; negative if too few are.
+int beyond_headroom(const Pass& pass, const std::string& gpu_class, const std::function<Load(NodeIndex)>& free_on);
 
 // reclaim.cpp: warns and signals the victims of stops that are not due yet. From here on the floor shows the future.
 void prepare_foreseen_stops(Pass& pass);

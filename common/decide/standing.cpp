@@ -34,6 +34,17 @@ void add_standing_booking(Pass& pass, const Workspace& workspace, const std::str
     pass.add(std::move(booking));
 }
 
+// What it waited for may have ended early.
+void begin_now_if_possible(Pass& pass, const Reservation& standing) {
+    auto wish = wish_of(pass, standing);
+    wish.span.start = pass.now;
+    if (const auto placement = place(pass, wish))
+        pass.change(standing, [&](Reservation& moved) {
+            moved.span.start = pass.now;
+            moved.placement = *placement;
+        });
+}
+
 } // namespace
 
 void keep_standing_bookings(Pass& pass) {
@@ -48,16 +59,7 @@ void keep_standing_bookings(Pass& pass) {
             if (gpus > 0 && !standing)
                 add_standing_booking(pass, workspace, guaranteed.gpu_class, gpus);
             else if (standing && standing->span.start > pass.now && workspace.valid.start <= pass.now)
-                // What it waited for may have ended early.
-                if (const auto sooner = place(pass, wish_of(pass, {.id = standing->id,
-                                                                   .gpus = standing->gpus,
-                                                                   .span = {pass.now, never},
-                                                                   .shape = standing->shape,
-                                                                   .standing = true})))
-                    pass.change(*standing, [&](Reservation& moved) {
-                        moved.span.start = pass.now;
-                        moved.placement = *sooner;
-                    });
+                begin_now_if_possible(pass, *standing);
         }
     }
 }

@@ -34,6 +34,17 @@ Duration longest_time_before(Time window, Time now) {
     return std::max(0s, left - left % step);
 }
 
+Reason lease_denied(const World& world, const Refusal& refusal) {
+    const auto outlook = !refusal.retryable   ? "waiting will not help"
+                         : refusal.not_before ? "clears at " + world.zone().text(*refusal.not_before)
+                                              : "retrying";
+    const auto advice = !refusal.retryable   ? "Waiting will not help."
+                        : refusal.not_before ? "The job starts by itself then."
+                                             : "The job is retried by itself.";
+    return {Code::OnDemandLeaseDenied, fmt::format("{}; {}", public_summary(refusal), outlook),
+            fmt::format("A lease was denied. {} {}", refusal.what(), advice), refusal.retryable, refusal.not_before};
+}
+
 } // namespace
 
 Reason waiting_for_booking(const World& world, const Reservation& booking) {
@@ -199,15 +210,16 @@ Reason app_unavailable(const World& world, const Refusal& outage) {
                         world.config.ask_staff())};
 }
 
-Reason lease_denied(const World& world, const Refusal& refusal) {
-    const auto outlook = !refusal.retryable   ? "waiting will not help"
-                         : refusal.not_before ? "clears at " + world.zone().text(*refusal.not_before)
-                                              : "retrying";
-    const auto advice = !refusal.retryable   ? "Waiting will not help."
-                        : refusal.not_before ? "The job starts by itself then."
-                                             : "The job is retried by itself.";
-    return {Code::OnDemandLeaseDenied, fmt::format("{}; {}", public_summary(refusal), outlook),
-            fmt::format("A lease was denied. {} {}", refusal.what(), advice), refusal.retryable, refusal.not_before};
+Reason why_refused(const Board& board, const Job& job, const Refusal& refusal) {
+    if (refusal.kind == Refusal::Kind::unavailable)
+        return app_unavailable(board, refusal);
+    if (refusal.kind != Refusal::Kind::not_found && refusal.code != "not_a_member")
+        return lease_denied(board, refusal);
+    auto detail = fmt::format("{} Waiting will not help: choose the workspace with --account.", refusal.what());
+    if (const auto own = board.books.bookings_for(job.user, ""); !own.empty())
+        detail += fmt::format(" You hold {} under --account={}.", own.front()->title(), own.front()->payer.workspace);
+    return {Code::OnDemandLeaseRejected, "its owner or workspace is not known; waiting will not help, see gpuresv why",
+            detail, false};
 }
 
 Reason nodes_out_of_service(const World& world, const JobRequest& request, const Option& option, bool selective) {

@@ -32,7 +32,8 @@ Reason no_capacity(const World& world, const Option& option, std::optional<Time>
 // The class has GPUs enough for it, but not beside those that are `kept`, as in "kept free as headroom".
 Reason never_enough(const World& world, const Option& option, const std::string& kept);
 Reason app_unavailable(const World& world, const Refusal& outage);
-Reason lease_denied(const World& world, const Refusal& refusal);
+// For a job whose lease the ledger refuses.
+Reason why_refused(const Board& board, const Job& job, const Refusal& refusal);
 Reason nodes_out_of_service(const World& world, const JobRequest& request, const Option& option, bool selective);
 Reason booked_jobs_first(const World& world, const std::string& gpu_class, std::optional<Time> start);
 

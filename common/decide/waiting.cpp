@@ -1,6 +1,5 @@
 #include "common/decide/waiting.h"
 
-#include "common/calendar/chain.h"
 #include "common/decide/dependencies.h"
 #include "common/decide/obstacles.h"
 #include "common/decide/stages.h"
@@ -8,8 +7,6 @@
 #include "common/reasons/slurm_reasons.h"
 #include "common/request/matching.h"
 #include "common/rules/rules.h"
-
-#include <fmt/core.h>
 
 namespace gpuresv {
 namespace {
@@ -131,74 +128,6 @@ std::vector<Waiting> gather_waiting(Pass& pass) {
     if (!std::is_sorted(waiting.begin(), waiting.end(), is_older))
         std::stable_sort(waiting.begin(), waiting.end(), is_older);
     return waiting;
-}
-
-Time next_window(const Pass& pass, const Slots& slots) {
-    return pass.calendar.next(slots, Claim::window | Claim::floating, pass.now);
-}
-
-Duration lease_length(const Pass& pass, const Waiting& job, const Option& option) {
-    return option.lease_length(pass.config, job.workspace->max_lease);
-}
-
-Reason why_refused(const Pass& pass, const Job& job, const Refusal& refusal) {
-    if (refusal.kind == Refusal::Kind::unavailable)
-        return app_unavailable(pass, refusal);
-    if (refusal.kind != Refusal::Kind::not_found && refusal.code != "not_a_member")
-        return lease_denied(pass, refusal);
-    auto detail = fmt::format("{} Waiting will not help: choose the workspace with --account.", refusal.what());
-    if (const auto own = pass.books.bookings_for(job.user, ""); !own.empty())
-        detail += fmt::format(" You hold {} under --account={}.", own.front()->title(), own.front()->payer.workspace);
-    return {Code::OnDemandLeaseRejected, "its owner or workspace is not known; waiting will not help, see gpuresv why",
-            detail, false};
-}
-
-Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const Slots& slots) {
-    const auto& request = job.request();
-    const bool best_effort = job.demand->best_effort;
-    Run run{.job = job.next_id(),
-            .attempt = job.job->attempt,
-            .leader = job.job->leader,
-            .since = pass.now,
-            .limit_end = after(pass.now, option.limit),
-            .runtime_end = pass.now + option.runtime,
-            .placement = placement_of(slots, pass.cluster()),
-            .payer = {job.workspace->name, job.job->user, job.person->name},
-            .best_effort = best_effort,
-            .yields = best_effort || chose_to_overstay(request),
-            .no_overstay = request.no_overstay && !best_effort,
-            .guarantee = pass.now};
-    run.gpus = option.shape.whole_nodes ? gpus_of(run.placement) : option.shape.total;
-    if (request.signal != 0)
-        run.signal_lead = request.signal_lead;
-    return run;
-}
-
-const Run& admit(Pass& pass, Waiting& job, const Option& option, const Slots& slots,
-                 const std::function<void(Run&)>& cover) {
-    const auto& run = pass.add(draft_run(pass, job, option, slots));
-    pass.change(run, cover);
-    pass.floor.occupy(slots, run.id, run.limit_end);
-    auto pinned = pinned_to(job.request(), option.shape, run.placement, pass.cluster());
-    // Slurm starts no job whose limit crosses a window. The limit is put back as soon as the job runs.
-    if (const Time window = next_window(pass, slots);
-        window < never && after(run.limit_end, shortest_stay - 1min) > window)
-        pinned.time_limit = std::chrono::floor<std::chrono::minutes>(window - pass.now - (shortest_stay - 1min));
-    pass.releases[run.id] = {job.job, std::move(pinned), lease_length(pass, job, option)};
-    ++pass.active_tasks[run.job.number];
-    ++job.handled;
-    return run;
-}
-
-void abandon(Pass& pass, const Run& run) {
-    if (pass.releases.erase(run.id) > 0)
-        pass.floor.vacate(pass.slots(run.placement), run.id);
-    pass.change(run, [&](Run& edited) {
-        cut_chain(pass, edited, Time{});
-        if (edited.best_effort)
-            pass.books.forget(edited.last);
-        pass.books.forget(edited.id);
-    });
 }
 
 } // namespace gpuresv

@@ -1,4 +1,4 @@
-// A gated job that waits for nothing but a reservation, and how it is admitted once it has one.
+// A gated job that waits for nothing but a reservation.
 #pragma once
 
 #include "common/decide/pass.h"
@@ -35,26 +35,5 @@ struct Waiting {
 
 // Whether there is another job in the record that Slurm's array throttle would let start.
 bool has_next(Pass& pass, Waiting& job);
-
-Duration lease_length(const Pass& pass, const Waiting& job, const Option& option);
-
-// What a job is told whose lease the ledger refuses.
-Reason why_refused(const Pass& pass, const Job& job, const Refusal& refusal);
-
-// The run that the job would have on those nodes, with no reservation yet.
-Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const Slots& slots);
-
-// Adds the run and orders its release. `cover` gives it its reservation.
-const Run& admit(Pass& pass, Waiting& job, const Option& option, const Slots& slots,
-                 const std::function<void(Run&)>& cover);
-
-// Drops a run that never started, without a charge.
-void abandon(Pass& pass, const Run& run);
-
-// When a window next takes one of the nodes. Slurm starts no job within its last minute before that.
-Time next_window(const Pass& pass, const Slots& slots);
-inline constexpr Duration shortest_stay = 62s;
-// No job starts at the very second that is planned for it.
-inline constexpr Duration start_allowance = 5s;
 
 } // namespace gpuresv

@@ -83,6 +83,8 @@ struct Run {
     std::optional<Time> deadline;
 
     bool running() const { return phase == Phase::running; }
+    // A lease on guaranteed GPUs does not count.
+    bool on_lease() const { return !chain.empty() && chain.front().booking == ReservationId::none; }
     bool evicted() const { return cause && cause->booking != ReservationId::none; }
     // The reservation that it is in, or was in last.
     ReservationId reservation() const { return chain.empty() ? last : chain.front().reservation; }

@@ -73,6 +73,48 @@ std::optional<Shape> widest_shape(const JobRequest& request, const std::vector<G
     return std::nullopt;
 }
 
+Reason too_much(const std::string& asked, const std::string& most, const char* remedy) {
+    return refusal(Code::RequestInfeasible, fmt::format("it asks for {}, and the most is {}", asked, most), remedy);
+}
+
+// `named` is the class that the job names, or "".
+std::optional<Reason> too_much_for_a_node(const Shape& shape, const std::string& named, const Offer& offer,
+                                          const Cluster& cluster) {
+    if (const int gpus = count_of(shape.least, offer.gpu_class); gpus > offer.gpus_per_node)
+        return too_much(gpus_text(gpus, named) + " on a node", std::to_string(offer.gpus_per_node),
+                        "Ask for fewer, or spread them with --nodes.");
+    using Row = std::tuple<std::int64_t, std::int64_t, const char*, const char*>;
+    for (const auto& [asked, most, what, remedy] :
+         {Row{shape.sockets, offer.sockets, "sockets on a node",
+              "Lower --sockets-per-node, or raise --ntasks-per-socket."},
+          Row{shape.cores_per_socket, offer.cores_per_socket, "cores on a socket", "Lower --cores-per-socket."},
+          Row{shape.threads_per_core, offer.threads_per_core, "threads on a core", "Lower --threads-per-core."},
+          Row{shape.temporary_disk, offer.temporary_disk, "MB of temporary disk", "Lower --tmp."}})
+        if (asked > most)
+            return too_much(fmt::format("{} {}", asked, what), std::to_string(most), remedy);
+    for (const auto& [name, count] : shape.other_gres) {
+        int most = 0;
+        for (const auto node : offer.partition->nodes)
+            if (shape.has_gpus(cluster.nodes[node]))
+                most = std::max(most, count_of(cluster.nodes[node].other_gres, name));
+        if (count > most)
+            return too_much(fmt::format("{} of {} beside its GPUs", count, quote(name)), std::to_string(most),
+                            "Change --gres.");
+    }
+    const auto load = shape.load_on(*offer.roomiest);
+    if (const auto cpus = std::int64_t{load.cores} * offer.roomiest->cpus_per_core; cpus > offer.cpus_per_node)
+        return too_much(counted(cpus, "CPU") + " (cores) on a node", std::to_string(offer.cpus_per_node),
+                        "Ask for fewer tasks or CPUs, or for more nodes.");
+    if (const auto cpus = shape.cpus_on(*offer.roomiest); !offer.partition->allows_cpus(cpus))
+        return too_much(counted(cpus, "CPU") + " on a node",
+                        fmt::format("{} in its partition", offer.partition->max_cpus_per_node),
+                        "Ask for fewer CPUs and not for whole nodes, or choose another --partition.");
+    if (load.memory > offer.memory_per_node)
+        return too_much(fmt::format("{} MB of memory on a node", load.memory),
+                        fmt::format("{} MB", offer.memory_per_node), "Ask for less memory.");
+    return std::nullopt;
+}
+
 } // namespace
 
 Names candidate_classes(const std::vector<GpuAsk>& asks, const Cluster& cluster, const Config& config,
@@ -152,9 +194,6 @@ Reason no_matching_node(const JobRequest& request, const Cluster& cluster) {
 Reason infeasible(const JobRequest& request, const Cluster& cluster, const Config& config) {
     const auto asks = gpu_asks(request);
     const auto offer = best_offer(request, cluster, candidate_classes(asks, cluster, config, !request.booking.empty()));
-    const auto too_much = [](const std::string& asked, const std::string& most, const char* remedy) {
-        return refusal(Code::RequestInfeasible, fmt::format("it asks for {}, and the most is {}", asked, most), remedy);
-    };
     if (!offer.roomiest) {
         const auto gpu_class = named_class(asks);
         return refusal(Code::RequestInfeasible,
@@ -169,40 +208,9 @@ Reason infeasible(const JobRequest& request, const Cluster& cluster, const Confi
         if (ask.per_job > offer.gpus)
             return too_much(gpus_text(ask.per_job, ask.gpu_class), std::to_string(offer.gpus), "Ask for fewer GPUs.");
 
-    if (const auto shape = widest_shape(request, asks, offer)) {
-        if (const int gpus = count_of(shape->least, offer.gpu_class); gpus > offer.gpus_per_node)
-            return too_much(gpus_text(gpus, named_class(asks)) + " on a node", std::to_string(offer.gpus_per_node),
-                            "Ask for fewer, or spread them with --nodes.");
-        using Row = std::tuple<std::int64_t, std::int64_t, const char*, const char*>;
-        for (const auto& [asked, most, what, remedy] :
-             {Row{shape->sockets, offer.sockets, "sockets on a node",
-                  "Lower --sockets-per-node, or raise --ntasks-per-socket."},
-              Row{shape->cores_per_socket, offer.cores_per_socket, "cores on a socket", "Lower --cores-per-socket."},
-              Row{shape->threads_per_core, offer.threads_per_core, "threads on a core", "Lower --threads-per-core."},
-              Row{shape->temporary_disk, offer.temporary_disk, "MB of temporary disk", "Lower --tmp."}})
-            if (asked > most)
-                return too_much(fmt::format("{} {}", asked, what), std::to_string(most), remedy);
-        for (const auto& [name, count] : shape->other_gres) {
-            int most = 0;
-            for (const auto node : offer.partition->nodes)
-                if (shape->has_gpus(cluster.nodes[node]))
-                    most = std::max(most, count_of(cluster.nodes[node].other_gres, name));
-            if (count > most)
-                return too_much(fmt::format("{} of {} beside its GPUs", count, quote(name)), std::to_string(most),
-                                "Change --gres.");
-        }
-        const auto load = shape->load_on(*offer.roomiest);
-        if (const auto cpus = std::int64_t{load.cores} * offer.roomiest->cpus_per_core; cpus > offer.cpus_per_node)
-            return too_much(counted(cpus, "CPU") + " (cores) on a node", std::to_string(offer.cpus_per_node),
-                            "Ask for fewer tasks or CPUs, or for more nodes.");
-        if (const auto cpus = shape->cpus_on(*offer.roomiest); !offer.partition->allows_cpus(cpus))
-            return too_much(counted(cpus, "CPU") + " on a node",
-                            fmt::format("{} in its partition", offer.partition->max_cpus_per_node),
-                            "Ask for fewer CPUs and not for whole nodes, or choose another --partition.");
-        if (load.memory > offer.memory_per_node)
-            return too_much(fmt::format("{} MB of memory on a node", load.memory),
-                            fmt::format("{} MB", offer.memory_per_node), "Ask for less memory.");
-    }
+    if (const auto shape = widest_shape(request, asks, offer))
+        if (auto reason = too_much_for_a_node(*shape, named_class(asks), offer, cluster))
+            return *reason;
     return refusal(Code::RequestInfeasible, "no set of nodes has its shape of GPUs, tasks, cores and memory",
                    fmt::format("The most is {} of {}, {} and {} MB each.", counted(offer.nodes, "node"),
                                gpus_text(offer.gpus_per_node, offer.gpu_class), counted(offer.cpus_per_node, "CPU"),

@@ -23,7 +23,7 @@ public:
     bool serve(app::State& state);
     Time wake_at(const app::State& state) const;
     void daemon_died();
-    void check_at_rest(const Memory& memory) const;
+    void check_all_closed(const app::State& state) const;
 
     void time_passes(Time next) override;
     void granted(const Task& task) override;

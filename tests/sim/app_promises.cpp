@@ -72,11 +72,7 @@ void App::time_passes(Time next) {
     }
 }
 
-void App::check_at_rest(const Memory& memory) const {
-    for (const auto& [id, reason] : memory.verdicts)
-        require(Promise::reason, !reason.waiting_helps, slurm_.now,
-                fmt::format("job {} waits for ever, but is told that waiting helps: {}", id.text(), reason.line()));
-    const auto& state = memory.app;
+void App::check_all_closed(const app::State& state) const {
     require(Promise::charge,
             books_.reservations().empty() && state.asks.empty() && state.held.empty() && state.cancellations.empty(),
             slurm_.now, "something was never closed");

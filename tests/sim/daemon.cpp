@@ -186,6 +186,9 @@ void Daemon::settle() {
 
 Time Daemon::wake_at() const { return app && !down_ ? std::min(wake_at_, app->wake_at(memory_.app)) : wake_at_; }
 
-void Daemon::check_at_rest() const { app ? app->check_at_rest(memory_) : promises.check_at_rest(memory_); }
+void Daemon::check_at_rest() const {
+    promises.check_last_reasons(memory_);
+    app ? app->check_all_closed(memory_.app) : promises.check_all_closed();
+}
 
 } // namespace gpuresv::sim

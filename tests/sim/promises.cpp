@@ -167,11 +167,14 @@ void Promises::check_jobs(const Memory& memory) const {
     check_reasons(memory);
 }
 
-void Promises::check_at_rest(const Memory& memory) const {
+void Promises::check_last_reasons(const Memory& memory) const {
     for (const auto& [id, reason] : memory.verdicts)
         require(Promise::reason, !reason.waiting_helps, [&id = id, &reason = reason] {
             return fmt::format("job {} waits for ever, but is told that waiting helps: {}", id.text(), reason.line());
         });
+}
+
+void Promises::check_all_closed() const {
     for (const auto& [id, reservation] : books_.reservations())
         require(Promise::charge, reservation.standing,
                 [id = id] { return fmt::format("reservation {} was never closed", id); });

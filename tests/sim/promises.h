@@ -64,7 +64,8 @@ public:
     void check_jobs(const Memory& memory) const;
     void daemon_died();
     // Once all nodes are back and nothing is left to happen.
-    void check_at_rest(const Memory& memory) const;
+    void check_last_reasons(const Memory& memory) const;
+    void check_all_closed() const;
     void require(Promise promise, bool kept, const std::function<std::string()>& how) const;
 
     void time_passes(Time next) override;

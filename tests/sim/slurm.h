@@ -46,7 +46,6 @@ struct Task {
     bool waits_for_gpus() const { return state && job.phase == Job::Phase::pending; }
     bool released() const { return waits_for_gpus() && job.grant(); }
     int gpus() const { return total_of(gpus_of(job.allocation)); }
-    const std::string& gpu_class() const { return job.allocation.front().gpus.front().gpu_class; }
 };
 
 inline Duration limit_of(const JobRequest& request) { return request.time_limit.value_or(24h * 365); }

@@ -172,6 +172,24 @@ TEST(an_extension_does_not_give_away_its_own_nodes) {
     expect_every_booking_to_have_its_gpus(site);
 }
 
+// Jobs may have been warned or stopped for the nodes of one that is open or about to be.
+TEST(a_lease_moves_only_bookings_that_are_far_off) {
+    Site site;
+    const auto open = put(site, "g1", 1, 0, 3);
+    const auto far = put(site, "g1", 2, 2, 3);
+    const JobRequest request{.gres = {.per_node = "gres/gpu:2"}, .time_limit = 4h, .constraint = "a40"};
+    site.seen.jobs.push_back({.id = {7},
+                              .record = 7,
+                              .user = alice.uid,
+                              .held = true,
+                              .state = std::make_shared<JobState>(JobState{.request = request, .since = monday})});
+    Memory memory;
+    site.change([&](Board& board) { decide(site.world(), board.books, memory, monday); });
+    EXPECT_EQ(site.books.runs().size(), 1U);
+    EXPECT_EQ(join(nodes_of(site.get(open).placement)), "g1");
+    EXPECT_EQ(join(nodes_of(site.get(far).placement)), "g2");
+}
+
 TEST(maintenance_and_nodes_out_of_service_cannot_be_booked) {
     Site site;
     site.seen.cluster.nodes[0].up = false;
