@@ -34,8 +34,8 @@ void create_key(Invocation& invocation) {
                quote(answer["name"].text()));
     fmt::print("{}\n", plain(answer["key"]));
     if (answer["scope"].text() == "read_write")
-        fmt::print(stderr,
-                   "From its first use until it is revoked, no-shows are left to the controller that holds it.\n");
+        fmt::print(stderr, "Once a controller has used it on this ledger, no-shows are left to that controller until "
+                           "it is revoked.\n");
 }
 
 void list_keys(Invocation& invocation) {

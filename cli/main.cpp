@@ -43,6 +43,22 @@ void add_commands(CLI::App& top) {
     }
 }
 
+// Also for sbatch's options that have another name here.
+std::string hint_for(std::string_view word, const Names& known) {
+    static const std::map<std::string_view, std::string> own_names{
+        {"--account", "--workspace"}, {"--begin", "--start"}, {"--job-name", "--name"}, {"--time", "--duration"}};
+    const auto own = own_names.find(word);
+    return suggestion(own == own_names.end() ? word : own->second, known);
+}
+
+bool has_taken_a_value(const CLI::App& parser) {
+    return !parser
+                .get_options([](const CLI::Option* option) {
+                    return option->nonpositional() && option->get_expected_min() > 0 && option->count() > 0;
+                })
+                .empty();
+}
+
 // Names the first word that was not understood, and what may have been meant.
 void refuse_extras(const CLI::App& parser) {
     const auto extras = parser.remaining();
@@ -56,31 +72,44 @@ void refuse_extras(const CLI::App& parser) {
     for (const auto* option : parser.get_options())
         known.push_back(option->get_name());
     const auto word = cut(extras.front(), '=').first;
-    const auto hint = suggestion(word, known);
-    const bool stray_value = hint.empty() && parser.get_parent() && !word.starts_with('-');
-    throw malformed(fmt::format("{} is not understood.{}{} See --help.", quote(word), hint,
-                                stray_value ? " Put a value with blanks in quotes." : ""));
+    auto hint = hint_for(word, known);
+    if (hint.empty() && !word.starts_with('-') && has_taken_a_value(parser))
+        hint = " Put a value with blanks in quotes.";
+    const auto examples = hint.empty() && parser.get_parent() ? parser.get_footer() : "";
+    throw malformed(fmt::format("{} is not understood.{} See --help.{}", quote(word), hint,
+                                examples.empty() ? "" : '\n' + examples));
+}
+
+std::string value_of(const CommandOption& option, const std::string& name, const Names& typed) {
+    if (option.value.empty()) {
+        if (std::count(typed.begin(), typed.end(), "true") != std::ssize(typed))
+            throw malformed(name + " takes no value. Give it alone, or leave it out.");
+        return "true";
+    }
+    auto value = join(typed, ",");
+    const bool positional = !name.starts_with('-');
+    // As after a shell variable that is not set. The option that it swallowed may be --dry-run.
+    if (!positional && value.starts_with("--"))
+        throw malformed(fmt::format("{} needs a value, not {}.", name, quote(value)));
+    // Json would put question marks in, and the user would get another name than they typed.
+    if (Json(value).text() != value || (positional && value.empty()))
+        throw malformed(name + " is empty, or is not UTF-8.");
+    return value;
 }
 
 Json arguments_of(const CLI::App& parser, const Command& command) {
     auto arguments = Json::object();
     for (const auto& option : command.options) {
-        const auto* parsed = parser.get_option(std::string(cut(option.names, ',').first));
-        if (parsed->count() == 0)
-            continue;
-        const auto value = option.value.empty() ? "true" : join(parsed->results(), ",");
-        // Json would put question marks in, and the user would get another name than they typed.
-        if (Json(value).text() != value || (value.empty() && !option.names.starts_with('-')))
-            throw malformed(fmt::format("{} is empty, or is not UTF-8.", cut(option.names, ',').first));
-        arguments.set(option.key(), value);
+        const std::string name(cut(option.names, ',').first);
+        if (const auto& typed = parser.get_option(name)->results(); !typed.empty())
+            arguments.set(option.key(), value_of(option, name, typed));
     }
     return arguments;
 }
 
 void remark_on_mode(const std::string& mode) {
     if (mode == name_of(Mode::observe))
-        fmt::print(stderr, "gpuresv only observes: this is what would happen. Nothing is really booked, charged, held "
-                           "or stopped.\n");
+        fmt::print(stderr, "gpuresv only observes: nothing is really booked, charged, held or stopped.\n");
     if (mode == name_of(Mode::disabled))
         fmt::print(stderr, "gpuresv is turned off: Slurm alone runs the jobs, and bookings are refunded meanwhile.\n");
 }

@@ -20,7 +20,8 @@ void status(Invocation& invocation) {
                  {"GPUS", "gpus"},
                  {"IN SERVICE", "in_service"},
                  {"GUARANTEED", "guaranteed"},
-                 {"OVERSTAYING", "overstaying"}},
+                 {"OVERSTAYING", "overstaying"},
+                 {"BEST-EFFORT", "best_effort"}},
                 answer["classes"].items());
     for (const auto& problem : answer["problems"].items())
         fmt::print("\n{} {}\n", coloured("Problem with", Tone::bad), plain(problem));

@@ -154,9 +154,9 @@ void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep)
         return *(person ? person : person = people.last_known(user));
     };
     const auto trial = mode_ == Mode::observe && config_->app ? std::optional(without_app(*config_)) : std::nullopt;
-    const auto& config = trial                                          ? *trial
-                         : Keys(store_.database()).serve_a_controller() ? config_without_no_shows_
-                                                                        : *config_;
+    // Where an app is the ledger, a key that writes is that app's, for its pushes.
+    const bool serves_a_controller = !config_->app && Keys(store_.database()).serve_a_controller();
+    const auto& config = trial ? *trial : serves_a_controller ? config_without_no_shows_ : *config_;
     Desk desk{{config, *seen_, directory, current_time()},
               books_,
               memory_,

@@ -58,7 +58,9 @@ HttpClient::Answer HttpClient::exchange(const std::string& method, const std::st
     }
     if (const auto result = curl_easy_perform(curl); result != CURLE_OK) {
         answer.failure = result == CURLE_WRITE_ERROR ? "The answer is too long" : curl_easy_strerror(result);
-        answer.may_have_arrived = result != CURLE_COULDNT_CONNECT && result != CURLE_COULDNT_RESOLVE_HOST;
+        long bytes_sent = 0;
+        curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &bytes_sent);
+        answer.may_have_arrived = bytes_sent > 0;
     }
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
     return answer;

@@ -96,8 +96,7 @@ Json show_usage(const Call& call) {
     return call.read([&](Desk& desk) {
         const Time end = given.time("end", desk.zone(), desk.now).value_or(desk.now + 1s);
         const Interval span{given.time("start", desk.zone(), desk.now).value_or(end - 24h * 30), end};
-        if (span.empty())
-            throw malformed("--end must lie after --start.");
+        require_in_order(span, desk.zone());
         std::map<std::pair<std::string, std::string>, Usage> rows;
         for (const auto& usage : desk.history.usage(call.scope(desk.config), span, ongoing_use(desk)))
             if ((!given.has("user") || usage.user == given.text("user")) &&

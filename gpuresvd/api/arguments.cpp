@@ -117,4 +117,10 @@ std::vector<cctz::civil_day> Arguments::days(const char* key, const Zone& zone, 
     return days;
 }
 
+void require_in_order(Interval span, const Zone& zone) {
+    if (span.empty())
+        throw malformed("The end, " + zone.text(span.end) + ", does not lie after the start, " + zone.text(span.start) +
+                        '.');
+}
+
 } // namespace gpuresv

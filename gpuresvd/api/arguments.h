@@ -35,4 +35,7 @@ private:
     Json values_;
 };
 
+// Refuses an empty one with both its times, since '17:00' or 'monday' may not have been read as it was meant.
+void require_in_order(Interval span, const Zone& zone);
+
 } // namespace gpuresv

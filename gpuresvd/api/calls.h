@@ -47,8 +47,7 @@ Json list_events(const Call& call);
 Json show_balance(const Call& call);
 Json show_usage(const Call& call);
 
-// cluster.cpp
-Json show_status(const Call& call);
+// maintenance.cpp
 Json list_maintenance(const Call& call);
 Json add_maintenance(const Call& call);
 
@@ -68,6 +67,7 @@ Json show_me(const Call& call);
 Response send_page_file(const Call& call);
 
 // monitoring.cpp
+Json show_status(const Call& call);
 Response show_health(const Call& call);
 Response show_metrics(const Call& call);
 

@@ -1,5 +1,8 @@
+#include "common/base/codec.h"
 #include "gpuresvd/api/calls.h"
 #include "gpuresvd/api/views.h"
+
+#include <fmt/core.h>
 
 namespace gpuresv {
 namespace {
@@ -9,7 +12,8 @@ using Samples = std::map<std::string, std::int64_t>;
 // The loop looks at Slurm every second or, on a large cluster, every twenty.
 constexpr Duration longest_silence = 1min;
 
-Samples gpus_by_state(const Desk& desk) {
+// By state.
+std::map<std::string, GpuCounts> gpus_in_use(const Desk& desk) {
     std::map<std::string, GpuCounts> used{{"guaranteed", {}}, {"overstaying", {}}, {"best_effort", {}}};
     for (const auto& [id, run] : desk.books.runs())
         for (const auto& [gpu_class, count] : run.gpus)
@@ -20,6 +24,11 @@ Samples gpus_by_state(const Desk& desk) {
     for (const auto* reservation : desk.books.unlisted())
         if (reservation->is_remote())
             add_to(used["guaranteed"], reservation->gpu_class(), reservation->gpu_total());
+    return used;
+}
+
+Samples gpus_by_state(const Desk& desk) {
+    const auto used = gpus_in_use(desk);
     Samples samples;
     for (const auto& [gpu_class, all] : desk.cluster().all_gpus()) {
         const auto labels = label("class", gpu_class) + ',';
@@ -60,11 +69,41 @@ Samples waits_by_code(const Desk& desk) {
 
 } // namespace
 
+Json show_status(const Call& call) {
+    const auto faults = call.service.faults();
+    return call.read([&](Desk& desk) {
+        const auto used = gpus_in_use(desk);
+        auto classes = Json::array();
+        for (const auto& name : desk.cluster().classes()) {
+            auto entry = Json::object({{"class", name},
+                                       {"gpus", count_of(desk.cluster().all_gpus(), name)},
+                                       {"in_service", count_of(desk.cluster().gpus_in_service(), name)}});
+            for (const auto& [state, gpus] : used)
+                entry.set(state, count_of(gpus, name));
+            classes.push(entry);
+        }
+        auto problems = Json::array();
+        for (const auto& [subject, problem] : desk.problems)
+            problems.push(fmt::format("{}: {}", subject, problem));
+        const auto& unlisted = desk.books.unlisted();
+        const auto leases = std::count_if(unlisted.begin(), unlisted.end(), std::not_fn(&Reservation::is_booking));
+        return Json::object({{"version", PACKAGE_VERSION},
+                             {"mode", name_of(desk.mode)},
+                             {"observed_at", time_json(desk.observed_at)},
+                             {"classes", classes},
+                             {"bookings", std::ssize(desk.books.reservations()) - leases},
+                             {"running_jobs", desk.books.runs().size()},
+                             {"waiting_jobs", desk.memory.verdicts.size()},
+                             {"problems", problems},
+                             {"faults", encode(faults)}});
+    });
+}
+
 Response show_health(const Call& call) {
     Response response;
     call.read([&](Desk& desk) {
         const bool healthy = desk.now - desk.observed_at <= longest_silence && !desk.problems.contains("slurm") &&
-                             !desk.problems.contains("ledger");
+                             !desk.problems.contains("ledger") && !desk.problems.contains("clock");
         // Only the subjects: anyone may ask, and the texts name users and files.
         auto subjects = Json::array();
         for (const auto& [subject, problem] : desk.problems)

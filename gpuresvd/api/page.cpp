@@ -85,6 +85,7 @@ Json show_me(const Call& call) {
     }
     return Json::object({{"user", call.person.name},
                          {"can_log_out", call.proof == Caller::Proof::login},
+                         {"mode", name_of(call.service.mode())},
                          {"workspaces", workspaces},
                          {"support_contact", text_or_null(config->support_contact)},
                          {"now", time_json(now)},

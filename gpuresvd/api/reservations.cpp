@@ -44,9 +44,13 @@ std::optional<Repeat> repeat_from(const Arguments& given, const World& world) {
 BookingRequest booking_from(const Arguments& given, const World& world) {
     auto request = shape_from(given, world);
     if (const auto end = given.time("end", world.zone(), world.now)) {
-        if (given.has("duration") || !request.start || *end <= *request.start)
-            throw malformed("--end must lie after a fixed --start, and goes without --duration.");
-        request.duration = *end - std::max(*request.start, world.now);
+        if (given.has("duration"))
+            throw malformed("Give --end or --duration, not both.");
+        if (!request.start)
+            throw malformed("--start asap needs --duration, not --end.");
+        const Interval span{std::max(*request.start, world.now), *end};
+        require_in_order(span, world.zone());
+        request.duration = span.length();
     } else {
         given.require("duration");
     }
@@ -83,7 +87,8 @@ ReservationId id_named(const Call& call, const Desk& desk) {
             named.push_back(booking);
     }
     if (named.empty())
-        throw not_found("You have no booking called " + quote(call.subject) + '.' + suggestion(call.subject, names));
+        throw not_found("You have no booking called " + quote(call.subject) + '.' + suggestion(call.subject, names) +
+                        " One that is over goes by its number in 'gpuresv list --all'.");
     for (const auto* booking : named)
         if (booking != named.front() &&
             (booking->series == ReservationId::none || booking->series != named.front()->series))

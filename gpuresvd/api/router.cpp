@@ -30,6 +30,15 @@ std::string subject_of(const Request& request, const Route& route) {
     return subject == path.end() ? "" : request.path.at(static_cast<std::size_t>(subject - path.begin()));
 }
 
+Arguments arguments_of(const Request& request, const Route& route) {
+    if (!route.arguments)
+        return {Json::object(), {}};
+    // Or a dry_run in the query would be passed over.
+    if (!request.body.empty() && !request.query.keys().empty())
+        throw malformed("Arguments go in the query or the body, not both.");
+    return {request.arguments(), *route.arguments};
+}
+
 } // namespace
 
 void Router::count_request(const Person& sender) {
@@ -66,7 +75,7 @@ Response Router::answer(const Request& request, const Route& route, const Caller
                     caller.proof,
                     *caller.person,
                     subject_of(request, route),
-                    route.arguments ? Arguments(request.arguments(), *route.arguments) : Arguments(Json::object(), {})};
+                    arguments_of(request, route)};
     if (const auto* whole = std::get_if<Route::Whole>(&route.call))
         return (*whole)(call);
     return {.body = std::get<Route::Plain>(route.call)(call).dump(),

@@ -3,6 +3,7 @@
 interface Me {
   user: string;
   can_log_out: boolean;
+  mode: "enforce"|"observe"|"disabled";
   workspaces: {name: string; manager: boolean; team_mode: boolean; default: boolean}[];
   support_contact: string|null;
   now: string;

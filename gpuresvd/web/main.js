@@ -11,6 +11,11 @@ import {loadReservations} from "./reservations.js";
 import {loadWorkspace} from "./workspace.js";
 
 const refreshEvery = 10_000;
+const modeNotes = {
+  enforce: "",
+  observe: "gpuresv only observes: nothing here is really booked, charged, held or stopped.",
+  disabled: "gpuresv is turned off: Slurm alone runs the jobs, and bookings are refunded meanwhile."
+};
 
 /**
  * Each fetches what its view needs, and returns the function that shows it.
@@ -67,6 +72,7 @@ async function refresh() {
     if (own !== refreshes) return;
     show();
     warnOfRisk(jobs);
+    fill(part("mode"), modeNotes[me.mode]);
     fill(part("user"), me.user);
     part("log-out").hidden = !me.can_log_out;
     part("workspace-link").hidden = !manages;

@@ -329,13 +329,14 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [class, gpus, in_service, guaranteed, overstaying]
+                      required: [class, gpus, in_service, guaranteed, overstaying, best_effort]
                       properties:
                         class: { type: string }
                         gpus: { type: integer }
                         in_service: { type: integer }
                         guaranteed: { type: integer }
                         overstaying: { type: integer }
+                        best_effort: { type: integer }
         default: { $ref: "#/components/responses/Refusal" }
   /api/v1/maintenance:
     get:
@@ -555,10 +556,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [user, can_log_out, workspaces, support_contact, now, zone]
+                required: [user, can_log_out, mode, workspaces, support_contact, now, zone]
                 properties:
                   user: { type: string }
                   can_log_out: { type: boolean }
+                  mode: { enum: [enforce, observe, disabled] }
                   support_contact: { type: [string, "null"] }
                   now: { $ref: "#/components/schemas/Time" }
                   workspaces:
@@ -802,7 +804,7 @@ paths:
           description: It can.
           content: { application/json: { schema: { $ref: "#/components/schemas/Health" } } }
         "503":
-          description: Slurm or the ledger fails, or the loop is stuck. A refusal until Slurm has first answered.
+          description: Slurm, the ledger or the clock fails, or the loop is stuck. A refusal until Slurm has first answered.
           content:
             application/json:
               schema: { oneOf: [{ $ref: "#/components/schemas/Health" }, { $ref: "#/components/schemas/Refusal" }] }

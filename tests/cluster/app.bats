@@ -229,6 +229,15 @@ load app
     all_as_described
 }
 
+@test "a push does not keep the daemon from releasing no-shows" {
+    configure <<<'no_show = "2s"'
+    start_app && use_app
+    eventually gets 200 applied bearing "$(new_key app --scope read_write)" POST /api/reservations/push '{"reservations": []}'
+    booking=$(book_at_app bob 2 now 1h --class large)
+    start alice --gres=gpu:large:2 -t 5
+    at_app reservation_is "$booking" state no_show
+}
+
 @test "best-effort and heterogeneous jobs, long lists, a group's spelling and no-shows go through the app" {
     configure <<<$'best_effort = true\nno_show = "2s"'
     start_app 'best_effort = true' && use_app

@@ -140,6 +140,7 @@ def busy_week() -> None:
 def mouse(page: Page) -> None:
     busy_week()
     page.log_in("alice")
+    assert not page.find("#mode").is_displayed()
     equal([page.cell(*at).text for at in ((0, 0), (1, 7), (1, 8), (1, 13))], ["", "8", "4", "0"])
     assert "maintenance" in page.cell(4, 6).get_attribute("aria-label")
 
@@ -370,6 +371,14 @@ def refusals(page: Page) -> None:
     equal(gpuresv("alice", "list"), [])
 
 
+def standby(page: Page) -> None:
+    page.log_in("alice")
+    page.shows("#mode", "only observes")
+    gpuresv("root", "admin", "disable")
+    page.open("jobs")
+    page.shows("#mode", "is turned off")
+
+
 def clock_change(page: Page) -> None:
     """The cluster's zone is Los Angeles."""
     page.log_in("alice")
@@ -386,7 +395,7 @@ def clock_change(page: Page) -> None:
     equal(readings, [[0, "03:00 03:00 PDT"], [2, "01:00 PST 04:00 PDT"], [2, "01:00 PDT 02:00 PST"], [1, "02:00 03:00 PST"]])
 
 
-story = {story.__name__: story for story in (mouse, keyboard, phone, manager, proxy, refusals, clock_change)}[sys.argv[1]]
+story = {story.__name__: story for story in (mouse, keyboard, phone, manager, proxy, refusals, standby, clock_change)}[sys.argv[1]]
 browser = Page(phone=story is phone)
 try:
     story(browser)

@@ -182,6 +182,7 @@ step_clock() { echo "$1" >clock.new && mv clock.new clock; }
         step_clock "${jump% *}"
         eventually has_problem "clock: .*jumped ${jump#* } by .*reload gpuresvd if it is right"
         refused 3 "clock has jumped ${jump#* }.*Nothing was changed" alice gpuresv cancel "$booking"
+        has "$(curl --noproxy '*' -s "$GPURESV_URL/health")" '"healthy":false'
         waiting=$(submit carol -G1 -t 5)
         await_reason "$waiting" "^ServiceUnavailable: the controller's clock"
         equal "$(why "$waiting" code) $(why "$waiting" waiting_helps)" 'ServiceUnavailable true'

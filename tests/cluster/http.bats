@@ -166,6 +166,7 @@ metric_is() { equal "$(metric "$1")" "$2"; }
         '{"class": "medium", "duration": "1h", "repeat": "daily", "until": "now+30000days"}'
     gets 422 'Not JSON' bearing "$token" POST /api/v1/reservations "$(printf '[%.0s' {1..9000})"
     gets 422 'no argument' bearing "$token" GET '/api/v1/status?%ff=%ff'
+    gets 422 'query or the body, not both' bearing "$token" POST '/api/v1/reservations?dry_run' '{"class": "medium", "duration": "1h"}'
     gets 404 . http GET /..%2f..%2fetc%2fpasswd
     gets 404 . http GET '/%3Cscript%3E'
     file_has headers 'Content-Type: application/json' nosniff "default-src 'none'" "frame-ancestors 'none'"
@@ -202,6 +203,20 @@ metric_is() { equal "$(metric "$1")" "$2"; }
         curl --noproxy '*' -sf --rate 100/s -H "Authorization: Bearer $token" "$GPURESV_URL/api/v1/$target#[1-40]" >/dev/null
     done
     between $(($(metric pass_seconds_count) - before)) 0 $((SECONDS - began + 15))
+}
+
+@test "status and metrics agree on best-effort jobs and on other controllers' leases" {
+    configure <<<'best_effort = true'
+    start bob --gres=gpu:medium:1 --gpuresv-best-effort
+    key=$(new_key app --scope read_write)
+    class=$(with "$key" GET /api/gpu-classes | jq '.[] | select(.name == "medium") | .id')
+    gets 201 . with "$key" POST /api/reservations "$(jq -cn "{on_demand: true, idempotency_key: \"a\", username: \"alice\",
+        group_name: \"default\", gpu_class_id: $class, gpu_count: 2, duration_seconds: 600}")"
+    for count in guaranteed=2 overstaying=0 best_effort=1; do
+        metric_is "gpus{class=\"medium\",state=\"${count%=*}\"}" "${count#*=}"
+        equal "$(gpuresv status --json | jq ".classes[] | select(.class == \"medium\") | .${count%=*}")" "${count#*=}"
+    done
+    has "$(gpuresv status)" 'GUARANTEED +OVERSTAYING +BEST-EFFORT' 'medium +8 +8 +2 +0 +1'
 }
 
 @test "metrics count GPUs, waits, lateness and preemptions, and health follows slurmctld" {

@@ -42,6 +42,11 @@ browse() { no_proxy='*' /usr/bin/python3 "$BATS_TEST_DIRNAME/browser.py" "$1" 3>
     browse refusals
 }
 
+@test "the page says when gpuresv only observes, or is turned off" {
+    in_zone <<<'mode = "observe"'
+    browse standby
+}
+
 @test "the page counts the hours of the cluster's zone across clock changes" {
     configure <<<'timezone = "America/Los_Angeles"'
     browse clock_change

@@ -1,4 +1,3 @@
-#include "common/base/codec.h"
 #include "common/slurm/library.h"
 #include "common/slurm/reservations.h"
 #include "gpuresvd/api/calls.h"
@@ -21,6 +20,15 @@ Json window_json(const Window& window) {
                          {"floating", window.floating}});
 }
 
+std::string unused_name(const Desk& desk, Time start) {
+    const auto stem = "maint_" + utc_text(Zone().at(desk.zone().local(start))).substr(0, 10);
+    auto name = stem;
+    const auto has_it = [&](const Window& window) { return window.name == name; };
+    for (int count = 2; std::any_of(desk.seen.windows.begin(), desk.seen.windows.end(), has_it); ++count)
+        name = fmt::format("{}_{}", stem, count);
+    return name;
+}
+
 Window window_from(const Arguments& given, const Desk& desk) {
     given.require("start");
     given.require("duration");
@@ -30,14 +38,12 @@ Window window_from(const Arguments& given, const Desk& desk) {
     Window window{.name = given.text("name"),
                   .span = {std::max(start, desk.now), std::max(start, desk.now) + given.duration("duration")},
                   .maintenance = true};
+    if (given.has("name") && trim(window.name).empty())
+        throw malformed("--name is empty. Leave it out for a name with the date.");
     if (window.name.starts_with(own_prefix))
         throw malformed(fmt::format("--name: names that begin with {} are gpuresv's own.", own_prefix));
-    const auto stem = "maint_" + utc_text(Zone().at(desk.zone().local(start))).substr(0, 10);
-    const auto taken = [&](const Window& other) { return other.name == window.name; };
-    for (int count = 1;
-         !given.has("name") && (count == 1 || std::any_of(desk.seen.windows.begin(), desk.seen.windows.end(), taken));
-         ++count)
-        window.name = count == 1 ? stem : fmt::format("{}_{}", stem, count);
+    if (window.name.empty())
+        window.name = unused_name(desk, start);
 
     const bool all = !given.has("nodes") || lower(given.text("nodes")) == "all";
     for (const auto& name : all ? desk.seen.all_nodes : slurm::expand_hosts(given.text("nodes"))) {
@@ -81,38 +87,6 @@ Json effects_of(const Window& window, Desk& desk) {
 }
 
 } // namespace
-
-Json show_status(const Call& call) {
-    const auto faults = call.service.faults();
-    return call.read([&](Desk& desk) {
-        GpuCounts guaranteed;
-        GpuCounts overstaying;
-        for (const auto& [id, run] : desk.books.runs())
-            for (const auto& entry : run.gpus)
-                add_to(run.guarantee > desk.now ? guaranteed : overstaying, entry.gpu_class, entry.count);
-        auto classes = Json::array();
-        for (const auto& name : desk.cluster().classes())
-            classes.push(Json::object({{"class", name},
-                                       {"gpus", count_of(desk.cluster().all_gpus(), name)},
-                                       {"in_service", count_of(desk.cluster().gpus_in_service(), name)},
-                                       {"guaranteed", count_of(guaranteed, name)},
-                                       {"overstaying", count_of(overstaying, name)}}));
-        auto problems = Json::array();
-        for (const auto& [subject, problem] : desk.problems)
-            problems.push(fmt::format("{}: {}", subject, problem));
-        const auto& unlisted = desk.books.unlisted();
-        const auto leases = std::count_if(unlisted.begin(), unlisted.end(), std::not_fn(&Reservation::is_booking));
-        return Json::object({{"version", PACKAGE_VERSION},
-                             {"mode", name_of(desk.mode)},
-                             {"observed_at", time_json(desk.observed_at)},
-                             {"classes", classes},
-                             {"bookings", std::ssize(desk.books.reservations()) - leases},
-                             {"running_jobs", desk.books.runs().size()},
-                             {"waiting_jobs", desk.memory.verdicts.size()},
-                             {"problems", problems},
-                             {"faults", encode(faults)}});
-    });
-}
 
 Json list_maintenance(const Call& call) {
     // The command may follow an scontrol at once. Open pages ask all day, and would keep the loop polling slurmctld.
