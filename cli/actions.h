@@ -22,13 +22,16 @@ void why(Invocation& invocation);
 void events(Invocation& invocation);
 
 void web(Invocation& invocation);
+
 void create_key(Invocation& invocation);
 void list_keys(Invocation& invocation);
 void revoke_key(Invocation& invocation);
 
 void status(Invocation& invocation);
+
 void maintenance(Invocation& invocation);
 void add_maintenance(Invocation& invocation);
+
 void backup(Invocation& invocation);
 void restore(Invocation& invocation);
 

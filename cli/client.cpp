@@ -71,8 +71,7 @@ Json Client::call(const std::string& method, const Names& path, const Json& argu
         return Json::parse(transfer(method, path, "", arguments.dump()));
     std::string query;
     for (const auto& key : arguments.keys())
-        query += (query.empty() ? '?' : '&') + key + '=' +
-                 url_escaped(arguments[key].is_text() ? arguments[key].text() : arguments[key].dump());
+        query += (query.empty() ? '?' : '&') + key + '=' + url_escaped(argument_text(arguments[key]));
     return Json::parse(transfer(method, path, query, ""));
 }
 

@@ -35,7 +35,7 @@ std::string Invocation::take(const std::string& key) {
         if (other != key)
             rest.set(other, arguments_[other]);
     arguments_ = rest;
-    return value.is_null() ? "" : value.is_text() ? value.text() : value.dump();
+    return value.is_null() ? "" : value.text();
 }
 
 int exit_status_of(const Refusal& refusal) {

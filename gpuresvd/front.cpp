@@ -30,7 +30,7 @@ std::string proxy_secret(const WebSettings& web) {
 } // namespace
 
 Front::Front(Service& service, Alarm& alarm, const StateFolder& folder)
-    : credentials_(service.people, folder.ledger()), router_(service, alarm, credentials_),
+    : ledger_(folder.ledger()), credentials_(service.people, ledger_), router_(service, alarm, ledger_, credentials_),
       plain_(listening_socket(SOCK_STREAM, service.config()->port), handler()) {
     reconfigure(*service.config());
 }

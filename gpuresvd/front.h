@@ -16,6 +16,7 @@ private:
     HttpServer::Handler handler();
     void serve_tls(const WebSettings& web);
 
+    SideLedger ledger_;
     Credentials credentials_;
     Router router_;
     HttpServer plain_;

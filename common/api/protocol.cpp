@@ -11,10 +11,15 @@
 namespace gpuresv {
 namespace {
 
+// In the order of Refusal::Kind.
 constexpr std::array<int, 8> statuses{422, 401, 403, 404, 409, 413, 429, 503};
 using Text = std::unique_ptr<char, decltype(&free)>;
 
 } // namespace
+
+Refusal unauthenticated(const std::string& detail) {
+    return {Refusal::Kind::unauthenticated, "unauthenticated", detail};
+}
 
 int http_status(Refusal::Kind kind) { return statuses.at(static_cast<std::size_t>(kind)); }
 
@@ -32,6 +37,8 @@ Refusal refusal_from(long status, const Json& body) {
             body["code"].text(), body["detail"].text(), body["retryable"].boolean(),
             not_before.is_null() ? std::nullopt : std::optional(parse_time(not_before.text(), Zone(), current_time()))};
 }
+
+std::string argument_text(const Json& value) { return value.is_text() ? value.text() : value.dump(); }
 
 std::string request_digest(std::string_view method, std::string_view target, std::string_view body) {
     return "gpuresv:" + sha256(fmt::format("{}\n{}\n{}", method, target, sha256(body)));
@@ -56,9 +63,8 @@ Credential read_credential(const std::string& text) {
     if (result == EMUNGE_SOCKET || result == EMUNGE_TIMEOUT)
         throw unavailable("munged does not answer on the controller.");
     if (result != EMUNGE_SUCCESS || !payload)
-        throw Refusal(Refusal::Kind::unauthenticated, "unauthenticated",
-                      fmt::format("The MUNGE credential is refused: {}.",
-                                  result == EMUNGE_SUCCESS ? "it names no request" : munge_strerror(result)));
+        throw unauthenticated(fmt::format("The MUNGE credential is refused: {}.",
+                                          result == EMUNGE_SUCCESS ? "it names no request" : munge_strerror(result)));
     return {Uid{user}, {payload.get(), static_cast<std::size_t>(length)}};
 }
 

@@ -12,9 +12,14 @@ inline constexpr auto timezone_header = "Gpuresv-Timezone";
 inline constexpr auto mode_header = "Gpuresv-Mode";
 inline constexpr std::string_view munge_scheme = "MUNGE ";
 
+Refusal unauthenticated(const std::string& detail);
+
 int http_status(Refusal::Kind kind);
 Json refusal_json(const Refusal& refusal);
 Refusal refusal_from(long status, const Json& body);
+
+// An argument may come as text or as a number or truth value, and means the same.
+std::string argument_text(const Json& value);
 
 // Stands for one request, so that a credential made for it serves no other.
 std::string request_digest(std::string_view method, std::string_view target, std::string_view body);

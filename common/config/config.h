@@ -47,6 +47,7 @@ struct GpuClass {
 };
 
 enum class BudgetPeriod { weekly, monthly, quarterly, open, unlimited };
+inline const Names period_names{"weekly", "monthly", "quarterly", "open", "never"};
 
 struct Workspace {
     std::string name;

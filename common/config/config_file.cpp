@@ -112,7 +112,7 @@ Workspace read_workspace(const std::string& name, TomlSection& section, const Co
     });
     section.read("member_budget", workspace.member_budget);
     section.read("pool_budget", workspace.pool_budget);
-    if (const auto period = section.choice("budget_period", {"weekly", "monthly", "quarterly", "open", "never"}))
+    if (const auto period = section.choice("budget_period", period_names))
         workspace.period = static_cast<BudgetPeriod>(*period);
     section.read("team_mode", workspace.team_mode);
     section.read("leases_only", workspace.leases_only);

@@ -8,8 +8,6 @@
 namespace gpuresv {
 namespace {
 
-constexpr std::array period_names{"weekly", "monthly", "quarterly", "open", "never"};
-
 Json purse_json(const Call& call, Desk& desk, const Workspace& workspace, std::optional<Uid> user, Time at,
                 bool may_see_entries) {
     const auto budget = user ? workspace.member_budget : workspace.pool_budget;

@@ -40,10 +40,7 @@ void admit(Board& board, const Ask& ask, const std::string& actor) {
 }
 
 Json row_with_key(const Call& call, const std::string& key) {
-    const auto config = call.service.config();
-    std::vector<Json> rows;
-    call.credentials.with_ledger(
-        [&](Database& ledger) { rows = rows_where(ledger, config->zone, "remote_key = ?", {key}); });
+    const auto rows = rows_where(call, "remote_key = ?", {key});
     return rows.empty() ? Json() : rows.front();
 }
 
@@ -67,7 +64,7 @@ std::vector<AppFields> ranked(std::vector<AppFields> candidates) {
 // Tries them one after the other and keeps nothing. By key, those that are denied.
 std::map<std::string, Refusal> denials_among(const Call& call, const std::vector<Ask>& asks) {
     std::map<std::string, Refusal> denials;
-    call.read([&](Desk& desk) {
+    call.look([&](Desk& desk) {
         auto board = desk.board();
         for (const auto& ask : asks) {
             try {
@@ -77,7 +74,6 @@ std::map<std::string, Refusal> denials_among(const Call& call, const std::vector
                     denials.emplace(ask.terms.key, refusal);
             }
         }
-        return Json();
     });
     return denials;
 }
@@ -92,7 +88,7 @@ Response admit_for_controller(const Call& call) {
     if (const auto earlier = row_with_key(call, key); !earlier.is_null())
         return {.body = earlier.dump()};
     auto ask = ask_from(call, given, "idempotency_key");
-    if (given.has("notes") && call.request.arguments()["notes"].dump() != R"("")")
+    if (!given.free_text("notes").empty())
         ask.terms.notes = given.text("notes", longest_notes);
     try {
         const auto made = call.change([&](Desk& desk) {

@@ -79,11 +79,7 @@ Json cancel_for_controller(const Call& call) {
         desk.books.close(reservation);
         return format_as(reservation.id);
     });
-    const auto config = call.service.config();
-    Json row;
-    call.credentials.with_ledger(
-        [&](Database& ledger) { row = rows_where(ledger, config->zone, "id = ?", {id.integer()}).at(0); });
-    return row;
+    return rows_where(call, "id = ?", {id.integer()}).at(0);
 }
 
 Json record_overstay(const Call& call) {
@@ -97,7 +93,7 @@ Json record_overstay(const Call& call) {
         throw malformed("end_utc must lie after start_utc.");
     Json recorded;
     // Held throughout, so that a repeat cannot overtake this request.
-    call.credentials.with_ledger([&](Database& ledger) {
+    call.ledger.with([&](Database& ledger) {
         call.service.transact([&](Desk& desk) {
             const auto parent = subject_of(call, desk);
             use.payer = parent.payer;
@@ -117,7 +113,7 @@ Json select_victims(const Call& call) {
     const auto needed = given.object("needed_by_class");
     // Equals stay in the controller's order, for it knows how much work each would lose.
     std::multimap<int, AppFields> in_order;
-    call.credentials.with_ledger([&](Database& ledger) {
+    call.ledger.with([&](Database& ledger) {
         for (const auto& candidate : given.list("candidates"))
             in_order.emplace(protection_of(ledger, candidate), candidate);
     });

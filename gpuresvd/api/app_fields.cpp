@@ -1,6 +1,6 @@
 #include "gpuresvd/api/app_fields.h"
 
-#include "common/base/refusal.h"
+#include "common/api/protocol.h"
 
 #include <fmt/core.h>
 
@@ -17,9 +17,7 @@ void AppFields::refuse(const char* key, const std::string& expected) const {
                              : fmt::format("{} is required.", key));
 }
 
-std::string AppFields::scalar(const char* key) const {
-    return values_[key].is_text() ? values_[key].text() : values_[key].dump();
-}
+std::string AppFields::scalar(const char* key) const { return argument_text(values_[key]); }
 
 bool AppFields::flag(const char* key) const {
     // Python writes True, and its web frameworks read that and 1.

@@ -62,7 +62,8 @@ void filter_by_time(Filter& filter, const AppFields& given, const Zone& zone) {
 void filter_by_holder(Filter& filter, const AppFields& given, const Call& call, const Config& config) {
     const std::string of_class = "body ->> '$.gpus[0].class' = ?";
     if (given.has("gpu_class_id")) {
-        const auto classes = decode<Names>(call.read([](Desk& desk) { return encode(desk.cluster().classes()); }));
+        Names classes;
+        call.look([&](Desk& desk) { classes = desk.cluster().classes(); });
         filter.add(of_class, {name_numbered(given.number("gpu_class_id"), classes).value_or("")});
     }
     if (given.has("gpu_class_name"))
@@ -105,12 +106,9 @@ Json list_rows(const Call& call) {
     filter.values.emplace_back(given.has("limit") ? given.number("limit", 1, longest_page) : usual_page);
     filter.values.emplace_back(given.has("offset") ? given.number("offset") : 0);
     auto list = Json::array();
-    call.credentials.with_ledger([&](Database& ledger) {
-        for (const auto& row :
-             rows_where(ledger, config->zone, join(filter.conditions, " AND ") + " ORDER BY start, id LIMIT ? OFFSET ?",
-                        filter.values))
-            list.push(row);
-    });
+    for (const auto& row :
+         rows_where(call, join(filter.conditions, " AND ") + " ORDER BY start, id LIMIT ? OFFSET ?", filter.values))
+        list.push(row);
     return list;
 }
 

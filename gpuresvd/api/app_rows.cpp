@@ -68,14 +68,17 @@ std::optional<std::string> name_numbered(std::int64_t number, const Names& names
     return std::nullopt;
 }
 
-std::vector<Json> rows_where(Database& ledger, const Zone& zone, const std::string& condition,
-                             const Database::Values& values) {
+std::vector<Json> rows_where(const Call& call, const std::string& condition, const Database::Values& values) {
+    const auto config = call.service.config();
     std::vector<Json> rows;
-    // The protocol has nothing that never ends, so a workspace's guaranteed_gpus are left out.
-    ledger.run("SELECT body, updated FROM reservations WHERE body ->> 'standing' IS NULL AND " + condition, values,
-               [&](const Database::Row& row) {
-                   rows.push_back(row_json(decode<Reservation>(Json::parse(row.text(0))), row.time(1), zone));
-               });
+    const auto add = [&](const Database::Row& row) {
+        rows.push_back(row_json(decode<Reservation>(Json::parse(row.text(0))), row.time(1), config->zone));
+    };
+    call.ledger.with([&](Database& ledger) {
+        // The protocol has nothing that never ends, so a workspace's guaranteed_gpus are left out.
+        ledger.run("SELECT body, updated FROM reservations WHERE body ->> 'standing' IS NULL AND " + condition, values,
+                   add);
+    });
     return rows;
 }
 

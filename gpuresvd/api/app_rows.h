@@ -1,10 +1,8 @@
 // The ledger's records as the reservation-app protocol shows them.
 #pragma once
 
-#include "common/base/json.h"
-#include "common/ledger/reservation.h"
-#include "common/ledger/sqlite.h"
 #include "gpuresvd/api/app_fields.h"
+#include "gpuresvd/api/calls.h"
 
 namespace gpuresv {
 
@@ -14,7 +12,6 @@ std::int64_t number_of(const std::string& name);
 std::optional<std::string> name_numbered(std::int64_t number, const Names& names);
 
 // The stored reservations that meet an SQL condition, which may go on with ORDER BY and LIMIT.
-std::vector<Json> rows_where(Database& ledger, const Zone& zone, const std::string& condition,
-                             const Database::Values& values);
+std::vector<Json> rows_where(const Call& call, const std::string& condition, const Database::Values& values);
 
 } // namespace gpuresv

@@ -1,6 +1,6 @@
 #include "gpuresvd/api/arguments.h"
 
-#include "common/base/refusal.h"
+#include "common/api/protocol.h"
 #include "common/base/typed_input.h"
 
 namespace gpuresv {
@@ -12,8 +12,6 @@ std::string option_name(std::string key) {
     std::replace(key.begin(), key.end(), '_', '-');
     return "--" + key;
 }
-
-std::string as_text(const Json& value) { return value.is_text() ? value.text() : value.dump(); }
 
 } // namespace
 
@@ -56,9 +54,9 @@ Names Arguments::texts(const char* key) const {
 bool Arguments::flag(const char* key) const {
     bool flag = false;
     with(key, [&](const Json& value) {
-        flag = as_text(value) == "true";
-        if (!flag && as_text(value) != "false")
-            throw malformed(quote(as_text(value)) + " is not true or false.");
+        flag = argument_text(value) == "true";
+        if (!flag && argument_text(value) != "false")
+            throw malformed(quote(argument_text(value)) + " is not true or false.");
     });
     return flag;
 }
@@ -66,9 +64,9 @@ bool Arguments::flag(const char* key) const {
 std::optional<std::int64_t> Arguments::number(const char* key) const {
     std::optional<std::int64_t> number;
     with(key, [&](const Json& value) {
-        number = parse_number<std::int64_t>(trim(as_text(value)));
+        number = parse_number<std::int64_t>(trim(argument_text(value)));
         if (!number)
-            throw malformed(quote(as_text(value)) + " is not a whole number.");
+            throw malformed(quote(argument_text(value)) + " is not a whole number.");
     });
     return number;
 }
@@ -94,7 +92,7 @@ Duration Arguments::duration(const char* key) const {
 std::int64_t Arguments::memory(const char* key) const {
     std::int64_t memory = 0;
     with(key, [&](const Json& value) {
-        memory = parse_memory(as_text(value));
+        memory = parse_memory(argument_text(value));
         if (memory == 0)
             throw malformed("Name an amount; leave the option out for the GPUs' share.");
     });

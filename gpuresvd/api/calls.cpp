@@ -10,9 +10,11 @@ constexpr Duration oldest_observation = 2min;
 
 } // namespace
 
+void Call::look(const std::function<void(Desk&)>& work) const { service.transact(work, Service::Keep::nothing); }
+
 Json Call::read(const std::function<Json(Desk&)>& work) const {
     Json answer;
-    service.transact([&](Desk& desk) { answer = work(desk); }, Service::Keep::nothing);
+    look([&](Desk& desk) { answer = work(desk); });
     return answer;
 }
 

@@ -11,6 +11,7 @@ namespace gpuresv {
 struct Call {
     Service& service;
     Alarm& alarm;
+    SideLedger& ledger;
     Credentials& credentials;
     const Request& request;
     Caller::Proof proof;
@@ -19,6 +20,8 @@ struct Call {
     std::string subject;
     Arguments arguments;
 
+    // Both keep nothing that `work` changes.
+    void look(const std::function<void(Desk&)>& work) const;
     Json read(const std::function<Json(Desk&)>& work) const;
     // Decides on a fresh observation, and returns once Slurm has been told. With --dry-run, nothing is kept.
     Json change(const std::function<Json(Desk&)>& work) const;
@@ -51,10 +54,14 @@ Json show_usage(const Call& call);
 Json list_maintenance(const Call& call);
 Json add_maintenance(const Call& call);
 
-// administration.cpp
+// backups.cpp
 Response back_up_ledger(const Call& call);
 Json restore_ledger(const Call& call);
+
+// report.cpp
 Json show_report(const Call& call);
+
+// keys.cpp
 Json create_key(const Call& call);
 Json list_keys(const Call& call);
 Json revoke_key(const Call& call);

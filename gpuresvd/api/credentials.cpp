@@ -17,11 +17,20 @@ std::shared_ptr<const Person> nobody(std::string name) {
     return std::make_shared<const Person>(Person{.uid = Uid{~0U}, .name = std::move(name), .known = false});
 }
 
-} // namespace
-
-Refusal unauthenticated(const std::string& detail) {
-    return {Refusal::Kind::unauthenticated, "unauthenticated", detail};
+ServiceKey use_key(Keys keys, const std::string& sent, bool writes) {
+    auto key = keys.in_force(sha256(sent));
+    if (!key)
+        throw unauthenticated("The service key is unknown, or has been revoked.");
+    if (writes && !key->may_write)
+        throw forbidden("The service key " + quote(key->name) + " is read_only.");
+    if (const Time now = current_time(); now - key->last_used.value_or(Time{}) >= last_used_step) {
+        key->last_used = now;
+        keys.put(*key);
+    }
+    return *key;
 }
+
+} // namespace
 
 void require_confidential(const Request& request) {
     if (!request.confidential)
@@ -39,11 +48,6 @@ void Credentials::trust_proxy(const std::string& secret, const std::string& user
     const std::lock_guard lock(proxy_mutex_);
     proxy_secret_hash_ = secret.empty() ? "" : sha256(secret);
     proxy_user_header_ = user_header;
-}
-
-void Credentials::with_ledger(const std::function<void(Database&)>& work) {
-    const std::lock_guard lock(database_mutex_);
-    work(database_);
 }
 
 Caller Credentials::by_munge(const Request& request) {
@@ -85,18 +89,9 @@ Caller Credentials::by_key(const Request& request, bool writes) {
     if (sent.empty())
         throw unauthenticated("This call needs a service key in X-API-Key.");
     require_confidential(request);
-    const std::lock_guard lock(database_mutex_);
-    Keys keys(database_);
-    auto key = keys.in_force(sha256(sent));
-    if (!key)
-        throw unauthenticated("The service key is unknown, or has been revoked.");
-    if (writes && !key->may_write)
-        throw forbidden("The service key " + quote(key->name) + " is read_only.");
-    if (const Time now = current_time(); now - key->last_used.value_or(Time{}) >= last_used_step) {
-        key->last_used = now;
-        keys.put(*key);
-    }
-    return {Caller::Proof::key, nobody("key " + key->name)};
+    std::string name;
+    ledger_.with([&](Database& ledger) { name = use_key(Keys(ledger), sent, writes).name; });
+    return {Caller::Proof::key, nobody("key " + name)};
 }
 
 Caller Credentials::identify(const Request& request, Audience audience) {

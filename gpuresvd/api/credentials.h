@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/ledger/keys.h"
+#include "gpuresvd/api/side_ledger.h"
 #include "gpuresvd/api/tokens.h"
 #include "gpuresvd/http_message.h"
 #include "gpuresvd/people.h"
@@ -30,23 +31,19 @@ struct Caller {
     std::string digest;
 };
 
-Refusal unauthenticated(const std::string& detail);
 // Throws a Refusal for a secret that came over a network in the clear.
 void require_confidential(const Request& request);
 
 // Safe to use from any thread.
 class Credentials {
 public:
-    Credentials(People& people, const std::string& ledger_path) : people_(people), database_(ledger_path) {}
+    Credentials(People& people, SideLedger& ledger) : people_(people), ledger_(ledger) {}
 
     // Throws a Refusal.
     Caller identify(const Request& request, Audience audience);
 
     // "" trusts none.
     void trust_proxy(const std::string& secret, const std::string& user_header);
-
-    // A connection of its own to the ledger, which the loop does not wait for.
-    void with_ledger(const std::function<void(Database&)>& work);
 
     Tokens links;
     Tokens logins;
@@ -58,8 +55,7 @@ private:
     Caller by_key(const Request& request, bool writes);
 
     People& people_;
-    std::mutex database_mutex_;
-    Database database_;
+    SideLedger& ledger_;
     std::mutex proxy_mutex_;
     std::string proxy_secret_hash_;
     std::string proxy_user_header_;

@@ -165,11 +165,10 @@ Json explain_job(const Call& call) {
     const auto id = parse_job(call.subject);
     call.alarm.ring_and_wait();
     std::uint32_t ungated = 0;
-    call.read([&](Desk& desk) {
+    call.look([&](Desk& desk) {
         if (const auto* job = find_job(desk.seen, id);
             job && !job->state && job->phase == Job::Phase::pending && !desk.problems.contains("slurm"))
             ungated = job->record;
-        return Json();
     });
     const auto slurms_reason = ungated == 0 ? "" : slurm::load_reason(ungated);
     return call.read([&](Desk& desk) { return explain(call, desk, id, slurms_reason); });

@@ -101,7 +101,7 @@ Json show_status(const Call& call) {
 
 Response show_health(const Call& call) {
     Response response;
-    call.read([&](Desk& desk) {
+    call.look([&](Desk& desk) {
         const bool healthy = desk.now - desk.observed_at <= longest_silence && !desk.problems.contains("slurm") &&
                              !desk.problems.contains("ledger") && !desk.problems.contains("clock");
         // Only the subjects: anyone may ask, and the texts name users and files.
@@ -112,14 +112,13 @@ Response show_health(const Call& call) {
             healthy ? 200 : 503,
             Json::object({{"healthy", healthy}, {"observed_at", time_json(desk.observed_at)}, {"problems", subjects}})
                 .dump()};
-        return Json();
     });
     return response;
 }
 
 Response show_metrics(const Call& call) {
     auto text = call.service.metrics.text();
-    call.read([&](Desk& desk) {
+    call.look([&](Desk& desk) {
         text += metric_text("gpus", "gauge", "Managed GPUs.", gpus_by_state(desk)) +
                 metric_text("booked_gpus", "gauge", "GPUs in open bookings, used or not.", booked_gpus(desk)) +
                 metric_text("waiting_jobs", "gauge", "Jobs that gpuresv keeps waiting.", waits_by_code(desk)) +
@@ -127,7 +126,6 @@ Response show_metrics(const Call& call) {
                             {{"", std::ssize(desk.problems)}}) +
                 metric_text("last_observation_timestamp_seconds", "gauge", "When Slurm last answered.",
                             {{"", to_unix(desk.observed_at)}});
-        return Json();
     });
     return {.body = text, .content_type = "text/plain; version=0.0.4; charset=utf-8"};
 }

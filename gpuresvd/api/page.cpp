@@ -1,3 +1,4 @@
+#include "common/api/protocol.h"
 #include "gpuresvd/api/calls.h"
 #include "gpuresvd/api/views.h"
 #include "gpuresvd/page_files.h"

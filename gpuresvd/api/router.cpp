@@ -70,6 +70,7 @@ Response Router::answer(const Request& request, const Route& route, const Caller
         throw unavailable("This gpuresv only observes, so its ledger takes no change from a controller for now.");
     const Call call{service_,
                     alarm_,
+                    ledger_,
                     credentials_,
                     request,
                     caller.proof,

@@ -8,8 +8,8 @@ namespace gpuresv {
 
 class Router {
 public:
-    Router(Service& service, Alarm& alarm, Credentials& credentials)
-        : service_(service), alarm_(alarm), credentials_(credentials) {}
+    Router(Service& service, Alarm& alarm, SideLedger& ledger, Credentials& credentials)
+        : service_(service), alarm_(alarm), ledger_(ledger), credentials_(credentials) {}
 
     Admission admit(const Request& request);
 
@@ -19,6 +19,7 @@ private:
 
     Service& service_;
     Alarm& alarm_;
+    SideLedger& ledger_;
     Credentials& credentials_;
     std::mutex mutex_;
     Time counted_second_;

@@ -7,7 +7,8 @@ load http
 load app
 
 @test "a job waits for its booking at the app behind a fence, and CPU-only jobs cannot take its cores" {
-    start_app && use_app 'poll = "1h"'
+    start_app
+    use_app 'poll = "1h"'
     # No poll is due, so it is the submission that has the booking fetched.
     booking=$(at_app book alice 3 now+12 10m)
     job=$(submit alice --gres=gpu:medium:3 -c 12 -t 5 --wrap 'env; sleep 900')
@@ -26,7 +27,8 @@ load app
 }
 
 @test "sbatch, srun and salloc get leases from the app, wait when the class is full, and pay for the time used" {
-    start_app && use_app
+    start_app
+    use_app
     has "$(bob timeout 20 srun -G1 -t 5 printenv GPURESV_GUARANTEED_UNTIL)" '^20..-..-..T..:..:..Z$'
     has "$(bob timeout 20 salloc -G1 -t 5 srun printenv GPURESV_RESERVATION)" '^2$'
     first=$(start alice --gres=gpu:large:2 -t 60)
@@ -48,7 +50,8 @@ load app
 }
 
 @test "an overstayer is warned and stopped for a booking at the app, which is told of the overstay" {
-    start_app && use_app 'poll = "5s"'
+    start_app
+    use_app 'poll = "5s"'
     own=$(at_app book alice 2 now 6s --class large)
     victim=$(start alice --gres=gpu:large:2 --reservation "$own" --no-requeue --wrap 'trap "date +%s >term" TERM; while :; do sleep 0.1; done')
     eventually is_overstaying "$victim"
@@ -67,7 +70,8 @@ load app
 }
 
 @test "the app refuses a booking that collides with a guarantee, and commands that belong there say where to go" {
-    start_app && use_app
+    start_app
+    use_app
     job=$(start alice --gres=gpu:large:1 -t 30)
     refused 1 'The next slot that fits starts at 20' at_app bob gpuresv book --class large --gpus 2 --duration 1h
     booking=$(book_at_app bob 1 now+600 1h)
@@ -87,7 +91,8 @@ load app
 }
 
 @test "killing the daemon and restarting slurmctld lose no booking, no job and no refund" {
-    start_app && use_app
+    start_app
+    use_app
     booking=$(book_at_app alice 2 now+12 10m)
     booked=$(submit alice --gres=gpu:medium:2 -t 5)
     running=$(start bob --gres=gpu:large:1 -t 5)
@@ -109,7 +114,8 @@ load app
 }
 
 @test "an extension at the app grows the guarantee, a booking replaces a lease, and a cancel stops the job" {
-    start_app && use_app
+    start_app
+    use_app
     booking=$(at_app book alice 2 now 2m)
     job=$(start alice --gres=gpu:medium:2 -t 60 --no-requeue)
     at_app alice gpuresv extend "$booking" --by 10m
@@ -127,7 +133,8 @@ load app
 }
 
 @test "a booking that the app supersedes hands its jobs to the one that continues it" {
-    start_app && use_app
+    start_app
+    use_app
     old=$(at_app book alice 2 now 5m --class large)
     job=$(start alice --gres=gpu:large:2 -t 60)
     put patch.json "{\"$old\": {\"cancel_reason\": \"superseded\"}, \"$((old + 1))\": {\"continued_from_id\": $old}}"
@@ -144,7 +151,8 @@ load app
 }
 
 @test "a refusal is shown in the app's own words, and the app is not pestered" {
-    start_app $'[workspace.default]\nmember_budget = 1\n[workspace.lab]\nmembers = ["carol"]' && use_app 'poll = "30s"'
+    start_app $'[workspace.default]\nmember_budget = 1\n[workspace.lab]\nmembers = ["carol"]'
+    use_app 'poll = "30s"'
     first=$(start alice -G1 -t 50)
     waiting=$(submit alice --gres=gpu:medium:1 -t 50 --array 1-5)
     await_reason "$waiting" "^OnDemandLeaseDenied: its owner's budget does not cover it; clears at "
@@ -170,7 +178,8 @@ load app
 }
 
 @test "a waiting lease reclaims only once the app would grant it" {
-    start_app && use_app
+    start_app
+    use_app
     victim=$(start alice --gres=gpu:large:2 --reservation "$(at_app book alice 2 now 5s --class large)" --no-requeue)
     put answer.json '{"POST /api/reservations": [409, {"detail": "Not now."}]}'
     job=$(submit bob --gres=gpu:large:2 -t 5)
@@ -186,7 +195,8 @@ load app
 }
 
 @test "the app chooses among jobs and among victims, and a choice that fails is made here" {
-    start_app && use_app 'chooses_admissions = true' 'chooses_victims = true'
+    start_app
+    use_app 'chooses_admissions = true' 'chooses_victims = true'
     put answer.json '{"POST /api/reservations/ondemand-admission": [200, {"granted_pod_uids": ["nobody"]}]}'
     job=$(submit carol --gres=gpu:medium:1 -t 5)
     await_reason "$job" '^OnDemandLeaseDenied: the reservation app put other jobs first'
@@ -209,7 +219,8 @@ load app
 }
 
 @test "a push takes effect at once, needs a key, and the next poll has the last word" {
-    start_app && use_app 'poll = "1h"'
+    start_app
+    use_app 'poll = "1h"'
     key=$(new_key app --scope read_write)
     rows() { site=http://127.0.0.1:6831 with "$(</etc/slurm/app.key)" GET '/api/reservations?status=all' | jq -c "{reservations: ($1)}"; }
     booking=$(at_app book alice 2 now 10m)
@@ -231,7 +242,8 @@ load app
 
 @test "a push does not keep the daemon from releasing no-shows" {
     configure <<<'no_show = "2s"'
-    start_app && use_app
+    start_app
+    use_app
     eventually gets 200 applied bearing "$(new_key app --scope read_write)" POST /api/reservations/push '{"reservations": []}'
     booking=$(book_at_app bob 2 now 1h --class large)
     start alice --gres=gpu:large:2 -t 5
@@ -240,7 +252,8 @@ load app
 
 @test "best-effort and heterogeneous jobs, long lists, a group's spelling and no-shows go through the app" {
     configure <<<$'best_effort = true\nno_show = "2s"'
-    start_app 'best_effort = true' && use_app
+    start_app 'best_effort = true'
+    use_app
     idle=$(start carol --gres=gpu:medium:1 --gpuresv-best-effort)
     equal "$(app_leases "$idle" 'map(.kind) | join(" ")')" best_effort
     pair=$(submit alice --gres=gpu:medium:1 -t 5 : --gres=gpu:medium:2 -t 5)
@@ -261,7 +274,8 @@ load app
 }
 
 @test "a booking that the app accepts and the nodes cannot hold is reported, and recovers" {
-    start_app && use_app
+    start_app
+    use_app
     drain h1
     booking=$(book_at_app alice 2 now+600 1h --class large)
     eventually booking_event "$booking" ReservationDegraded 'loses 2 GPUs' 'About its cost, ask'

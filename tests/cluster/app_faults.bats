@@ -7,7 +7,8 @@ load app
 
 # An overstayer that a booked job is about to need, a job in its booking and one on a lease.
 fill_cluster() {
-    start_app && use_app
+    start_app
+    use_app
     overstayer=$(start alice --gres=gpu:large:2 --reservation "$(at_app book alice 2 now 5s --class large)" --no-requeue)
     guaranteed=$(start bob --gres=gpu:medium:2 --reservation "$(at_app book bob 2 now 1h)")
     leased=$(start carol --gres=gpu:medium:1 -t 60)
@@ -93,7 +94,8 @@ weathers() {
 }
 
 @test "a lease whose answer is lost is charged once, also across a crash" {
-    start_app && use_app
+    start_app
+    use_app
     put fault 'lost ^POST /api/reservations$'
     job=$(submit alice -G1 -t 30)
     eventually called '^POST /api/reservations$' 3
@@ -110,7 +112,8 @@ weathers() {
 }
 
 @test "a lease whose answer is lost and whose job is gone is given back" {
-    start_app && use_app
+    start_app
+    use_app
     put fault 'lost ^POST /api/reservations$'
     job=$(submit alice -G1 -t 30)
     eventually app_leases_are "$job" active
@@ -119,7 +122,8 @@ weathers() {
 }
 
 @test "a job gets no second lease while its first cannot be cancelled" {
-    start_app && use_app
+    start_app
+    use_app
     job=$(start alice -G1 -t 30)
     put fault 'error /cancel'
     scontrol requeue "$job"
@@ -152,7 +156,8 @@ weathers() {
 }
 
 @test "a known booking starts on free GPUs while the app is down" {
-    start_app && use_app
+    start_app
+    use_app
     booking=$(book_at_app alice 2 now+6 10m)
     put fault error
     eventually status_has 'HTTP status 502'

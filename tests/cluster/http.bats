@@ -51,7 +51,8 @@ metric_is() { equal "$(metric "$1")" "$2"; }
     as root PUT /api/v1/ledger @backup
     for target in / /main.js /health /metrics /nothing; do http GET "$target" >/dev/null; done
     configure <<<'grace = "3s"'
-    start_app && use_app
+    start_app
+    use_app
     eventually gets 200 applied bearing "$(new_key app --scope read_write)" POST /api/reservations/push '{"reservations": []}'
     openapi coverage <exchanges
 }

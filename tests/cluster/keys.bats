@@ -46,7 +46,8 @@ entries() { reservation "$1" 'entries | map(.what) | join(" ")'; }
     gpuresv admin key revoke 'a/b <i>'
     gets 401 revoked with "$reader" GET /api/reservations
     gpuresv admin restore before
-    sandbox-ctl kill gpuresvd && sandbox-ctl start gpuresvd
+    sandbox-ctl kill gpuresvd
+    sandbox-ctl start gpuresvd
     gets 401 revoked with "$reader" GET /api/reservations
     gets 200 . with "$key" GET /api/reservations
     all_as_described
@@ -60,7 +61,8 @@ entries() { reservation "$1" 'entries | map(.what) | join(" ")'; }
     done
     wait "${repeats[@]}"
     equal "$(sort ./?/status | paste -sd ' ') $(jq .id ./?/answer | sort -u)" '200 200 200 200 200 201 1'
-    sandbox-ctl kill gpuresvd && sandbox-ctl start gpuresvd
+    sandbox-ctl kill gpuresvd
+    sandbox-ctl start gpuresvd
     gets 200 '"id":1,"kind":"on_demand","status":"active".*"su_cost_user":2,' lease pod alice "$large" 2 3600
     equal "$(entries 1) $(free_now large)" 'leased 0'
     gets 409 '"capacity_physical","retryable":true}' lease other bob "$large" 1 60

@@ -98,7 +98,8 @@ EOF
 }
 
 @test "a reservation app gets its leases back, and is asked for no more" {
-    start_app && use_app
+    start_app
+    use_app
     leased=$(start alice -G1 -t 30)
     sed -i '1i mode = "observe"' /etc/slurm/gpuresv.toml
     sandbox-ctl reload gpuresvd

@@ -1,5 +1,4 @@
 #include "common/api/secrets.h"
-#include "common/observe/findings.h"
 #include "gpuresvd/api/calls.h"
 #include "gpuresvd/api/views.h"
 #include "gpuresvd/log.h"
@@ -11,7 +10,6 @@ namespace {
 
 constexpr std::size_t longest_key_name = 128;
 constexpr std::size_t shown_of_key = 15;
-constexpr int usual_findings = 20;
 
 Json key_json(const ServiceKey& key) {
     return Json::object({{"name", key.name},
@@ -32,26 +30,6 @@ Names names_in_force(Keys keys) {
 
 } // namespace
 
-Response back_up_ledger(const Call& call) {
-    return {.body = call.service.backup(), .content_type = "application/vnd.sqlite3"};
-}
-
-Json restore_ledger(const Call& call) {
-    // No key changes meanwhile, so none that is revoked can come back.
-    call.credentials.with_ledger([&](Database&) { call.service.restore(call.request.body); });
-    call.alarm.ring_and_wait();
-    return Json::object({{"restored", true}});
-}
-
-Json show_report(const Call& call) {
-    const auto& given = call.arguments;
-    const Time start = given.time("start", call.service.config()->zone, current_time()).value_or(Time{});
-    call.alarm.ring_and_wait();
-    return Findings(call.service.folder().findings())
-        .report(start, given.has("limit") ? given.count("limit") : usual_findings,
-                [&](Uid user) { return call.service.people.find(user)->name; });
-}
-
 Json create_key(const Call& call) {
     const auto name = call.arguments.text("name");
     if (name.empty() || name.size() > longest_key_name || name != printable(name) || name != trim(name))
@@ -62,7 +40,7 @@ Json create_key(const Call& call) {
         throw malformed("--scope: " + quote(scope) + " is not read_only or read_write.");
     const auto secret = "gpures_" + new_secret();
     const ServiceKey key{sha256(secret), name, secret.substr(0, shown_of_key), scope == "read_write", current_time()};
-    call.credentials.with_ledger([&](Database& ledger) {
+    call.ledger.with([&](Database& ledger) {
         if (contains(names_in_force(Keys(ledger)), name))
             throw denied("name_taken",
                          "There is already a key called " + quote(name) + ". Revoke it, or choose another name.");
@@ -74,7 +52,7 @@ Json create_key(const Call& call) {
 
 Json list_keys(const Call& call) {
     auto list = Json::array();
-    call.credentials.with_ledger([&](Database& ledger) {
+    call.ledger.with([&](Database& ledger) {
         for (const auto& key : Keys(ledger).all())
             list.push(key_json(key));
     });
@@ -83,7 +61,7 @@ Json list_keys(const Call& call) {
 
 Json revoke_key(const Call& call) {
     const Time now = current_time();
-    call.credentials.with_ledger([&](Database& ledger) {
+    call.ledger.with([&](Database& ledger) {
         if (!Keys(ledger).revoke(call.subject, now))
             throw not_found("No key called " + quote(call.subject) + " is in force." +
                             suggestion(call.subject, names_in_force(Keys(ledger))));
