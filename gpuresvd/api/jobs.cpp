@@ -48,6 +48,25 @@ const Run* run_of(const Books& books, const JobId& job) {
     return nullptr;
 }
 
+// A task also goes by its SLURM_JOB_ID. That of the last is the array's number, which could mean any of them.
+const Run& run_named(const Call& call, const Desk& desk, const JobId& id) {
+    const Run* named = nullptr;
+    for (const auto& job : desk.seen.jobs) {
+        const bool itself = job.id == id || (!id.task && job.record == id.number);
+        const auto* run = job.phase == Job::Phase::running && (itself || (!id.task && job.id.number == id.number))
+                              ? run_of(desk.books, job.id)
+                              : nullptr;
+        if (!run || !run->running() || access_to(run->payer, call.person, desk.config) != Access::full)
+            continue;
+        if (!itself)
+            throw malformed(fmt::format("Job {} is an array. Name one task, as in {}.", id.text(), job.id.text()));
+        named = run;
+    }
+    if (!named)
+        throw not_found(fmt::format("You have no running GPU job {}.", id.text()));
+    return *named;
+}
+
 Payer owner_of(const Job& job, const Config& config) {
     return {job.state ? config.workspace_of(job.state->request.account) : "", job.user};
 }
@@ -178,13 +197,9 @@ Json extend_guarantee(const Call& call) {
     const auto id = parse_job(call.subject);
     call.arguments.require("by");
     return call.change([&](Desk& desk) {
-        const auto* job = find_job(desk.seen, id);
-        // An array's number could mean any of its tasks.
-        const auto* run = job && (job->id == id || job->record == id.number) ? run_of(desk.books, job->id) : nullptr;
-        if (!run || !run->running() || access_to(run->payer, call.person, desk.config) != Access::full)
-            throw not_found(fmt::format("You have no running GPU job {}.", id.text()));
+        const auto& run = run_named(call, desk, id);
         auto board = desk.board();
-        return reservation_json(extend_job(board, call.person, *run, call.arguments.duration("by")), Access::full,
+        return reservation_json(extend_job(board, call.person, run, call.arguments.duration("by")), Access::full,
                                 desk.now)
             .set("dry_run", call.arguments.flag("dry_run"));
     });

@@ -27,6 +27,14 @@ hour=(gpuresv book --class medium --duration 1h)
     refused 2 '--start asap needs --duration' alice gpuresv book --start asap --end now+2hours
     refused 2 "The end, .*, does not lie after the start, $day 00:00" alice gpuresv usage --start "$day"
 
+    array=$(submit alice -G1 --time-min=1 -t 60 --array 1-2)
+    eventually jobs_are 2 -t running
+    scontrol requeuehold "${array}_2"
+    refused 2 "is an array. Name one task, as in ${array}_1" alice gpuresv extend --job "$array" --by 1m
+    for task in "${array}_1" "$(job "${array}_1" JobId)"; do
+        equal "$(alice gpuresv extend --job "$task" --by 1m --dry-run --json | jq -r .job)" "${array}_1"
+    done
+
     book alice 1 now 1h --name thesis
     alice gpuresv cancel thesis
     refused 1 "no booking called 'thesis'.*gpuresv list --all" alice gpuresv show thesis
