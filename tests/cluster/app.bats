@@ -166,7 +166,8 @@ load app
     await_reason "$outsider" '^OnDemandLeaseRejected: '
     has "$(why "$outsider" message)" "says: User 'bob' is not a member"
     asked=$(calls '^POST /api/reservations$')
-    throughout 4 eval 'equal "$(calls "^POST /api/reservations$")" "$asked"'
+    asks_no_more() { equal "$(calls '^POST /api/reservations$')" "$asked"; }
+    throughout 4 asks_no_more
     undisturbed "$first"
 
     put answer.json '{"POST /api/reservations": [409, {"detail": "Ask\u001b[2J later", "code": "new_gate", "retryable": false}]}'
