@@ -17,18 +17,14 @@ std::vector<const Node*> reachable(const JobRequest& request, const Cluster& clu
     } catch (const Refusal&) {
         // Slurm may know syntax that gpuresv does not, so every node counts.
     }
-    const auto& alternatives = constraint.alternatives();
     const bool only_listed = !request.nodelist.names.empty() && request.max_nodes > 0 &&
                              std::ssize(request.nodelist.names) >= request.max_nodes;
     std::vector<const Node*> nodes;
     for (const auto* partition : partitions) {
         for (const auto index : partition->nodes) {
             const auto& node = cluster.nodes[index];
-            const auto passes = [&](const auto& alternative) {
-                return Constraint::passes(alternative.each, node.features);
-            };
             if (!request.exclude.has(node.name) && (!only_listed || request.nodelist.has(node.name)) &&
-                std::any_of(alternatives.begin(), alternatives.end(), passes))
+                constraint.allows(node.features))
                 nodes.push_back(&node);
         }
     }

@@ -121,6 +121,11 @@ Constraint::Constraint(std::string_view text) {
     alternatives_ = text.empty() ? Alternatives(1) : Parser(text).parse();
 }
 
+bool Constraint::allows(const Names& features) const {
+    return std::any_of(alternatives_.begin(), alternatives_.end(),
+                       [&](const Alternative& alternative) { return passes(alternative.each, features); });
+}
+
 std::size_t Constraint::size() const { return size_of(alternatives_); }
 
 bool Constraint::passes(const Test& test, const Names& features) {

@@ -29,6 +29,9 @@ public:
     // More than one only for "[a|b]", where all nodes share the same choice.
     const std::vector<Alternative>& alternatives() const { return alternatives_; }
 
+    // Whether a node with these features passes what any alternative asks of each.
+    bool allows(const Names& features) const;
+
     // The work of testing one node against all alternatives.
     std::size_t size() const;
 

@@ -65,7 +65,6 @@ private:
 
     // Begins a search: counts the nodes that the job may have, and finds the most that any of them offers.
     int survey(const Partition& partition, const std::string& gpu_class) {
-        const auto& alternatives = constraint_.alternatives();
         int allowed = 0;
         int missing = required_nodes(request_);
         largest_ = {};
@@ -73,10 +72,9 @@ private:
         for (const auto index : partition.nodes) {
             const auto& node = cluster_.nodes[index];
             const int gpus = count_of(node.gpus, gpu_class);
-            const auto passes = [&](const auto& one) { return Constraint::passes(one.each, node.features); };
             if (gpus == 0)
                 continue;
-            if (request_.exclude.has(node.name) || std::none_of(alternatives.begin(), alternatives.end(), passes)) {
+            if (request_.exclude.has(node.name) || !constraint_.allows(node.features)) {
                 demand_.selective = true;
                 continue;
             }
@@ -178,7 +176,9 @@ private:
         // With --time-min, Slurm lowers a limit that is above the partition's.
         if (option.limit > allowance_.longest)
             option.shape.lowered_limit = option.limit = allowance_.longest;
-        option.runtime_from_partition = !request_.time_min && request_.time_limit.value_or(forever) == forever;
+        // Slurm writes DefaultTime into a job's record, from which its request is read after an update or a requeue.
+        option.runtime_from_partition = !request_.time_min && (request_.time_limit.value_or(forever) == forever ||
+                                                               request_.time_limit == partition.default_time);
         option.runtime = request_.time_min.value_or(option.limit < forever ? option.limit : config_.default_runtime);
         return option;
     }

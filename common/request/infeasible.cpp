@@ -171,17 +171,12 @@ std::string selection_text(const JobRequest& request) {
 
 Reason no_matching_node(const JobRequest& request, const Cluster& cluster) {
     const Constraint constraint(request.constraint);
-    const auto& alternatives = constraint.alternatives();
     GpuCounts selected;
-    for (const auto& node : cluster.nodes) {
-        const auto passes = [&](const auto& alternative) {
-            return Constraint::passes(alternative.each, node.features);
-        };
+    for (const auto& node : cluster.nodes)
         if ((request.nodelist.names.empty() || request.nodelist.has(node.name)) && !request.exclude.has(node.name) &&
-            std::any_of(alternatives.begin(), alternatives.end(), passes))
+            constraint.allows(node.features))
             for (const auto& entry : node.gpus)
                 add_to(selected, entry.gpu_class, entry.count);
-    }
     const auto gpu_class = named_class(gpu_asks(request));
     return refusal(Code::NoMatchingNode,
                    fmt::format("{} leaves no usable node with {}GPUs", selection_text(request),

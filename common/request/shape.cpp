@@ -161,7 +161,9 @@ std::optional<Shape> shape_of(const JobRequest& request, const std::vector<GpuAs
 
 JobRequest pinned_to(JobRequest request, const Shape& shape, const Placement& placement, const Cluster& cluster) {
     const auto asks = gpu_asks(request);
-    request.nodelist.text = join(nodes_of(placement), ",");
+    // A list of just these nodes stays. From 24.11, Slurm refuses any other for --distribution=arbitrary.
+    if (const auto nodes = nodes_of(placement); nodes != request.nodelist.names)
+        request.nodelist.text = join(nodes, ",");
     request.min_nodes = request.max_nodes = shape.nodes;
     // Slurm gives required nodes no more CPUs than this in all, and it was counted for the fewest nodes.
     if (!request.overcommit)

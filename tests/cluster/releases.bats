@@ -82,3 +82,9 @@ is_leased_as_allocated() {
     await_state "$job" RUNNING
     equal "$(job "$job" NumNodes) $(leases "$job" '.[-1].gpus')" '1 4'
 }
+
+# From 24.11, Slurm refuses any other list for it, even of the same nodes.
+@test "a job that lays out its tasks by its node list keeps that list" {
+    layout=$(alice timeout 20 srun --distribution=arbitrary -w g2,g1,g1,g2 -n4 --gres=gpu:1 -t 5 --label printenv SLURMD_NODENAME)
+    equal "$(sort <<<"$layout" | xargs)" '0: g2 1: g1 2: g1 3: g2'
+}

@@ -162,7 +162,8 @@ TEST(a_lease_lasts_the_runtime_and_its_buffer) {
     using Limit = std::optional<Duration>;
     // --time, --time-min, the partition's DefaultTime, and the lease.
     const std::vector<std::tuple<Limit, Limit, Limit, Duration>> rows{
-        {{}, {}, {}, 70min}, {2h, {}, {}, 2h}, {8h, 2h, {}, 130min}, {{}, {}, 3h, 3h}, {{}, {}, 900h, 168h}};
+        {{}, {}, {}, 70min},  {2h, {}, {}, 2h},       {8h, 2h, {}, 130min},  {{}, {}, 3h, 3h},
+        {{}, {}, 900h, 168h}, {900h, {}, 900h, 168h}, {800h, {}, 900h, 800h}};
     for (const auto& [limit, least, usual, length] : rows) {
         auto cluster = small_cluster();
         cluster.partitions[0].default_time = usual;
@@ -295,6 +296,13 @@ TEST(pinning_names_the_class_on_a_node_that_has_two) {
     EXPECT_EQ(pinned.gres.per_node, "gres:nic:1,gres:gpu:medium:2");
     EXPECT_EQ(pinned.memory_per_node, 8000);
     EXPECT(!pinned.time_min);
+}
+
+TEST(pinning_keeps_a_list_that_names_just_the_chosen_nodes) {
+    const auto cluster = small_cluster();
+    const JobRequest request{.gres = {.per_node = "gres/gpu:1"}, .tasks = 3, .nodelist = {"g2,g1,g1", {"g1", "g2"}}};
+    const auto option = demand_of(request, cluster).options.front();
+    EXPECT_EQ(pinned_to(request, option.shape, first_placement(option, cluster), cluster).nodelist.text, "g2,g1,g1");
 }
 
 // A random expression, and whether a node with the features a and b meets it.
