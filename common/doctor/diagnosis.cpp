@@ -176,6 +176,14 @@ private:
             add("scheduler", "Slurm's main scheduler is off, so released jobs start late.",
                 {in_slurm_conf("SchedulerParameters=" + join(others, ","))});
         }
+        const auto ties_holds = [](const std::string& name) {
+            return lower(name) == "whole_hetjob" || lower(name) == "whole_pack";
+        };
+        if (auto others = site_.scheduler_parameters; std::erase_if(others, ties_holds) > 0)
+            add("whole_hetjob",
+                "Releasing one component of a heterogeneous job lifts gpuresv's hold on the others, so the job can "
+                "start without a reservation, and then fails.",
+                {in_slurm_conf("SchedulerParameters=" + join(others, ","))});
         for (const auto& partition : site_.partitions) {
             if (partition.managed && partition.forces_sharing)
                 add("oversubscription",

@@ -143,6 +143,8 @@ has_leases() { equal "$(leases "$1" length)" "$2"; }
     mends memory
     in_slurm_conf SchedulerParameters=bf_continue,sched_interval=-1
     mends scheduler
+    sed -i 's/^SchedulerParameters=.*/&,whole_hetjob/' /etc/slurm/slurm.conf
+    mends whole_hetjob
     sed -i 's/^SlurmdParameters=.*/&,contain_spank/' /etc/slurm/slurm.conf
     mends contain_spank
     sed -i 's|select/cons_tres|select/linear|; s/CR_Core_Memory/CR_Memory/' /etc/slurm/slurm.conf
