@@ -47,6 +47,9 @@ JobRequest GatedRecord::recorded_request() const {
     if (view.default_account && (!state || state->request.account.empty()))
         request.account.clear();
     if (state) {
+        // Nor is the minute that it fills in for a job with --deadline the user's runtime.
+        if (view.has_deadline && request.time_min == 1min && !state->request.time_min)
+            request.time_min.reset();
         request.booking = state->request.booking;
         request.best_effort = state->request.best_effort;
         request.no_overstay = state->request.no_overstay;
@@ -130,7 +133,13 @@ int GatedRecord::write(job_desc_msg_t& description, const JobRequest& request, u
                            lists.per_task.c_str());
 }
 
-int GatedRecord::pin(job_desc_msg_t& description, const JobRequest& pinned) {
+int GatedRecord::pin(job_desc_msg_t& description, JobRequest pinned) {
+    // Slurm removes a job whose limit reaches past its --deadline, unless it has a --time-min. So that stays, and the
+    // limit is put back in case backfill has cut it.
+    if (view.has_deadline) {
+        pinned.time_min = state->request.time_min;
+        state->pinned |= time_limit;
+    }
     each_pin(std::as_const(state->request), pinned, [&](Pin::Bit pin, const auto& asked, const auto& narrowed) {
         state->pinned |= asked == narrowed ? 0U : pin;
     });

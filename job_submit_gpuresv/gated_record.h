@@ -20,7 +20,7 @@ public:
     void hold(const char* reason);
 
     // Narrows the job to `pinned`, and remembers what that overwrites. This and `unpin` return Slurm's error code.
-    int pin(job_desc_msg_t& description, const JobRequest& pinned);
+    int pin(job_desc_msg_t& description, JobRequest pinned);
     // Puts the user's values back, and reads the rest of the request from the record.
     int unpin(job_desc_msg_t& description);
     // Of a running job. Its partition, GPUs and memory stay, because Slurm frees by them what it has allocated.

@@ -105,6 +105,8 @@ bool record_layout_matches(job_record_t* record, const job_desc_msg_t* descripti
            (!record->details || record->details->magic == DETAILS_MAGIC);
 }
 
+static bool has_deadline(const job_record_t* record) { return record->deadline && record->deadline != NO_VAL; }
+
 struct RecordView record_view(const job_record_t* record) {
     return (struct RecordView){
         .job_id = record->job_id,
@@ -118,6 +120,7 @@ struct RecordView record_view(const job_record_t* record) {
         .default_account = record->bit_flags & USE_DEFAULT_ACCT,
         .batch = record->batch_flag,
         .time_by_operator = record->limit_set.time == ADMIN_SET_LIMIT,
+        .has_deadline = has_deadline(record),
         .start_time = record->start_time,
         .submit_time = record->details ? record->details->submit_time : 0,
         .admin_comment = record->admin_comment,
@@ -215,7 +218,9 @@ void record_release(job_record_t* record) {
     if (IS_JOB_SUSPENDED(record))
         return;
     set_job_prio(record);
-    record->state_reason = WAIT_NO_REASON;
+    /* By this reason alone Slurm knows that no step may start yet. */
+    if (record->state_reason != WAIT_PROLOG)
+        record->state_reason = WAIT_NO_REASON;
 }
 
 void record_test_dependencies(job_record_t* record) { test_job_dependency(record, NULL); }
@@ -346,6 +351,8 @@ void record_set_time_limit(job_record_t* record, uint32_t minutes) {
     if (!IS_JOB_PENDING(record)) {
         if (minutes == NO_VAL)
             minutes = record->part_ptr ? record->part_ptr->max_time : INFINITE;
+        if (has_deadline(record) && record->deadline - record->start_time >= 60)
+            minutes = (uint32_t)MIN(minutes, (record->deadline - record->start_time) / 60);
         acct_policy_alter_job(record, minutes);
         record->end_time = record->end_time_exp =
             record->start_time + record->tot_sus_time + (minutes == INFINITE ? YEAR_SECONDS : (time_t)minutes * 60);

@@ -1,5 +1,4 @@
-/* All that the plugin needs from inside slurmctld, behind public types. Only slurmctld.c sees Slurm's private headers.
- */
+/* What the plugin needs from inside slurmctld, behind public types. Only slurmctld.c sees Slurm's private headers. */
 #pragma once
 
 #include <slurm/slurm.h>
@@ -23,6 +22,7 @@ struct RecordView {
     bool default_account;
     bool batch;
     bool time_by_operator;
+    bool has_deadline;
     time_t submit_time;
     time_t start_time;
     const char* admin_comment;
@@ -61,6 +61,7 @@ void record_set_size(struct job_record* record, uint32_t fewest_nodes, uint32_t 
 void record_set_cpus(struct job_record* record, uint16_t per_task, uint16_t per_node);
 void record_require_no_nodes(struct job_record* record);
 void record_set_tasks_per_node(struct job_record* record, uint16_t tasks);
+/* A running job gets no more than reaches its --deadline. */
 void record_set_time_limit(struct job_record* record, uint32_t minutes);
 void record_set_time_min(struct job_record* record, uint32_t minutes);
 /* NO_VAL64 goes back to the default. */

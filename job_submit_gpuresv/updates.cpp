@@ -100,6 +100,23 @@ int update_gated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, Ta
     return result;
 }
 
+// Whether the job is left needing the gate if Slurm stops anywhere on its way from one request to the other.
+bool fails_halfway(const JobRequest& before, const JobRequest& after, const Cluster* cluster) {
+    auto halfway = before;
+    const auto fails_after = [&](auto... parts) {
+        if (((before.*parts == after.*parts) && ...))
+            return false;
+        ((halfway.*parts = after.*parts), ...);
+        return ungated(halfway, cluster) != halfway;
+    };
+    using Part = JobRequest;
+    // In the order in which Slurm applies them.
+    return fails_after(&Part::exclude) || fails_after(&Part::nodelist) || fails_after(&Part::partition) ||
+           fails_after(&Part::cpus, &Part::cpus_per_node, &Part::cpus_per_task) ||
+           fails_after(&Part::min_nodes, &Part::max_nodes) || fails_after(&Part::tasks) ||
+           fails_after(&Part::memory_per_node, &Part::memory_per_cpu) || fails_after(&Part::constraint);
+}
+
 // Whether a waiting job that has no state needs the gate, as it is or as the update may leave it.
 bool needs_gate(const job_desc_msg_t& description, const GatedRecord& job, const JobRequest& before,
                 const JobRequest& wanted) {
@@ -108,15 +125,12 @@ bool needs_gate(const job_desc_msg_t& description, const GatedRecord& job, const
         return true;
     if (wanted == before && !description.reservation)
         return false;
-    // The old request in the new partition is as possible an outcome as the whole update.
-    auto halfway = before;
-    halfway.partition = wanted.partition;
-    const auto may_be_gated = [&](const JobRequest& request) {
-        const auto allowed = ungated(request, DaemonLink::instance().cluster());
-        return names_gpus(request) || request.exclusive || !allowed ||
-               (&request == &halfway && allowed->exclude != request.exclude);
-    };
-    return may_be_gated(wanted) || may_be_gated(halfway);
+    const auto* cluster = DaemonLink::instance().cluster();
+    auto allowed = ungated(wanted, cluster);
+    if (!allowed || names_gpus(before) || names_gpus(wanted) || before.exclusive || wanted.exclusive)
+        return true;
+    slurm::expand_node_lists(*allowed);
+    return fails_halfway(before, *allowed, cluster);
 }
 
 // Replacing the comment neither brings a state nor loses what the job asked for.

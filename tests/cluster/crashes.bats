@@ -132,8 +132,7 @@ books_balance() {
         [[ $(job "$job" admin_comment) != *'"grant"'* ]] || break
     done
     await_state "$job" RUNNING
-    has_limit() { equal "$(job "$job" TimeLimit)" "$1"; }
-    eventually 10 has_limit 1:30:00
+    eventually 10 has_limit "$job" 1:30:00
     # Its first update would have held the job.
     lacks "$(job "$job" PriorityLong)" '^0$'
 }

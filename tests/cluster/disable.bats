@@ -159,3 +159,17 @@ EOF
     scontrol resume "$job"
     untouched "$job"
 }
+
+@test "a job whose prolog is running still starts no step before that has ended" {
+    script prolog <<<'cd /run/sandbox/work; touch preparing; until test -e prepared; do sleep 0.1; done'
+    printf '%s\n' "Prolog=$PWD/prolog" PrologFlags=Alloc >>/etc/slurm/slurm.conf
+    sandbox-ctl stop slurmd-h1 && restart_slurmctld
+    log=salloc.log in_background as-user alice salloc --gres=gpu:large:1 -t 5 touch ran
+    eventually test -e preparing
+    eventually has_event 1 RuntimeGuaranteed
+    gpuresv admin disable
+    throughout 6 test ! -e ran
+    shows 1 '^Prolog$'
+    touch prepared
+    eventually test -e ran
+}

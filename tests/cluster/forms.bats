@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Every way to ask for GPUs is counted and charged as Slurm allocates it.
 # sandbox: --slurm-conf forms.conf
+# shellcheck disable=SC2016 # `eval` expands these.
 
 load helpers
 
@@ -81,6 +82,19 @@ counts() {
     alice scontrol update job "$second" excnodelist=
     throughout 5 in_state "$second" PENDING
     has "$(scontrol show job "$second")" ExcNodeList=h1
+}
+
+@test "an update that Slurm refuses halfway brings no job of an exclusive partition onto GPUs" {
+    scontrol create partition=alone nodes=h1,c1 oversubscribe=exclusive
+    catch_up
+    job=$(submit alice -p alone --hold)
+    start alice -p alone
+    sandbox-ctl stop gpuresvd
+    refused 1 'Invalid feature' alice scontrol update job "$job" excnodelist= features=nonesuch
+    alice scontrol release "$job"
+    throughout 5 in_state "$job" PENDING
+    sandbox-ctl start gpuresvd
+    eventually eval 'has "$(scontrol show job "$job")" ExcNodeList=h1 Priority=[1-9]'
 }
 
 @test "several partitions, two types on a node and no type at all" {
@@ -165,6 +179,31 @@ side_by_side() {
     between "$(length "$(start alice -G1)")" 1799 1800
     between "$(length "$(start alice -G1 --time-min=5 -t 60)")" 899 900
     between "$(length "$(start alice -G1 --time-min=5 -t 8)")" 479 480
+}
+
+@test "a job that has its limit from DefaultTime gets the longest lease, also after an update" {
+    scontrol update partition=gpu defaulttime=14-0
+    catch_up
+    job=$(submit alice -G1 --hold)
+    alice scontrol release "$job"
+    eventually has_event "$job" RuntimeGuaranteed ' for (7d|6d23h59m59s)\.'
+}
+
+@test "a job with --deadline starts if its --time-min fits, and runs no longer than until then" {
+    job=$(start alice -G1 --time-min=5 -t 120 --deadline=now+1790)
+    eventually has_event "$job" RuntimeGuaranteed ' for (5m|4m59s)\.'
+    throughout 2 has_limit "$job" 29:00
+
+    # Slurm makes up a --time-min of a minute for this one, which is not its runtime.
+    configure <<<'default_runtime = "20m"'
+    job=$(submit alice -G1 --deadline=now+1790 --hold)
+    alice scontrol release "$job"
+    eventually has_event "$job" RuntimeGuaranteed ' for (20m|19m59s)\.'
+
+    scontrol create reservation reservationname=works users=root flags=maint,ignore_jobs nodes=all starttime=now+10minutes duration=10
+    catch_up
+    job=$(start alice -G1 --time-min=5 -t 120 --deadline=now+1790)
+    eventually has_limit "$job" 29:00
 }
 
 @test "GPUs of a partition that is not managed are left to Slurm" {

@@ -115,6 +115,26 @@ random_walk() {
     throughout 3 shows "$job" 'no capacity for 2 large GPUs'
 }
 
+@test "an update that Slurm refuses halfway leaves a CPU-only job no more memory than goes with its cores" {
+    grown=$(submit bob -w g1 -t 5 --hold)
+    refused 1 'Invalid feature' bob scontrol update job "$grown" minmemorynode=9000 features=nonesuch
+    shrunk=$(submit bob -w g2 --mem-per-cpu=3000 -t 5 --hold)
+    refused 1 'Node count' bob scontrol update job "$shrunk" cpuspertask=1 numcpus=1 mincpusnode=1 numnodes=2-1 minmemorycpu=10
+    bob scontrol release "$grown,$shrunk"
+    await_state "$grown" RUNNING
+    await_state "$shrunk" RUNNING
+    equal "$(job "$grown" NumCPUs) $(job "$grown" MinMemory)" '9 9000M'
+    between "$(job "$shrunk" MinMemory | tr -d M)" 1 1000
+
+    # One that cannot end so needs no daemon.
+    sandbox-ctl stop gpuresvd
+    whole=$(submit bob -w h1 -t 5 --hold)
+    bob scontrol update job "$whole" minmemorynode=9000 timelimit=4 numcpus=2
+    bob scontrol release "$whole"
+    await_state "$whole" RUNNING
+    equal "$(job "$whole" NumCPUs)" 9
+}
+
 @test "a change between release and start takes the job back" {
     start bob --gres=gpu:large:1 -t 60
     # With its partition down, the job stays between the two. The test gives the daemon's order itself.

@@ -140,6 +140,7 @@ in_state() { equal "$(job "$1" State)" "$2"; }
 await_state() { eventually "${3:-30}" in_state "$1" "$2"; }
 shows() { has "$(job "$1" Reason)" "${@:2}"; }
 await_reason() { eventually shows "$@"; }
+has_limit() { equal "$(job "$1" TimeLimit)" "$2"; }
 was_requeued() { equal "$(job "$1" RestartCnt)" "${2:-1}"; }
 undisturbed() { in_state "$1" RUNNING && was_requeued "$1" 0; }
 started_at() { seconds "$(job "$1" StartTime)"; }
@@ -157,7 +158,7 @@ leases() { gpuresv list --all --json | jq -r --arg job "$1" "map(select(.job == 
 # event JOB CODE: prints the messages, and fails if there are none.
 event() { gpuresv events --job "$1" --json | jq -er --arg code "$2" '.[] | select(.code == $code) | .message'; }
 has_event() { has "$(event "$1" "$2")" . "${@:3}"; }
-no_event() { equal "$(event "$1" "$2")" ''; }
+no_event() { equal "$(gpuresv events --job "$1" --json | jq -c --arg code "$2" 'map(select(.code == $code) | .message)')" '[]'; }
 booking_event() {
     has "$(gpuresv events --json | jq -r --argjson id "$1" --arg code "$2" '.[] | select(.reservation == $id and .code == $code) | .message')" . "${@:3}"
 }

@@ -32,7 +32,7 @@ maintenance() { scontrol create reservation reservationname="$1" users=root flag
     await_reason "$long" "^WaitingForMaintenance: --time=00:01:00 would start now; maintenance $(date -ud "@$opens" '+%F %H:%M')"
     await_state "$(submit alice -G1 --time=00:01:00 --wrap true)" COMPLETED
     job=$(start alice -G1 --time-min=1 -t 60 --no-requeue)
-    eventually equal "$(job "$job" TimeLimit)" 1:00:00
+    eventually has_limit "$job" 1:00:00
 
     await_state "$job" PREEMPTED 100
     between "$(seconds "$(job "$job" EndTime)")" $((opens - 3)) $((opens + 1))

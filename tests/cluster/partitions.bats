@@ -56,7 +56,6 @@ setup() {
 }
 
 @test "a partition's limits give way where they do in Slurm" {
-    has_limit() { equal "$(job "$1" TimeLimit)" "$2"; }
     has_limit "$(start alice -p short --qos high "${asks[@]}")" 5:00
     start alice -p one --qos high "${asks[@]}"
     equal "$(job "$(start alice -p one --gres=gpu:medium:1 -N1-2 -t 5)" NumNodes)" 1

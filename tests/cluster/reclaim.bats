@@ -361,7 +361,6 @@ EOF
 @test "--gpuresv-no-overstay ends an salloc that runs no step, with the daemon dead, but not inside an extension" {
     booking=$(book alice 1 now 25s)
     alice salloc -G1 -t 60 --reservation "$booking" --gpuresv-no-overstay --no-shell
-    has_limit() { equal "$(job "$1" TimeLimit)" "$2"; }
     eventually 10 has_limit 1 1:00
     alice gpuresv extend "$booking" --by 30m
     eventually has_limit 1 31:00
