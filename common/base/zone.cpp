@@ -28,6 +28,11 @@ std::string Zone::text(Interval span) const {
     return format("%Y-%m-%d ", span.start) + clock(span.start) + " to " + clock(span.end) + format(" %Z", span.end);
 }
 
+Interval Zone::until_change(Interval span) const {
+    cctz::time_zone::civil_transition change;
+    return zone_.next_transition(span.start, &change) ? span.until(zone_.lookup(change.to).trans) : span;
+}
+
 Time Zone::exactly_at(cctz::civil_second local) const {
     const auto found = zone_.lookup(local);
     if (found.kind == cctz::time_zone::civil_lookup::UNIQUE)

@@ -25,6 +25,8 @@ public:
     Time at(cctz::civil_second local) const { return cctz::convert(local, zone_); }
     // Throws a Refusal with both readings where a DST change skips or repeats `local`.
     Time exactly_at(cctz::civil_second local) const;
+    // The part of `span` before the clocks first change in it.
+    Interval until_change(Interval span) const;
 
     bool operator==(const Zone&) const = default;
 

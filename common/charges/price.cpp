@@ -3,25 +3,42 @@
 namespace gpuresv {
 namespace {
 
+constexpr Duration week = 168h;
+
+cctz::civil_day monday_of(cctz::civil_day day) { return cctz::prev_weekday(day + 1, cctz::weekday::monday); }
+
 // The first rule that matches counts.
-Milli multiplier_at(const std::vector<OffPeak>& rules, cctz::civil_second local) {
-    const auto day = static_cast<unsigned>(cctz::get_weekday(cctz::civil_day(local)));
+Milli multiplier_at(const std::vector<OffPeak>& rules, Duration since_monday) {
+    const auto day = since_monday % week / 24h;
+    const auto hour = since_monday % 24h / 1h;
     for (const auto& rule : rules)
-        if ((rule.days >> day & 1U) != 0 && (rule.hours >> static_cast<unsigned>(local.hour()) & 1U) != 0)
+        if ((rule.days >> day & 1U) != 0 && (rule.hours >> hour & 1U) != 0)
             return rule.multiplier;
     return milli_one;
 }
 
-// In thousandths of a second at the full rate.
+// On a clock that is not changed meanwhile.
+std::int64_t weigh_hours(const std::vector<OffPeak>& rules, cctz::civil_second start, Duration length) {
+    Duration at{start - cctz::civil_second(monday_of(cctz::civil_day(start)))};
+    std::int64_t total = 0;
+    for (const Duration end = at + length; at < end;) {
+        const Duration next = std::min<Duration>(end, at - at % 1h + 1h);
+        total += (next - at).count() * multiplier_at(rules, at);
+        at = next;
+    }
+    return total;
+}
+
+// In thousandths of a second at the full rate. Whole weeks are multiplied out, because a --time may be centuries long.
 std::int64_t weighted_length(const std::vector<OffPeak>& rules, Interval span, const Zone& zone) {
     if (rules.empty())
         return span.length().count() * milli_one;
     std::int64_t total = 0;
-    for (Time at = span.start; at < span.end;) {
-        const auto local = zone.local(at);
-        const Time next = std::min(span.end, at + Duration{cctz::civil_second(cctz::civil_hour(local) + 1) - local});
-        total += (next - at).count() * multiplier_at(rules, local);
-        at = next;
+    const auto per_week = span.length() < week ? 0 : weigh_hours(rules, zone.local(span.start), week);
+    while (!span.empty()) {
+        const auto steady = zone.until_change(span).length();
+        total += steady / week * per_week + weigh_hours(rules, zone.local(span.start), steady % week);
+        span.start += steady;
     }
     return total;
 }
@@ -57,10 +74,8 @@ Interval budget_period(BudgetPeriod period, Time start, const Zone& zone) {
     const cctz::civil_day day(zone.local(start));
     const cctz::civil_month month(day);
     switch (period) {
-    case BudgetPeriod::weekly: {
-        const auto monday = cctz::prev_weekday(day + 1, cctz::weekday::monday);
-        return {zone.at(monday), zone.at(monday + 7)};
-    }
+    case BudgetPeriod::weekly:
+        return {zone.at(monday_of(day)), zone.at(monday_of(day) + 7)};
     case BudgetPeriod::monthly:
         return {zone.at(month), zone.at(month + 1)};
     case BudgetPeriod::quarterly: {
