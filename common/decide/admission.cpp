@@ -12,9 +12,25 @@ Duration lease_length(const Pass& pass, const Waiting& job, const Option& option
     return option.lease_length(pass.config, job.workspace->max_lease);
 }
 
+void take_options(Run& run, const JobRequest& request, bool best_effort) {
+    run.best_effort = best_effort;
+    run.yields = best_effort || chose_to_overstay(request);
+    run.no_overstay = request.no_overstay && !best_effort;
+    if (request.signal != 0)
+        run.signal_lead = request.signal_lead;
+}
+
+void add_admission(Pass& pass, Run& run) {
+    Reservation admission{.kind = Reservation::Kind::best_effort,
+                          .payer = run.payer,
+                          .gpus = run.gpus,
+                          .span = {pass.now, run.limit_end},
+                          .created = pass.now,
+                          .job = run.job};
+    run.last = pass.books.add(std::move(admission)).id;
+}
+
 Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const Slots& slots) {
-    const auto& request = job.request();
-    const bool best_effort = job.demand->best_effort;
     Run run{.job = job.next_id(),
             .attempt = job.job->attempt,
             .leader = job.job->leader,
@@ -23,13 +39,9 @@ Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const 
             .runtime_end = pass.now + option.runtime,
             .placement = placement_of(slots, pass.cluster()),
             .payer = {job.workspace->name, job.job->user, job.person->name},
-            .best_effort = best_effort,
-            .yields = best_effort || chose_to_overstay(request),
-            .no_overstay = request.no_overstay && !best_effort,
             .guarantee = pass.now};
     run.gpus = option.shape.whole_nodes ? gpus_of(run.placement) : option.shape.total;
-    if (request.signal != 0)
-        run.signal_lead = request.signal_lead;
+    take_options(run, job.request(), job.demand->best_effort);
     return run;
 }
 

@@ -7,6 +7,11 @@ namespace gpuresv {
 
 Duration lease_length(const Pass& pass, const Waiting& job, const Option& option);
 
+// Sets what follows from a job's options.
+void take_options(Run& run, const JobRequest& request, bool best_effort);
+// Gives a best-effort run its reservation.
+void add_admission(Pass& pass, Run& run);
+
 // The run that the job would have on those nodes, with no reservation yet.
 Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const Slots& slots);
 

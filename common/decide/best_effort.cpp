@@ -39,16 +39,7 @@ bool start(Pass& pass, Waiting& job) {
     const auto permitted = permitted_options(pass, job);
     for (const auto* option : permitted.options) {
         if (const auto slots = idle_nodes(pass, *option)) {
-            const auto& run = admit(pass, job, *option, *slots, [&](Run& added) {
-                added.last = pass.books
-                                 .add(Reservation{.kind = Reservation::Kind::best_effort,
-                                                  .payer = added.payer,
-                                                  .gpus = added.gpus,
-                                                  .span = {pass.now, added.limit_end},
-                                                  .created = pass.now,
-                                                  .job = added.job})
-                                 .id;
-            });
+            const auto& run = admit(pass, job, *option, *slots, [&](Run& added) { add_admission(pass, added); });
             stop_if_bound_to(pass, run);
             return true;
         }

@@ -1,6 +1,7 @@
 #include "common/app/errands.h"
 #include "common/calendar/chain.h"
 #include "common/charges/billing.h"
+#include "common/decide/admission.h"
 #include "common/decide/obstacles.h"
 #include "common/decide/run_messages.h"
 #include "common/decide/stages.h"
@@ -116,12 +117,14 @@ void take_over(Pass& pass, const Job& job) {
             .placement = job.allocation,
             .gpus = gpus_of(job.allocation),
             .payer = {pass.config.workspace_of(job.state->request.account), job.user, person.name},
-            .yields = chose_to_overstay(job.state->request),
-            .no_overstay = job.state->request.no_overstay};
-    const Time until = job.grant()->guarantee.value_or(pass.now);
-    run.guarantee = run.overstay_billed = pass.now;
+            .guarantee = pass.now,
+            .overstay_billed = pass.now};
+    const auto until = job.grant()->guarantee;
+    take_options(run, job.state->request, !until);
     pass.change(pass.add(std::move(run)), [&](Run& added) {
-        auto lease = draft_lease(pass, added, {pass.now, std::max(pass.now, until)});
+        if (!until)
+            return add_admission(pass, added);
+        auto lease = draft_lease(pass, added, {pass.now, std::max(pass.now, *until)});
         lease.pricing.clear();
         lease.cost = Su::zero;
         append_lease(pass, added, std::move(lease));
