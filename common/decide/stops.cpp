@@ -10,14 +10,15 @@ bool limit_comes_first(const Pass& pass, const Run& run, Time needed) {
     return run.limit_end <= std::max(needed, std::max(pass.now, run.guarantee) + pass.config.grace);
 }
 
-void clear_for_maintenance(Pass& pass, const Run& run) {
-    const auto slots = pass.slots(run.placement);
-    if (const Time first = pass.calendar.next(slots, Claim::window, pass.now);
-        first < std::min(run.guarantee, run.limit_end))
+void report_conflict(Pass& pass, const Run& run) {
+    if (pass.calendar.next(pass.slots(run.placement), Claim::window, pass.now) < std::min(run.guarantee, run.limit_end))
         pass.memory.conflicts.push_back(fmt::format(
             "Job {} is guaranteed until {}, under a Slurm reservation on {}. It is not stopped before then.",
             run.job.text(), pass.zone().text(run.guarantee), join(nodes_of(run.placement))));
-    const Time window = pass.calendar.next(slots, Claim::window, std::max(pass.now, run.guarantee));
+}
+
+void clear_for_maintenance(Pass& pass, const Run& run) {
+    const Time window = pass.calendar.next(pass.slots(run.placement), Claim::window, std::max(pass.now, run.guarantee));
     if (window < never && !limit_comes_first(pass, run, window) &&
         pass.due(std::max(window, run.guarantee) - pass.lead()))
         press(pass, {&run}, {Cause::Kind::maintenance, window});
@@ -34,9 +35,12 @@ void stop_unconditionally(Pass& pass) {
 void stop_if_bound_to(Pass& pass, const Run& run) {
     if (run.deadline)
         return;
-    if (run.evicted())
+    if (run.evicted()) {
         press(pass, {&run}, Cause(*run.cause));
-    else if (run.no_overstay && !run.best_effort && run.limit_end > run.guarantee + 1s)
+        return;
+    }
+    report_conflict(pass, run);
+    if (run.no_overstay && run.limit_end > run.guarantee + 1s)
         press(pass, {&run}, {Cause::Kind::own_request, run.guarantee});
     else
         clear_for_maintenance(pass, run);
