@@ -172,8 +172,7 @@ private:
     Cause cause_;
 };
 
-Reason why_no_room(Pass& pass, const Waiting& job, const Reservation& booking) {
-    const bool named = !job.request().booking.empty();
+Reason why_no_room(Pass& pass, const Waiting& job, const Reservation& booking, bool may_lease) {
     const auto slots = pass.slots(booking.placement);
     if (const Time window = next_window(pass, slots);
         window < pass.now + pass.config.grace + start_allowance + shortest_stay)
@@ -181,12 +180,12 @@ Reason why_no_room(Pass& pass, const Waiting& job, const Reservation& booking) {
     if (pass.has_runs(booking) ||
         pass.awaited_by_user.lower_bound({booking.id, Uid{}}) !=
             pass.awaited_by_user.lower_bound({ReservationId{format_as(booking.id) + 1}, Uid{}}))
-        return booking_full(pass, booking, job.job->user, named);
+        return booking_full(pass, booking, job.job->user, may_lease);
     if (booking.degraded(pass.now))
         return booking_degraded(booking);
     if (booking.span.end <= pass.now + pass.config.grace)
-        return booking_ends_first(booking, named);
-    return job.demand->selective ? booking_elsewhere(booking, job.request()) : booking_lacks_cores(booking, named);
+        return booking_ends_first(booking, may_lease);
+    return job.demand->selective ? booking_elsewhere(booking, job.request()) : booking_lacks_cores(booking, may_lease);
 }
 
 } // namespace
@@ -194,6 +193,7 @@ Reason why_no_room(Pass& pass, const Waiting& job, const Reservation& booking) {
 Outcome try_bookings(Pass& pass, Waiting& job) {
     const auto& request = job.request();
     const bool named = !request.booking.empty();
+    const bool may_lease = !named && pass.config.leases;
     const auto all = [&] { return pass.books.bookings_for(job.job->user, job.workspace->name); };
     const auto [known, is_new] = pass.matches.try_emplace({job.demand, job.job->user});
     if (is_new)
@@ -216,15 +216,18 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
             pass.explain(*job.job, waiting_for_booking(pass, *booking));
             return Outcome::waits;
         }
-        if (!booking->standing && (!job.booking_problem || job.booking_problem->code == Code::ReservationTooSmall))
-            job.booking_problem = why_no_room(pass, job, *booking);
+        // Where a lease can be had, it is no news that the guaranteed GPUs are in use.
+        const bool is_news = !booking->standing || (!may_lease && pass.has_runs(*booking));
+        if (is_news && (!job.booking_problem || job.booking_problem->code == Code::ReservationTooSmall))
+            job.booking_problem = why_no_room(pass, job, *booking, may_lease);
     }
     if ((!named || matches.usable.empty()) && !app::knows_bookings_of(pass, job))
         return Outcome::waits;
-    if (!named && pass.config.leases)
+    if (may_lease)
         return Outcome::needs_lease;
-    pass.explain(*job.job,
-                 job.booking_problem ? *job.booking_problem : leases_are_off(all(), job.workspace->name, pass.zone()));
+    pass.explain(*job.job, job.booking_problem ? *job.booking_problem
+                                               : leases_are_off(all(), job.workspace->name, pass.zone(),
+                                                                matches.next_in_reach < never));
     return Outcome::waits;
 }
 

@@ -54,7 +54,7 @@ Reason waiting_for_booking(const World& world, const Reservation& booking) {
             true, booking.span.start};
 }
 
-Reason booking_full(const Board& board, const Reservation& booking, Uid user, bool named) {
+Reason booking_full(const Board& board, const Reservation& booking, Uid user, bool may_lease) {
     Names jobs;
     int own_gpus = 0;
     for (const auto* run : board.runs_in(booking)) {
@@ -68,19 +68,19 @@ Reason booking_full(const Board& board, const Reservation& booking, Uid user, bo
                            ? fmt::format(", and allows each user {}", counted(booking.per_user, "GPU"))
                            : "";
     return {Code::ReservationFull,
-            fmt::format("{} is held by {}{}", booking.title(), holders, named ? "" : "; trying for a lease"),
-            fmt::format(
-                "Your {} is held by {}{}. {}", booking.summary(board.zone()), holders, limit,
-                named ? "This job starts when there is room in it."
-                      : "This job tries for a lease instead, which costs extra; --reservation would make it wait.")};
+            fmt::format("{} is held by {}{}", booking.title(), holders, may_lease ? "; trying for a lease" : ""),
+            fmt::format("Your {} is held by {}{}. {}", booking.summary(board.zone()), holders, limit,
+                        may_lease
+                            ? "This job tries for a lease instead, which costs extra; --reservation would make it wait."
+                            : "This job starts when there is room in it.")};
 }
 
-Reason booking_ends_first(const Reservation& booking, bool named) {
+Reason booking_ends_first(const Reservation& booking, bool may_lease) {
     const auto summary = fmt::format("{} ends before its GPUs could be cleared", booking.title());
     return {Code::ReservationFull, summary,
             fmt::format("Your {}. {}", summary,
-                        named ? "Extend it, or drop --reservation."
-                              : "This job tries for a lease instead, which costs extra.")};
+                        may_lease ? "This job tries for a lease instead, which costs extra."
+                                  : "Extend it, or book more time.")};
 }
 
 Reason booking_degraded(const Reservation& booking) {
@@ -98,14 +98,14 @@ Reason booking_elsewhere(const Reservation& booking, const JobRequest& request) 
             booking.title(), selection_text(request))};
 }
 
-Reason booking_lacks_cores(const Reservation& booking, bool named) {
+Reason booking_lacks_cores(const Reservation& booking, bool may_lease) {
     const auto share = booking.placement.empty() ? Share{} : booking.placement.front();
     const auto summary = fmt::format("it asks for more than the {} and {} MB a node of {}",
                                      counted(share.cores, "core"), share.memory, booking.title());
     return {Code::ReservationTooSmall, summary,
             fmt::format("This job does not fit: {}, and the rest of the node is promised to others. {}", summary,
-                        named ? "It starts if that frees up; ask for fewer CPUs or less memory to start now."
-                              : "It takes a lease instead, which costs extra.")};
+                        may_lease ? "It takes a lease instead, which costs extra."
+                                  : "It starts if that frees up; ask for fewer CPUs or less memory to start now.")};
 }
 
 Reason waiting_for_reclaim(const World& world, std::optional<Time> free) {

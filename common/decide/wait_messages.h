@@ -12,11 +12,11 @@ namespace gpuresv {
 inline constexpr int planned_jobs = 20;
 
 Reason waiting_for_booking(const World& world, const Reservation& booking);
-Reason booking_full(const Board& board, const Reservation& booking, Uid user, bool named);
-Reason booking_ends_first(const Reservation& booking, bool named);
+Reason booking_full(const Board& board, const Reservation& booking, Uid user, bool may_lease);
+Reason booking_ends_first(const Reservation& booking, bool may_lease);
 Reason booking_degraded(const Reservation& booking);
 Reason booking_elsewhere(const Reservation& booking, const JobRequest& request);
-Reason booking_lacks_cores(const Reservation& booking, bool named);
+Reason booking_lacks_cores(const Reservation& booking, bool may_lease);
 
 // `free` is when the nodes will be clear, if that is known.
 Reason waiting_for_reclaim(const World& world, std::optional<Time> free);

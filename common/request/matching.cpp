@@ -42,7 +42,7 @@ Reason no_such_booking(const Bookings& bookings, const Applicant& job, const Zon
             false};
 }
 
-Reason too_small(const Reservation& booking, const Option& option, bool named) {
+Reason too_small(const Reservation& booking, const Option& option, bool may_lease) {
     const int gpus = gpus_asked(option);
     const auto holds =
         booking.per_user > 0 && gpus > booking.per_user
@@ -50,10 +50,11 @@ Reason too_small(const Reservation& booking, const Option& option, bool named) {
             : fmt::format("holds {} on {}", gpus_text(booking.gpus), counted(booking.shape.nodes, "node"));
     const auto summary = fmt::format("it asks for {} on {}, and {} {}", counted(gpus, "GPU"),
                                      counted(option.shape.nodes, "node"), booking.title(), holds);
-    return {Code::ReservationTooSmall, summary,
-            fmt::format("The booking is too small for this job: {}. {}", summary,
-                        named ? "Ask for less, or book more." : "The job takes a lease instead, which costs extra."),
-            !named};
+    return {
+        Code::ReservationTooSmall, summary,
+        fmt::format("The booking is too small for this job: {}. {}", summary,
+                    may_lease ? "The job takes a lease instead, which costs extra." : "Ask for less, or book more."),
+        may_lease};
 }
 
 } // namespace
@@ -92,7 +93,7 @@ Matches matching_bookings(const Bookings& bookings, const Applicant& job, const 
         else if (std::any_of(option, options.end(), [&](const Option& one) { return suits(one, *booking); }))
             matches.usable.push_back(booking);
         else if (named || !booking->standing)
-            matches.problem = too_small(*booking, *option, named);
+            matches.problem = too_small(*booking, *option, !named && config.leases);
     }
 
     const auto order = [&](const Reservation* booking) {
@@ -113,12 +114,12 @@ Matches matching_bookings(const Bookings& bookings, const Applicant& job, const 
     return matches;
 }
 
-Reason leases_are_off(const Bookings& bookings, const std::string& workspace, const Zone& zone) {
+Reason leases_are_off(const Bookings& bookings, const std::string& workspace, const Zone& zone, bool one_is_to_come) {
     return {Code::NoReservation, "leases are off here, and no booking matches; it waits until one does",
             "Leases are off on this cluster, and no booking of this job's class and workspace is open or about to be. "
             "It starts when one is." +
                 near_misses(bookings, workspace, zone),
-            false};
+            one_is_to_come};
 }
 
 Reason best_effort_is_off() {

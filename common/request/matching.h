@@ -33,7 +33,7 @@ int gpus_asked(const Option& option);
 bool suits(const Option& option, const Reservation& booking);
 
 // `bookings` are searched for near misses.
-Reason leases_are_off(const Bookings& bookings, const std::string& workspace, const Zone& zone);
+Reason leases_are_off(const Bookings& bookings, const std::string& workspace, const Zone& zone, bool one_is_to_come);
 Reason best_effort_is_off();
 
 } // namespace gpuresv
