@@ -46,7 +46,8 @@ struct Memory {
     std::map<RunId, Time> safe_since;
     // When moving bookings last failed to make room for a lease on a node.
     std::map<NodeIndex, Time> repacking_failed;
-    std::set<std::pair<std::uint32_t, Code>> noted;
+    // By job number, the events that it gets only once.
+    std::set<std::pair<std::uint32_t, std::string>> noted;
     // Ungated jobs that the plugin has looked at, each with all that its answer rested on.
     std::set<std::string> inspected;
     // By record: the state of what each job depended on when the plugin last looked.

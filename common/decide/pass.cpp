@@ -68,6 +68,11 @@ void Pass::record(const Job& job, const Reason& reason) {
         decisions.notices.emplace_back(job.record, reason.line());
 }
 
+void Pass::record_once(const Job& job, const Reason& reason, std::string_view topic) {
+    if (memory.noted.emplace(job.id.number, topic).second)
+        record(job, reason);
+}
+
 void Pass::write_reason(const Job& job, const std::string& column) {
     if (job.reason != column && ++reasons_written_ <= most_reasons_written)
         order(job, {.kind = Order::Kind::explain, .reason = column});
@@ -83,9 +88,9 @@ void Pass::explain(const Job& job, const Reason& reason) {
     explained(job) = true;
     const auto column = reason.column();
     const auto [verdict, is_new] = memory.verdicts.try_emplace(job.id);
-    // Each retry of a blocked job would otherwise tell it again.
+    // Each retry of a blocked job would otherwise tell it of the same limit again.
     if (reason.code == Code::BlockedBySlurm)
-        note(job, reason);
+        record_once(job, reason, column);
     else if (is_new ? job.state->reason != column : verdict->second.detail != reason.detail)
         record(job, reason);
     verdict->second = reason;
@@ -110,10 +115,7 @@ void Pass::forget_old_reasons() {
     });
 }
 
-void Pass::note(const Job& job, const Reason& reason) {
-    if (memory.noted.emplace(job.id.number, reason.code).second)
-        record(job, reason);
-}
+void Pass::note(const Job& job, const Reason& reason) { record_once(job, reason, name_of(reason.code)); }
 
 void Pass::announce(const Run& run, Code code, const std::string& message) {
     if (!run.deadline || !lost_stops.contains(run.id))

@@ -25,6 +25,7 @@ public:
 
     const Job* job(const JobId& id) const { return seen.job(id); }
     bool knows_job(std::uint32_t number) const;
+    // Null also for a run that this pass has added.
     const Run* run_of(const JobId& id) const;
     // A copy, so that the stage may add and forget runs.
     std::vector<const Run*> all_runs() const;
@@ -75,6 +76,7 @@ public:
 
 private:
     void record(const Job& job, const Reason& reason);
+    void record_once(const Job& job, const Reason& reason, std::string_view topic);
     void write_reason(const Job& job, const std::string& column);
     std::vector<bool>::reference explained(const Job& job);
 
