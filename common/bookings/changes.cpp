@@ -20,6 +20,9 @@ void require_live_booking(const Board& board, const Reservation& reservation, co
         throw denied("not_a_booking",
                      fmt::format("The {} belongs to job {}. {}", reservation.title(), reservation.job->text(),
                                  fmt::format(fmt::runtime(instead), reservation.job->text())));
+    if (reservation.is_remote())
+        throw denied("not_a_booking", fmt::format("The {} belongs to a job of another cluster, and is no booking.",
+                                                  reservation.title()));
 }
 
 // Takes the booking out of its jobs' chains. Those that are in it now must move or stop.

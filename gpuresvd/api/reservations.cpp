@@ -205,8 +205,6 @@ Json extend_reservation(const Call& call) {
 
 Json adopt_reservation(const Call& call) {
     return change_subject(call, [&](Board& board, const Reservation& booking) {
-        if (booking.is_remote())
-            throw denied("not_a_booking", "Only a booking can be adopted, not " + booking.title() + '.');
         const auto owner = booking.payer.user_name;
         const auto stopped = adopt(board, call.person, booking);
         // The caller confirmed a list, and no job that has started since is stopped unasked.
