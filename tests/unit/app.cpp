@@ -1,5 +1,4 @@
 // Bookings that a reservation app continues under a new number, in whatever order its rows arrive.
-#include "common/decide/decide.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
@@ -25,30 +24,17 @@ public:
         books.number_from(app::first_own_id);
     }
 
-    Decisions follow(std::vector<app::Row> rows) {
-        memory_.app.listings.push_back({.rows = std::move(rows)});
-        Decisions decisions;
-        change([&](Board& board) { decisions = decide(world(), board.books, memory_, now); });
-        return decisions;
+    void follow(std::vector<app::Row> rows) {
+        memory.app.listings.push_back({.rows = std::move(rows)});
+        pass_at(now);
     }
 
     // Returns the booking in which alice's job starts.
     ReservationId start_job_naming(const std::string& booking) {
-        const auto state = std::make_shared<JobState>(
-            JobState{.request = {.booking = booking, .gres = {.per_node = "gres/gpu:1"}}, .since = now});
-        auto& job =
-            seen.jobs.emplace_back(Job{.id = {7}, .record = 7, .user = alice.uid, .held = true, .state = state});
-        const auto decisions = follow({});
-        EXPECT_EQ(books.runs().size(), 1U);
-        state->grant = decisions.orders.at(0).order.grant;
-        job.phase = Job::Phase::running;
-        job.started = now;
-        job.allocation = books.runs().begin()->second.placement;
-        return state->grant.value().reservation;
+        auto& job = submit(alice, {.booking = booking, .gres = {.per_node = "gres/gpu:1"}});
+        start(job);
+        return job.grant()->reservation;
     }
-
-private:
-    Memory memory_;
 };
 
 TEST(a_continued_booking_answers_to_its_earlier_numbers) {

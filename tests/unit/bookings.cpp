@@ -292,6 +292,21 @@ TEST(each_role_may_do_only_what_is_its_own) {
     }
 }
 
+TEST(another_controllers_lease_is_not_changed_as_a_booking) {
+    Site site(lab_with("team_mode = true"));
+    const ReservationId id{1};
+    site.change([&](Board& board) {
+        board.add(Reservation{.kind = Reservation::Kind::lease,
+                              .payer = {"lab", alice.uid},
+                              .gpus = {{"medium", 1}},
+                              .span = {monday, monday + 1h},
+                              .placement = {{"g1", {{"medium", 1}}, 4, 4000}},
+                              .remote_key = "pod-1"});
+    });
+    EXPECT_EQ(outcome([&] { site.extend(alice, id, 1h); }), "not_a_booking");
+    EXPECT_EQ(outcome([&] { site.adopt(maria, id); }), "not_a_booking");
+}
+
 TEST(a_strangers_booking_looks_like_none_at_all) {
     Site site;
     const auto booking = site.get(site.book(alice, medium(1, monday, 1h)));

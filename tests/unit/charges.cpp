@@ -1,18 +1,13 @@
 // What bookings cost, and that every balance is the sum of its entries.
 #include "common/charges/billing.h"
-#include "common/decide/decide.h"
 #include "common/ledger/history.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
+#include <ctime>
+
 namespace gpuresv::test {
 namespace {
-
-void run_pass(Site& site, Time now) {
-    Memory memory;
-    site.now = now;
-    site.change([&](Board& board) { decide(site.world(), board.books, memory, now); });
-}
 
 TEST(a_cancelled_booking_costs_its_use_and_a_penalty) {
     // Its length, when it is cancelled counted from its start, and the cost.
@@ -62,6 +57,36 @@ TEST(off_peak_hours_follow_the_local_clock) {
     }
 }
 
+// Lord Howe's clocks change by half an hour, and Kathmandu's hours begin at a quarter past.
+PROPERTY(a_long_span_costs_the_sum_of_its_quarter_hours, 30) {
+    const Site site("timezone = '" +
+                    one_of<std::string>({"UTC", "America/Los_Angeles", "Australia/Lord_Howe", "Asia/Kathmandu"}) +
+                    "'\n[class.medium]\n"
+                    "off_peak = [{ days = ['sat'], multiplier = 0 }, { hours = '22-2', multiplier = 0.5 }]");
+    const Time start = monday + 24h * 365 * pick(0, 20) + 15min * pick(0, 35'000);
+    const Interval span{start, start + 15min * pick(0, 25'000)};
+    double hours = 0;
+    for (Time time = span.start; time < span.end; time += 15min) {
+        const auto local = site.config.zone.local(time);
+        if (cctz::get_weekday(cctz::civil_day(local)) != cctz::weekday::saturday)
+            hours += local.hour() >= 22 || local.hour() < 2 ? 0.125 : 0.25;
+    }
+    EXPECT_EQ(price(pricing_of({{"medium", 1}}, site.config), span, site.config.zone), to_su(hours));
+}
+
+// A job's --time is priced under slurmctld's locks, and in every pass while the job waits.
+TEST(the_longest_time_limit_is_priced_at_once) {
+    const Pricing pricing{{.gpus = 1, .rate = milli_one, .off_peak = {{.multiplier = 500}}}};
+    const Duration longest = 1min * (UINT32_MAX - 3);
+    for (const auto* name : {"UTC", "America/Los_Angeles", "Europe/Dublin", "Africa/Casablanca"}) {
+        trying(name);
+        const Zone zone(name);
+        const auto before = std::clock();
+        EXPECT_EQ(price(pricing, {monday, monday + longest}, zone), Su{longest.count() * 500});
+        EXPECT(std::clock() - before < CLOCKS_PER_SEC / 2);
+    }
+}
+
 TEST(a_refund_is_at_the_rate_that_was_paid) {
     Site site("[class.medium]\nrate = 2");
     const auto id = site.book(alice, medium(2, monday + 48h, 3h));
@@ -97,7 +122,7 @@ TEST(an_open_budget_frees_up_and_one_that_is_never_renewed_does_not) {
         Site site(lab_with("member_budget = 10\nbudget_period = '" + period + "'"));
         site.book(alice, medium(1, monday, 10h));
         EXPECT_EQ(REFUSAL(site.book(alice, medium(1, monday + 400h, 1h))).retryable, period == "open");
-        run_pass(site, monday + 10h);
+        site.pass_at(monday + 10h);
         if (period == "open")
             EXPECT_EQ(site.get(site.book(alice, medium(1, site.now, 10h))).cost, to_su(10));
         else
@@ -202,7 +227,8 @@ void do_anything(Site& site) {
     case 5:
         return toss() ? site.waive(maria, id, false) : site.waive(root, id, true);
     case 6:
-        return run_pass(site, site.now + some_time());
+        site.pass_at(site.now + some_time());
+        break;
     default:
         site.books = site.store.load();
     }
@@ -284,121 +310,6 @@ PROPERTY(balances_equal_their_entries_and_a_refusal_changes_nothing, 60) {
     }
     EXPECT_EQ(contents(site.store.load()), contents(site.books));
     expect_each_booking_to_be_charged_once(site);
-}
-
-// alice's job for one GPU, held at the gate, when she has 2 of her 10 SU left.
-class WaitingLease {
-public:
-    explicit WaitingLease(Duration limit) {
-        site.book(alice, medium(1, monday + 24h, 8h));
-        const JobState state{.request = {.gres = {.per_node = "gres/gpu:1"}, .time_limit = limit}, .since = monday};
-        site.seen.jobs.push_back(
-            {.id = job, .record = 7, .user = alice.uid, .held = true, .state = std::make_shared<JobState>(state)});
-    }
-
-    Order order_at(Time now) {
-        site.now = now;
-        site.change([&](Board& board) { decisions = decide(site.world(), board.books, memory, now); });
-        EXPECT_EQ(decisions.orders.size(), 1U);
-        return decisions.orders.front().order;
-    }
-
-    static constexpr JobId job{7};
-    Site site{lab_with("member_budget = 10")};
-    Memory memory;
-    Decisions decisions;
-};
-
-TEST(a_lease_beyond_the_budget_waits_for_the_renewal_and_then_starts) {
-    WaitingLease lease(3h);
-    const Time renewal = monday + 159h;
-    EXPECT_EQ(lease.order_at(monday + 40h).reason,
-              "OnDemandLeaseDenied: its owner's budget does not cover it; clears at 2027-01-11 00:00 UTC");
-    const auto reason = lease.memory.verdicts.at(WaitingLease::job);
-    EXPECT_HAS(reason.detail, "costs 3 SU", "2 SU left of 10 SU", "renews at 2027-01-11 00:00 UTC");
-    EXPECT(reason.waiting_helps && reason.estimated_start == renewal);
-    EXPECT(lease.decisions.wake_at <= renewal);
-
-    EXPECT_EQ(lease.order_at(renewal - 1s).kind, Order::Kind::explain);
-    EXPECT_EQ(lease.decisions.wake_at, renewal);
-    const auto order = lease.order_at(renewal);
-    EXPECT_EQ(order.kind, Order::Kind::release);
-    EXPECT_EQ(order.grant.value().guarantee, renewal + 3h);
-    // Waiting is free, and a lease is billed only once its job runs.
-    EXPECT_EQ(lease.site.spent(alice), 8);
-}
-
-TEST(a_lease_beyond_any_budget_says_that_waiting_will_not_help) {
-    WaitingLease lease(11h);
-    for (const Time now : {monday + 40h, monday + 200h}) {
-        EXPECT_EQ(lease.order_at(now).reason,
-                  "OnDemandLeaseDenied: its owner's budget does not cover it; waiting will not help");
-        const auto reason = lease.memory.verdicts.at(WaitingLease::job);
-        EXPECT(!reason.waiting_helps);
-        EXPECT_HAS(reason.detail, "costs 11 SU", "Waiting will not help");
-    }
-}
-
-// The same job, an hour after it started.
-class RunningLease : public WaitingLease {
-public:
-    RunningLease() : WaitingLease(2h) {
-        auto state = *shown().state;
-        state.grant = order_at(monday).grant;
-        shown().state = std::make_shared<JobState>(state);
-        shown().submitted = monday;
-        start(monday);
-        pass_at(monday + 1h, monday);
-    }
-
-    Job& shown() { return site.seen.jobs.front(); }
-
-    void start(Time time) {
-        shown().phase = Job::Phase::running;
-        shown().started = time;
-        shown().ended = time + 2h;
-        shown().allocation = site.books.runs().begin()->second.placement;
-    }
-
-    // As Slurm shows a job that waits.
-    void go_back(int attempt) {
-        shown().phase = Job::Phase::pending;
-        shown().attempt = attempt;
-        shown().started.reset();
-        shown().ended = {};
-        shown().allocation.clear();
-    }
-
-    void pass_at(Time now, Time last_seen) {
-        site.now = now;
-        site.change([&](Board& board) { decisions = decide(site.world(), board.books, memory, last_seen); });
-    }
-
-    double cost() const { return site.spent(alice) - 8; }
-};
-
-TEST(a_requeued_attempt_is_charged_whatever_slurm_shows_of_it) {
-    // Its time of submission, whether it is still being cleared away, and the cost.
-    const std::vector<std::tuple<Duration, bool, double>> rows{{75min, false, 1.25}, {0s, true, 1.5}, {0s, false, 1}};
-    for (const auto& [submitted, completing, cost] : rows) {
-        trying(std::to_string(cost));
-        RunningLease lease;
-        lease.go_back(1);
-        lease.shown().submitted = monday + submitted;
-        lease.shown().completing = completing;
-        lease.pass_at(monday + 90min, monday + 1h);
-        EXPECT_EQ(lease.cost(), cost);
-    }
-}
-
-TEST(a_job_that_slurm_starts_again_after_forgetting_its_start_is_still_charged) {
-    RunningLease lease;
-    lease.go_back(0);
-    lease.pass_at(monday + 1h, monday + 1h);
-    EXPECT_EQ(lease.decisions.orders.at(0).order.kind, Order::Kind::gate);
-    lease.start(monday + 1h);
-    lease.pass_at(monday + 1h, monday + 1h);
-    EXPECT_EQ(lease.cost(), 2);
 }
 
 } // namespace

@@ -70,16 +70,15 @@ Outcome observe(const std::vector<Life>& lives, Duration length) {
                           .user = job.user};
     };
     Shadow shadow;
-    Memory memory;
     Outcome outcome;
     for (auto clock = 0s; clock <= length; ++clock) {
         site.now = monday + clock;
         const Observation real{.cluster = small_cluster(), .jobs = jobs_at(lives, clock)};
         for (bool again = true; again;) {
             site.seen = *shadow.follow(real, site.config, submission_of, site.now);
-            const auto decisions = decide(site.world(), site.books, memory, site.now - 1s);
+            const auto decisions = decide(site.world(), site.books, site.memory, site.now - 1s);
             site.books.commit();
-            again = shadow.carry_out(decisions, site.books, memory, site.now);
+            again = shadow.carry_out(decisions, site.books, site.memory, site.now);
             for (const auto& finding : shadow.take_findings(site.now))
                 outcome.findings[finding.job] = finding;
         }

@@ -4,6 +4,7 @@
 #include "common/bookings/changes.h"
 #include "common/config/config_file.h"
 #include "common/ledger/history.h"
+#include "tests/unit/harness.h"
 
 namespace gpuresv::test {
 namespace {
@@ -25,6 +26,8 @@ std::string lab_with(const std::string& rules, const std::string& timezone) {
 BookingRequest medium(int gpus, Time start, Duration length) {
     return {.gpu_class = "medium", .gpus = gpus, .start = start, .duration = length};
 }
+
+Load any_load() { return {.gpus = {pick(0, 3)}, .cores = 4 * pick(0, 2), .memory = 4000L * pick(0, 2)}; }
 
 Site::Site(const std::string& toml) : config(parse_config(toml, "gpuresv.toml")), people_(person_with) {}
 
@@ -66,6 +69,36 @@ void Site::adopt(const Person& person, ReservationId id) {
 
 void Site::waive(const Person& person, ReservationId id, bool pool) {
     change([&](Board& board) { gpuresv::waive(board, person, get(id), pool); });
+}
+
+Job& Site::submit(const Person& person, const JobRequest& request) {
+    const auto number = static_cast<std::uint32_t>(seen.jobs.size() + 1);
+    return seen.jobs.emplace_back(Job{.id = {number},
+                                      .record = number,
+                                      .user = person.uid,
+                                      .held = true,
+                                      .submitted = now,
+                                      .state = std::make_shared<JobState>(JobState{.request = request, .since = now})});
+}
+
+Decisions Site::pass_at(Time time, std::optional<Time> last_seen) {
+    now = time;
+    Decisions decisions;
+    change([&](Board& board) { decisions = decide(world(), board.books, memory, last_seen.value_or(now)); });
+    return decisions;
+}
+
+void Site::start(Job& job) {
+    const auto release = pass_at(now).orders.at(0);
+    EXPECT(release.job == job.id && release.order.kind == Order::Kind::release);
+    auto state = *job.state;
+    state.grant = release.order.grant;
+    const auto& run = books.runs().at(state.grant.value().run);
+    job.state = std::make_shared<JobState>(state);
+    job.phase = Job::Phase::running;
+    job.started = now;
+    job.ended = run.limit_end;
+    job.allocation = run.placement;
 }
 
 double Site::spent(const Person& person) const {

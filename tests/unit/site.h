@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/bookings/book.h"
+#include "common/decide/decide.h"
 #include "common/ledger/store.h"
 #include "tests/unit/clusters.h"
 
@@ -22,6 +23,9 @@ std::string lab_with(const std::string& rules, const std::string& timezone = "UT
 
 BookingRequest medium(int gpus, Time start, Duration length);
 
+// In a property: at most what a node of `small_cluster` holds.
+Load any_load();
+
 class Site {
 public:
     explicit Site(const std::string& toml = "timezone = 'UTC'");
@@ -37,6 +41,12 @@ public:
     void adopt(const Person& person, ReservationId id);
     void waive(const Person& person, ReservationId id, bool pool);
 
+    // Jobs are numbered from 1, and held at the gate. The result is valid until the next is submitted.
+    Job& submit(const Person& person, const JobRequest& request);
+    Decisions pass_at(Time time, std::optional<Time> last_seen = {});
+    // Runs a pass, which must release the job, and starts it as Slurm would.
+    void start(Job& job);
+
     // In SU, over all periods: by a member, and by the pool.
     double spent(const Person& person) const;
     double spent() const;
@@ -46,6 +56,7 @@ public:
     Time now = monday;
     Store store{Database(":memory:")};
     Books books;
+    Memory memory;
 
 private:
     Directory people_;

@@ -1,0 +1,105 @@
+// Running jobs when Slurm or the ledger forgets them, or a window is laid over them.
+#include "tests/unit/harness.h"
+#include "tests/unit/site.h"
+
+namespace gpuresv::test {
+namespace {
+
+const GresLists one_gpu{.per_node = "gres/gpu:1"};
+
+// alice's job, an hour into its lease of two.
+class SiteWithLease : public Site {
+public:
+    SiteWithLease() {
+        start(submit(alice, {.gres = one_gpu, .time_limit = 2h}));
+        pass_at(monday + 1h, monday);
+    }
+
+    Job& job() { return seen.jobs.front(); }
+
+    // As Slurm shows a job that waits.
+    void go_back(int attempt) {
+        job().phase = Job::Phase::pending;
+        job().attempt = attempt;
+        job().started.reset();
+        job().ended = {};
+        job().allocation.clear();
+    }
+};
+
+TEST(a_requeued_attempt_is_charged_whatever_slurm_shows_of_it) {
+    // Its time of submission, whether it is still being cleared away, and the cost.
+    const std::vector<std::tuple<Duration, bool, double>> rows{{75min, false, 1.25}, {0s, true, 1.5}, {0s, false, 1}};
+    for (const auto& [submitted, completing, cost] : rows) {
+        trying(std::to_string(cost));
+        SiteWithLease site;
+        site.go_back(1);
+        site.job().submitted = monday + submitted;
+        site.job().completing = completing;
+        site.pass_at(monday + 90min, monday + 1h);
+        EXPECT_EQ(site.spent(alice), cost);
+    }
+}
+
+TEST(a_job_that_slurm_starts_again_after_forgetting_its_start_is_still_charged) {
+    SiteWithLease site;
+    auto again = site.job();
+    site.go_back(0);
+    EXPECT_EQ(site.pass_at(monday + 1h).orders.at(0).order.kind, Order::Kind::gate);
+    again.started = monday + 1h;
+    again.ended = monday + 3h;
+    site.job() = again;
+    site.pass_at(monday + 1h);
+    EXPECT_EQ(site.spent(alice), 2);
+}
+
+// Returns the grant that the job is given once the ledger has lost it.
+Grant start_and_restore(Site& site, const JobRequest& request) {
+    auto backup = Store::from_backup(site.store.database().image());
+    site.start(site.submit(alice, request));
+    site.pass_at(monday);
+    site.store.restore(backup);
+    site.books = site.store.load();
+    return site.pass_at(monday + 1min).orders.at(0).order.grant.value();
+}
+
+TEST(a_best_effort_job_that_the_ledger_has_lost_stays_free_and_first_to_go) {
+    Site site("best_effort = true");
+    const auto grant = start_and_restore(
+        site, {.gres = {.per_node = "gres/gpu:large:2"}, .time_limit = 9h, .best_effort = true, .no_overstay = true});
+    EXPECT(!grant.guarantee && !grant.deadline);
+    site.pass_at(monday + 2h);
+    site.submit(bob, {.gres = {.per_node = "gres/gpu:large:2"}, .time_limit = 1h});
+    site.pass_at(monday + 2h);
+    EXPECT_EQ(site.books.runs().at(grant.run).deadline, monday + 2h + site.config.grace);
+
+    site.seen.jobs.clear();
+    site.pass_at(monday + 2h + 1min);
+    EXPECT_EQ(site.spent(alice), 0);
+    EXPECT(site.books.reservations().empty());
+}
+
+TEST(a_job_that_the_ledger_has_lost_keeps_its_guarantee_and_its_own_signal) {
+    Site site;
+    const auto grant =
+        start_and_restore(site, {.gres = one_gpu, .time_limit = 9h, .time_min = 1h, .signal = 10, .signal_lead = 5min});
+    EXPECT_EQ(grant.guarantee, monday + 70min);
+    EXPECT_EQ(site.books.runs().at(grant.run).signal_lead, 5min);
+    EXPECT_EQ(site.spent(alice), 0);
+}
+
+TEST(a_guaranteed_job_under_a_later_window_is_reported_and_not_stopped) {
+    for (const bool no_overstay : {false, true}) {
+        trying(no_overstay ? "--gpuresv-no-overstay" : "");
+        Site site;
+        site.start(site.submit(alice, {.gres = one_gpu, .time_limit = 9h, .time_min = 2h, .no_overstay = no_overstay}));
+        const auto node = site.seen.jobs.front().allocation.front().node;
+        site.seen.windows.push_back({.span = {monday + 1h, monday + 5h}, .maintenance = true, .nodes = {{node, 0}}});
+        site.pass_at(monday + 1h);
+        EXPECT_HAS(join(site.memory.conflicts), "Job 1 is guaranteed until", node);
+        EXPECT(!site.books.runs().begin()->second.deadline);
+    }
+}
+
+} // namespace
+} // namespace gpuresv::test
