@@ -1,8 +1,8 @@
 // Who may see and change a reservation.
 #pragma once
 
-#include "common/calendar/world.h"
 #include "common/ledger/books.h"
+#include "common/rules/person.h"
 
 namespace gpuresv {
 

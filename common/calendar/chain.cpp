@@ -30,6 +30,12 @@ void retire(Board& board, Run& run, const Link& link, Time time) {
                         {std::min(time, link.span.end), "refund"}, board.zone());
 }
 
+Reservation draft_pool_lease(const World& world, const Run& run, Interval span) {
+    auto lease = draft_lease(world, run, span);
+    lease.payer.team = true;
+    return lease;
+}
+
 void append_booking(Run& run, const Reservation& booking, Interval span) {
     if (!run.chain.empty() && run.chain.back().reservation == booking.id)
         run.chain.back().span.end = span.end;
@@ -123,13 +129,10 @@ void link_to(Board& board, Run& run, const Reservation& booking, Interval span) 
     if (reached > span.start)
         cut_chain(board, run, span.start);
 
-    if (booking.standing) {
-        auto lease = draft_lease(board, run, span);
-        lease.payer.team = true;
-        append_lease(board, run, std::move(lease));
-    } else {
+    if (booking.standing)
+        append_lease(board, run, draft_pool_lease(board, run, span));
+    else
         append_booking(run, booking, span);
-    }
     append_again(board, run, later);
 }
 
@@ -156,8 +159,7 @@ void shrink_to(Board& board, Run& run, const Placement& kept) {
 }
 
 bool pool_can_pay(const Board& board, const Run& run, Interval span) {
-    auto lease = draft_lease(board, run, span);
-    lease.payer.team = true;
+    const auto lease = draft_pool_lease(board, run, span);
     return !check_rules(board, board.books, board.people(run.payer.user), lease, lease.cost);
 }
 

@@ -10,7 +10,7 @@ namespace gpuresv {
 // The standing booking of a workspace and class, or null.
 const Reservation* standing_booking(const Books& books, const std::string& workspace, const std::string& gpu_class);
 
-// What a lease for the run must leave room for. Its workspace's guaranteed GPUs are not kept from it.
+// What a lease must leave room for. Its workspace's guaranteed GPUs are not kept from it.
 View lease_view(const Board& board, const std::string& workspace, const std::string& gpu_class);
 
 // A lease that is not yet in the ledger.

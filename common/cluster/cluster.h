@@ -10,9 +10,6 @@
 
 namespace gpuresv {
 
-// The class of GPUs that have no type.
-inline const std::string untyped_class = "gpu";
-
 using NodeIndex = std::size_t;
 
 struct Node {

@@ -36,7 +36,7 @@ std::string classes_text(const GpuCounts& counts) {
 }
 
 std::string gpus_text(int count, const std::string& gpu_class) {
-    return counted(count, gpu_class.empty() || gpu_class == "gpu" ? "GPU" : gpu_class + " GPU");
+    return counted(count, gpu_class.empty() || gpu_class == untyped_class ? "GPU" : gpu_class + " GPU");
 }
 
 std::string gpus_text(const GpuCounts& counts) {

@@ -15,6 +15,9 @@ template <class Number> constexpr Number divide_up(Number amount, Number divisor
     return (amount + divisor - 1) / divisor;
 }
 
+// The class of GPUs that have no type.
+inline const std::string untyped_class = "gpu";
+
 struct GpuCount {
     std::string gpu_class;
     int count = 0;

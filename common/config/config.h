@@ -46,7 +46,7 @@ struct GpuClass {
     }
 };
 
-enum class BudgetPeriod { weekly, monthly, quarterly, open, unlimited };
+enum class BudgetPeriod { weekly, monthly, quarterly, open, never_renewed };
 inline const Names period_names{"weekly", "monthly", "quarterly", "open", "never"};
 
 struct Workspace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/text.h"
-#include "common/base/zone.h"
+#include "common/base/time.h"
 #include "common/charges/su.h"
 
 #include <functional>

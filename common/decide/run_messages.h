@@ -5,7 +5,7 @@
 
 namespace gpuresv {
 
-// "booking 12 until ...", or for a best-effort job what it goes without.
+// "It is guaranteed until ..., by booking 12.", or for a best-effort job what it goes without.
 std::string guarantee_message(const World& world, const Books& books, const Run& run);
 std::string admission_message(const Board& board, const Run& run);
 

@@ -51,7 +51,7 @@ Books::List Books::unbilled() const {
     return found;
 }
 
-std::vector<const Reservation*> Books::bookings_for(Uid user, const std::string& workspace) const {
+Books::List Books::bookings_for(Uid user, const std::string& workspace) const {
     auto found = of_user(user);
     std::erase_if(found, [&](const Reservation* own) {
         return !own->is_booking() || own->standing || (own->payer.team && own->payer.workspace == workspace);

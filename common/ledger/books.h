@@ -67,7 +67,7 @@ public:
     const Timetable& timetable() const { return timetable_; }
     const List& unlisted() const { return unlisted_; }
     // The user's own bookings in any workspace, and the team bookings of `workspace`.
-    std::vector<const Reservation*> bookings_for(Uid user, const std::string& workspace) const;
+    List bookings_for(Uid user, const std::string& workspace) const;
 
     // A record with no id gets the next.
     const Reservation& add(Reservation reservation);

@@ -138,7 +138,7 @@ private:
             return denied(code, facts + " Even a full budget would not cover it: ask for fewer GPUs or less time.");
         if (workspace_.period == BudgetPeriod::open)
             return denied_for_now(code, facts + " It frees up as open reservations end.");
-        if (workspace_.period == BudgetPeriod::unlimited)
+        if (workspace_.period == BudgetPeriod::never_renewed)
             return denied(code, facts + " It is never renewed: ask for less, or " + world_.config.ask_staff() + '.');
         if (replaced_)
             return denied(code, facts + " A booking is charged wholly to the period in which it starts.");

@@ -42,7 +42,7 @@ void App::close(app::Row& row, const std::string& reason) {
 
 bool App::book(Uid user, const BookingRequest& request) {
     const Time start = request.start.value_or(slurm_.now);
-    const Reservation row{.payer = {request.workspace, user, "u" + std::to_string(format_as(user))},
+    const Reservation row{.payer = {request.workspace, user, user_name(user)},
                           .gpus = {{request.gpu_class, request.gpus}},
                           .span = {start, start + request.duration},
                           .name = request.name,
@@ -83,7 +83,7 @@ void App::extend(const std::string& name, Duration more) {
 void App::adopt(const std::string& name, Uid user) {
     if (auto* row = live_row([&](const Reservation& one) { return one.name == name; })) {
         lost_booking_at_[row->reservation.payer.user] = changed_at_ = slurm_.now;
-        row->reservation.payer = {row->reservation.payer.workspace, user, "u" + std::to_string(format_as(user))};
+        row->reservation.payer = {row->reservation.payer.workspace, user, user_name(user)};
     }
 }
 

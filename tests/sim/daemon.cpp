@@ -37,8 +37,7 @@ void print_changes(const Books& books, Time now) {
 Daemon::Daemon(Slurm& cluster)
     : slurm(cluster), directory_([this](Uid user) -> const Person& {
           return people_
-              .try_emplace(
-                  user, Person{.uid = user, .name = fmt::format("u{}", user), .administrator = user == administrator})
+              .try_emplace(user, Person{.uid = user, .name = user_name(user), .administrator = user == administrator})
               .first->second;
       }) {
     if (slurm.site.config.app) {

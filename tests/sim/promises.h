@@ -66,7 +66,6 @@ public:
     // Once all nodes are back and nothing is left to happen.
     void check_last_reasons(const Memory& memory) const;
     void check_all_closed() const;
-    void require(Promise promise, bool kept, const std::function<std::string()>& how) const;
 
     void time_passes(Time next) override;
     void granted(const Task& task) override;
@@ -120,6 +119,7 @@ private:
     void check_holding(ReservationId id, Booked& booking) const;
     void check_bookings();
     // promises.cpp
+    void require(Promise promise, bool kept, const std::function<std::string()>& how) const;
     void told_of_losses(const Reservation& booking);
     void check_admission(const Task& task) const;
     void check_capacity() const;

@@ -1,6 +1,7 @@
 // The cluster and the settings of one simulation. Each node has GPUs of one class.
 #pragma once
 
+#include "common/base/ids.h"
 #include "common/cluster/cluster.h"
 #include "common/config/config.h"
 
@@ -11,6 +12,8 @@ inline constexpr Time epoch = from_unix(1'799'020'800);
 
 inline constexpr int cores_per_gpu = 4;
 inline constexpr Megabytes memory_per_core = 4096;
+
+inline std::string user_name(Uid user) { return "u" + std::to_string(format_as(user)); }
 
 struct Site {
     Cluster cluster{.partitions = {{.name = "gpu", .is_default = true}}};
