@@ -199,7 +199,8 @@ void cut_chain(Board& board, Run& run, Time time) {
         retire(board, run, run.chain.back(), unreached ? std::min(board.now, time - 1s) : time);
         run.chain.pop_back();
     }
-    run.guarantee = std::min(run.guarantee, time);
+    if (time < run.guarantee)
+        run.revoked_guarantee = std::max(run.revoked_guarantee, std::exchange(run.guarantee, time));
 }
 
 void bill_overstay(Board& board, Run& run, Time time) {

@@ -58,6 +58,27 @@ void take_back_lost_news(Pass& pass, const Run& run, const Job& job) {
     });
 }
 
+// For a guarantee that the ledger does not know of.
+void add_free_lease(Pass& pass, Run& run, Time until) {
+    const Time from = std::max(pass.now, run.guarantee);
+    auto lease = draft_lease(pass, run, {from, std::max(from, until)});
+    lease.pricing.clear();
+    lease.cost = Su::zero;
+    append_lease(pass, run, std::move(lease));
+}
+
+// A ledger that was restored from a backup lacks what the job has been promised since.
+void honour_lost_guarantee(Pass& pass, const Run& run, const Job& job) {
+    const Time told = job.grant() ? job.grant()->guarantee.value_or(Time{}) : Time{};
+    if (told <= std::max(run.guarantee, run.revoked_guarantee) || run.best_effort || run.deadline)
+        return;
+    pass.change(run, [&](Run& edited) {
+        advance_chain(pass, edited, pass.now);
+        edited.cause.reset();
+        add_free_lease(pass, edited, told);
+    });
+}
+
 // Slurm shows no end of a requeued attempt. It sets a new time of submission once that is cleared away, but not always.
 Time requeued_at(const Pass& pass, const Run& run, const Job& job, Time last_seen) {
     return job.submitted > run.since ? job.submitted : job.completing ? pass.now : last_seen;
@@ -86,6 +107,7 @@ void track_running(Pass& pass, const Run& run, const Job* job, Time last_seen) {
         return finish(pass, run, job->ended, job);
 
     take_back_lost_news(pass, run, *job);
+    honour_lost_guarantee(pass, run, *job);
     // Until the first update, the limit may be one that was cut to get the job started before a window.
     const Time limit_end = job->held ? job->ended : run.limit_end;
     const bool link_over = !run.chain.empty() && pass.due(run.chain.front().span.end);
@@ -117,17 +139,14 @@ void take_over(Pass& pass, const Job& job) {
             .placement = job.allocation,
             .gpus = gpus_of(job.allocation),
             .payer = {pass.config.workspace_of(job.state->request.account), job.user, person.name},
-            .guarantee = pass.now,
-            .overstay_billed = pass.now};
+            .guarantee = pass.now};
     const auto until = job.grant()->guarantee;
     take_options(run, job.state->request, !until);
     pass.change(pass.add(std::move(run)), [&](Run& added) {
-        if (!until)
-            return add_admission(pass, added);
-        auto lease = draft_lease(pass, added, {pass.now, std::max(pass.now, *until)});
-        lease.pricing.clear();
-        lease.cost = Su::zero;
-        append_lease(pass, added, std::move(lease));
+        if (until)
+            add_free_lease(pass, added, *until);
+        else
+            add_admission(pass, added);
     });
 }
 

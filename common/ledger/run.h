@@ -81,6 +81,8 @@ struct Run {
     std::optional<Cause> cause;
     // When the grace of its stop ends.
     std::optional<Time> deadline;
+    // The longest guarantee that has been cut off it. The job shows that until its next update.
+    Time revoked_guarantee;
 
     bool running() const { return phase == Phase::running; }
     // A lease on guaranteed GPUs does not count.
@@ -117,6 +119,7 @@ struct Run {
         field("warning", self.warning);
         field("cause", self.cause);
         field("deadline", self.deadline);
+        field("revoked_guarantee", self.revoked_guarantee);
     }
 };
 

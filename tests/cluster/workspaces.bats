@@ -226,6 +226,24 @@ EOF
     equal "$(book alice 1 now 1h)" 82
 }
 
+@test "a restore takes neither an extension from a job nor its being best-effort" {
+    configure <<<'best_effort = true'
+    job=$(start alice --gres=gpu:medium:1 -t 600 --time-min 10)
+    eventually has_event "$job" RuntimeGuaranteed
+    gpuresv admin backup copy
+    until=$(alice gpuresv extend --job "$job" --by 2h --json | jq -r .end)
+    idle=$(start carol --gres=gpu:large:2 --gpuresv-best-effort --no-requeue)
+    catch_up
+
+    gpuresv admin restore copy
+    catch_up
+    equal "$(leases "$job" 'max_by(.end) | "\(.end) \(.cost)"')" "$until 0"
+    equal "$(leases "$idle" '.[0].kind')" best_effort
+    start bob --gres=gpu:large:2 -t 5
+    await_state "$idle" PREEMPTED
+    undisturbed "$job"
+}
+
 @test "gpuresv.toml works as editors save it, and users' text stays text" {
     printf '\xef\xbb\xbf# Café\r\nsupport_contact = "José Müller"\r\n[workspace."équipe"]\r\nclasses = ["large"]\r\n' >/etc/slurm/gpuresv.toml
     sandbox-ctl reload gpuresvd

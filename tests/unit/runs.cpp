@@ -88,6 +88,47 @@ TEST(a_job_that_the_ledger_has_lost_keeps_its_guarantee_and_its_own_signal) {
     EXPECT_EQ(site.spent(alice), 0);
 }
 
+// Runs a pass, and writes the first job's new grant into it as the plugin would.
+Grant update_at(Site& site, Time time) {
+    auto& job = site.seen.jobs.front();
+    auto state = *job.state;
+    for (const auto& order : site.pass_at(time).orders)
+        state.grant = order.order.grant;
+    job.state = std::make_shared<JobState>(state);
+    return state.grant.value();
+}
+
+TEST(a_guarantee_that_grew_since_the_backup_stands_free_of_charge) {
+    for (const Duration restored_after : {30min, 150min}) {
+        trying(duration_text(restored_after));
+        Site site;
+        const auto booking = site.book(alice, medium(1, monday, 1h));
+        site.start(site.submit(alice, {.booking = "1", .gres = one_gpu, .time_limit = 9h}));
+        update_at(site, monday);
+        auto backup = Store::from_backup(site.store.database().image());
+        site.extend(alice, booking, 2h);
+        EXPECT_EQ(update_at(site, monday).guarantee, monday + 3h);
+
+        site.store.restore(backup);
+        site.books = site.store.load();
+        EXPECT_EQ(update_at(site, monday + restored_after).guarantee, monday + 3h);
+        site.seen.jobs.clear();
+        site.pass_at(monday + 3h);
+        EXPECT_EQ(site.spent(alice), 1);
+    }
+}
+
+TEST(a_guarantee_that_was_cancelled_does_not_come_back_from_the_jobs_grant) {
+    Site site;
+    site.book(alice, medium(1, monday, 1h));
+    const auto second = site.book(alice, medium(1, monday + 1h, 1h));
+    site.start(site.submit(alice, {.booking = "1", .gres = one_gpu, .time_limit = 9h}));
+    EXPECT_EQ(update_at(site, monday).guarantee, monday + 2h);
+    site.cancel(alice, second);
+    site.books = site.store.load();
+    EXPECT_EQ(update_at(site, monday + 1min).guarantee, monday + 1h);
+}
+
 TEST(a_guaranteed_job_under_a_later_window_is_reported_and_not_stopped) {
     for (const bool no_overstay : {false, true}) {
         trying(no_overstay ? "--gpuresv-no-overstay" : "");
