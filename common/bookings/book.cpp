@@ -31,14 +31,6 @@ void check_name(const Board& board, const Reservation& booking) {
                          "Slurm already has a reservation called " + quote(name) + ". Choose another name.");
 }
 
-void check_count(const Board& board, const Person& person, std::size_t more) {
-    if (const auto held = board.books.bookings_for(person.uid, "").size(); held + more > most_bookings_per_user)
-        throw denied_for_now(
-            "too_many_bookings",
-            fmt::format("One user may have at most {} bookings at a time. You have {}, and this is {} more.",
-                        most_bookings_per_user, held, more));
-}
-
 // The owner's running jobs that would move into the booking as it opens, and so are not in its way.
 std::vector<const Run*> followers_of(const Board& board, const Reservation& booking) {
     std::vector<const Run*> followers;
@@ -178,6 +170,14 @@ std::vector<ReservationId> add_series(Board& board, const Person& person, Reserv
 }
 
 } // namespace
+
+void check_count(const Board& board, const Person& person, std::size_t more) {
+    if (const auto held = board.books.bookings_for(person.uid, "").size(); held + more > most_bookings_per_user)
+        throw denied_for_now(
+            "too_many_bookings",
+            fmt::format("One user may have at most {} bookings at a time. You have {}, and this is {} more.",
+                        most_bookings_per_user, held, more));
+}
 
 Time earliest_booking(const Board& board, const BookingRequest& request) {
     auto booking = shaped_booking(board.cluster(), request);

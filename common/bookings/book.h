@@ -35,6 +35,9 @@ struct BookingRequest {
     std::optional<Repeat> repeat;
 };
 
+// Throws a Refusal if the person may not have so many more bookings.
+void check_count(const Board& board, const Person& person, std::size_t more);
+
 // Like every operation on the board, it throws a Refusal and leaves the rolling back to its caller.
 std::vector<ReservationId> book(Board& board, const Person& person, const BookingRequest& request);
 

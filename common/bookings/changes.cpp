@@ -1,6 +1,7 @@
 #include "common/bookings/changes.h"
 
 #include "common/bookings/access.h"
+#include "common/bookings/book.h"
 #include "common/calendar/chain.h"
 #include "common/calendar/repacking.h"
 #include "common/charges/billing.h"
@@ -196,6 +197,7 @@ std::vector<JobId> adopt(Board& board, const Person& person, const Reservation& 
                                     quote(booking.payer.workspace)));
     if (booking.payer.team || booking.payer.user == person.uid)
         throw denied("already_yours", fmt::format("Your jobs can already use {}.", booking.title()));
+    check_count(board, person, 1);
 
     auto adopted = booking;
     adopted.payer = {workspace->name, person.uid, person.name};

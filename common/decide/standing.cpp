@@ -7,10 +7,17 @@
 namespace gpuresv {
 namespace {
 
-int wanted_gpus(const Pass& pass, const Workspace* workspace, const std::string& gpu_class) {
-    if (!workspace || pass.now >= workspace->valid.end)
+int wanted_gpus(const Pass& pass, const Workspace& workspace, const std::string& gpu_class) {
+    if (pass.now >= workspace.valid.end)
         return 0;
-    return std::min(count_of(workspace->guaranteed_gpus, gpu_class), count_of(pass.cluster().all_gpus(), gpu_class));
+    return std::min(count_of(workspace.guaranteed_gpus, gpu_class), count_of(pass.cluster().all_gpus(), gpu_class));
+}
+
+// The settings find a workspace in any case, but its jobs find only bookings under its present spelling.
+bool is_still_wanted(const Pass& pass, const Reservation& standing) {
+    const auto* workspace = pass.config.workspace(standing.payer.workspace);
+    return workspace && workspace->name == standing.payer.workspace &&
+           wanted_gpus(pass, *workspace, standing.gpu_class()) == standing.gpu_total();
 }
 
 void add_standing_booking(Pass& pass, const Workspace& workspace, const std::string& gpu_class, int gpus) {
@@ -49,12 +56,11 @@ void begin_now_if_possible(Pass& pass, const Reservation& standing) {
 
 void keep_standing_bookings(Pass& pass) {
     for (const auto* booking : pass.near_bookings())
-        if (booking->standing && wanted_gpus(pass, pass.config.workspace(booking->payer.workspace),
-                                             booking->gpu_class()) != booking->gpu_total())
+        if (booking->standing && !is_still_wanted(pass, *booking))
             end_booking(pass, *booking, Reservation::State::ended, by_gpuresv, false);
     for (const auto& workspace : pass.config.workspaces) {
         for (const auto& guaranteed : workspace.guaranteed_gpus) {
-            const int gpus = wanted_gpus(pass, &workspace, guaranteed.gpu_class);
+            const int gpus = wanted_gpus(pass, workspace, guaranteed.gpu_class);
             const auto* standing = standing_booking(pass.books, workspace.name, guaranteed.gpu_class);
             if (gpus > 0 && !standing)
                 add_standing_booking(pass, workspace, guaranteed.gpu_class, gpus);

@@ -131,7 +131,7 @@ TEST(a_series_is_refused_whole_with_its_conflicts) {
 }
 
 TEST(a_series_and_a_users_bookings_are_limited_in_number) {
-    Site site(lab_with("manager_horizon = '500d'"));
+    Site site(lab_with("manager_horizon = '500d'\nteam_mode = true"));
     const auto daily = [](int hour, int days) {
         auto request = medium(1, monday + hour * 1h, 1h);
         request.repeat = {.every_days = 1, .until = cctz::civil_day(2027, 1, 3) + days};
@@ -144,9 +144,10 @@ TEST(a_series_and_a_users_bookings_are_limited_in_number) {
     EXPECT_HAS(REFUSAL(site.book(maria, daily(5, 2))).what(), "at most 2000", "You have 1999, and this is 2 more");
     site.book(maria, medium(1, monday, 1h));
     EXPECT_EQ(outcome([&] { site.book(maria, medium(1, monday, 1h)); }), "too_many_bookings for now");
-    site.book(alice, medium(1, monday, 1h));
+    const auto teammates = site.book(alice, medium(1, monday, 1h));
+    EXPECT_EQ(outcome([&] { site.adopt(maria, teammates); }), "too_many_bookings for now");
     site.cancel(maria, last);
-    site.book(maria, medium(1, monday, 1h));
+    site.adopt(maria, teammates);
 }
 
 struct RuleCase {

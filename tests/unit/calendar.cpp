@@ -179,6 +179,15 @@ TEST(a_lease_moves_only_bookings_that_are_far_off) {
     EXPECT_EQ(join(nodes_of(site.get(far).placement)), "g2");
 }
 
+TEST(a_workspace_that_is_respelt_has_its_guaranteed_gpus_once) {
+    Site site("[workspace.lab]\nguaranteed_gpus = { medium = 2 }");
+    site.pass_at(monday);
+    site.config.workspaces.front().name = "Lab";
+    site.pass_at(monday + 1s);
+    EXPECT_EQ(site.books.reservations().size(), 1U);
+    EXPECT_EQ(site.books.reservations().begin()->second.payer.workspace, "Lab");
+}
+
 TEST(maintenance_and_nodes_out_of_service_cannot_be_booked) {
     Site site;
     site.seen.cluster.nodes[0].up = false;
