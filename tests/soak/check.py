@@ -30,8 +30,10 @@ def is_excused(evidence: Evidence, attempt: Attempt, moment: int) -> bool:
     cancels = [deed for deed in evidence.deeds("cancel") if deed["user"] == attempt.user
                and any(story.name == attempt.name and deed["id"] == reservation
                        for story in evidence.stories for _, _, reservation in story.promises)]
-    return attempt.state == "TIMEOUT" or any(deed["began"] - 1 <= moment and attempt.start <= deed["ended"]
-                                             for deed in by_owner + lost_nodes + cancels)
+    # A job without GPUs has one minute, which a lost message can use up.
+    out_of_time = attempt.gpus == 0 and attempt.state == "TIMEOUT" and moment >= attempt.start + 60
+    return out_of_time or any(deed["began"] - 1 <= moment and attempt.start <= deed["ended"]
+                              for deed in [*filter(evidence.may_have_worked, by_owner + cancels), *lost_nodes])
 
 
 def check_guarantees(evidence: Evidence) -> Iterator[Finding]:

@@ -159,7 +159,7 @@ class Evidence:
             for kind, user, start, end, gpus in ledger.execute("SELECT kind, user, start, end, gpus FROM uses")]
         self.runs: list[str] = [body for body, in ledger.execute("SELECT body FROM runs")]
         self.stops: list[tuple[str, int]] = [
-            (f"{job}_{task}" if task else str(job), when) for job, task, when in ledger.execute(
+            (f"{job}_{task}" if task is not None else str(job), when) for job, task, when in ledger.execute(
                 "SELECT job, task, time FROM events WHERE job AND code IN ('Preempted', 'ReservationCancelled')")]
 
     def deeds(self, *what: str) -> list[Any]:
@@ -167,6 +167,11 @@ class Evidence:
 
     def faults(self, *kinds: str) -> list[Any]:
         return [fault for fault in self.deeds("fault") if fault["kind"] in kinds]
+
+    def may_have_worked(self, deed: Any) -> bool:
+        """During a fault, a command can take effect and lose its answer."""
+        return bool(deed["ok"]) or any(fault["began"] <= deed["ended"] and deed["began"] <= fault["ended"]
+                                       for fault in self.deeds("fault"))
 
     def forgetting(self, moment: float) -> Any:
         """The kill of slurmctld that may have undone what happened at that moment, or None."""
