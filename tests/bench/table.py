@@ -250,7 +250,7 @@ def main() -> None:
     print("| Measure | Baseline | gpuresv | Result | Target | Met |\n" + "| --- " * 6 + "|")
     for rows, trials in chosen:
         print(*rows(*(samples[trial] for trial in trials)), sep="\n")
-    slurm = subprocess.getoutput("dpkg-query --show --showformat='${source:Upstream-Version}' slurmctld")
+    slurm = subprocess.getoutput("PATH=$PATH:/usr/sbin slurmctld -V").split()[-1]
     print(f"\nSlurm {slurm}, seed {arguments.seed}.")
 
 

@@ -22,9 +22,12 @@ teardown() {
     grep -h 'gpuresv:' /run/sandbox/log/slurm*.log | grep -v admin_comment | tail -n 5
 }
 
+# Longer than KillWait: Slurm can lose the SIGTERM for a job that is cancelled as it is launched.
+patience=45
+
 # eventually [SECONDS] COMMAND...: polls until the command succeeds.
 eventually() {
-    local deadline=$((SECONDS + 30)) said
+    local deadline=$((SECONDS + patience)) said
     [[ $1 != +([0-9]) ]] || { deadline=$((SECONDS + $1)) && shift; }
     until said=$("$@" 2>&1); do
         ((SECONDS < deadline)) || { echo "never: $*"$'\n'"$said" && return 1; }
@@ -117,10 +120,11 @@ book() {
     jq -r .id <<<"$answer"
 }
 
+is_past_booking() { in_state "$1" RUNNING || shows "$1" ^NoReservation; }
+
 # overstayer USER GPUS [OPTION...]: starts a job in a booking of two seconds, and prints its number.
 overstayer() {
     local booking job
-    is_past_booking() { in_state "$1" RUNNING || shows "$1" ^NoReservation; }
     # On a busy host the booking can be over before the job is there.
     for _ in {1..5}; do
         booking=$(book "$1" "$2" now 2s) || return
@@ -137,7 +141,7 @@ is_overstaying() { has "$(why "$1" message)" 'guarantee ended'; }
 # job JOB FIELD: as `squeue -O` names them.
 job() { squeue -h --states=all -j "$1" -O "$2:999" | tail -n 1 | sed 's/ *$//'; }
 in_state() { equal "$(job "$1" State)" "$2"; }
-await_state() { eventually "${3:-30}" in_state "$1" "$2"; }
+await_state() { eventually "${3:-$patience}" in_state "$1" "$2"; }
 shows() { has "$(job "$1" Reason)" "${@:2}"; }
 await_reason() { eventually shows "$@"; }
 has_limit() { equal "$(job "$1" TimeLimit)" "$2"; }

@@ -120,7 +120,7 @@ EOF
     wave() {
         submit alice --gres=gpu:medium:3 -t 10 --array=1-2 --wrap "$(until_file "$1")"
         submit bob --gres=gpu:large:2 --time-min=5 -t 10 --wrap "$(until_file "$1")"
-        submit carol -N2 --gres=gpu:medium:2 -t 10 --wrap 'srun true'
+        submit carol -N2 --gres=gpu:medium:2 -t 10 --wrap "srun sh -c '$(until_file "$1")'"
         submit bob --mem-per-cpu=2000 -t 10 --wrap "$(until_file "$1")"
     } >/dev/null
     is_busy() { between "$(count_jobs -t running)" 3 99 && between "$(count_jobs -t pending)" 1 99; }

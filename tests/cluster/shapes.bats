@@ -171,7 +171,8 @@ load helpers
 @test "the components of a heterogeneous job get nodes of their own, or are told that they cannot" {
     job=$(submit alice -t 5 --gres=gpu:medium:1 : --gres=gpu:medium:2)
     stuck=$(submit bob -t 5 --gres=gpu:large:1 : --gres=gpu:large:1)
-    eventually eval 'has "$(why "$stuck+1" code): $(why "$stuck+1" waiting_helps)" "^NoMatchingNode: false"'
+    is_hopeless() { equal "$(why "$1" code): $(why "$1" waiting_helps)" 'NoMatchingNode: false'; }
+    eventually is_hopeless "$stuck+1"
     await_state "$job" RUNNING 90
     equal "$(squeue -h -u alice -o %N | sort | xargs)" 'g1 g2'
     eventually has_event "$job" RuntimeGuaranteed ' for (5m|4m59s)\.'

@@ -77,7 +77,7 @@ std::string table_under(const std::string& heading) {
     return name.empty() ? "" : name[0] + (name[0] == "[app]" ? "\nurl = 'https://a'\nkey_file = '/k'\n" : "\n");
 }
 
-Config parsed(const std::string& text) { return parse_config(text, "gpuresv.toml"); }
+Config settings_from(const std::string& text) { return parse_config(text, "gpuresv.toml"); }
 
 TEST(every_setting_is_listed) {
     std::map<std::string, Names> listed;
@@ -89,7 +89,7 @@ TEST(every_setting_is_listed) {
     }
     for (const auto& entry : listed) {
         trying(entry.first);
-        const auto error = ERROR_OF(parsed(entry.first + "zzzzzzzz = 1"));
+        const auto error = ERROR_OF(settings_from(entry.first + "zzzzzzzz = 1"));
         const std::string_view lead = "The keys here are ";
         Names known;
         for (const auto& key : split(cut(error.substr(error.find(lead) + lead.size()), '.').first, ','))
@@ -109,18 +109,18 @@ TEST(writing_a_listed_default_changes_nothing) {
         for (std::size_t index = 0; index < keys.size() && !values.empty(); ++index, ++checked) {
             const auto line = keys[index] + " = " + values.at(values.size() == 1 ? 0 : index);
             trying(line);
-            EXPECT(parsed(table_under(heading) + line) == parsed(table_under(heading)));
+            EXPECT(settings_from(table_under(heading) + line) == settings_from(table_under(heading)));
         }
     }
     EXPECT(checked >= 35);
-    EXPECT(parsed("[class.a]\nrate = 2") != parsed("[class.a]"));
+    EXPECT(settings_from("[class.a]\nrate = 2") != settings_from("[class.a]"));
 }
 
 TEST(the_sample_file_is_valid) {
     const auto text = page("configuration.md");
     const std::string_view fence = "```toml\n";
     const auto config =
-        parsed(std::string(cut(std::string_view(text).substr(text.find(fence) + fence.size()), '`').first));
+        settings_from(std::string(cut(std::string_view(text).substr(text.find(fence) + fence.size()), '`').first));
     EXPECT_EQ(config.workspace_of(""), "general");
 }
 
