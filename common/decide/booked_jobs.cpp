@@ -86,7 +86,7 @@ private:
         // A planned lease may count on GPUs that are booked, so it cannot keep a job from the booking's own share.
         const View others{slot.load.fits(share) ? firm_claims : firm_claims | Claim::plan};
         return window >= cause_.needed + shortest_stay &&
-               pass_.calendar.fits(slot, stay, others.skipping(Claim::booking, format_as(booking_.id)));
+               pass_.calendar.fits(slot, stay, others.skipping(Claim::booking | Claim::plan, format_as(booking_.id)));
     }
 
     std::optional<Slots> nodes_within(const Option& option) const {
@@ -188,18 +188,52 @@ Reason why_no_room(Pass& pass, const Waiting& job, const Reservation& booking, b
     return job.demand->selective ? booking_elsewhere(booking, job.request()) : booking_lacks_cores(booking, may_lease);
 }
 
-} // namespace
+Bookings bookings_of(const Pass& pass, const Waiting& job) {
+    return pass.books.bookings_for(job.job->user, job.workspace->name);
+}
 
-Outcome try_bookings(Pass& pass, Waiting& job) {
-    const auto& request = job.request();
-    const bool named = !request.booking.empty();
-    const bool may_lease = !named && pass.config.leases;
-    const auto all = [&] { return pass.books.bookings_for(job.job->user, job.workspace->name); };
+const Matches& matches_of(Pass& pass, const Waiting& job) {
     const auto [known, is_new] = pass.matches.try_emplace({job.demand, job.job->user});
     if (is_new)
         known->second =
-            matching_bookings(all(), {request, *job.demand, job.job->user, job.workspace->name}, pass.config, pass.now);
-    auto matches = known->second;
+            matching_bookings(bookings_of(pass, job), {job.request(), *job.demand, job.job->user, job.workspace->name},
+                              pass.config, pass.now);
+    return known->second;
+}
+
+const Clearing* any_clearing(const Pass& pass, const Job& job) {
+    for (auto found = pass.clearings.lower_bound({job.id.number, {}});
+         found != pass.clearings.end() && found->first.number == job.id.number; ++found)
+        if (const auto& [id, clearing] = *found; id == job.id || (id.task && contains(job.next_tasks, *id.task)))
+            return &clearing;
+    return nullptr;
+}
+
+// Lower goes first. What is free now belongs to the booking that opens first, and a clearing keeps its job's turn.
+using Turn = std::pair<Time, bool>;
+
+std::optional<Turn> turn_of(Pass& pass, const Waiting& job) {
+    const auto& usable = matches_of(pass, job).usable;
+    if (usable.empty())
+        return std::nullopt;
+    const auto* clearing = any_clearing(pass, *job.job);
+    const auto* cleared = clearing ? pass.books.find(clearing->booking) : nullptr;
+    return Turn{std::max(pass.now, (cleared ? cleared : usable.front())->span.start), cleared == nullptr};
+}
+
+void admit_tasks(Pass& pass, Waiting& job) {
+    auto outcome = Outcome::started;
+    while ((outcome == Outcome::started || outcome == Outcome::awaits_nodes) && has_next(pass, job))
+        outcome = try_bookings(pass, job);
+    job.settled = job.settled || outcome == Outcome::waits;
+}
+
+} // namespace
+
+Outcome try_bookings(Pass& pass, Waiting& job) {
+    const bool named = !job.request().booking.empty();
+    const bool may_lease = !named && pass.config.leases;
+    auto matches = matches_of(pass, job);
     pass.due(matches.next_in_reach);
     job.booking_problem = matches.problem;
     if (const auto* clearing = begun_clearing(pass, job))
@@ -226,29 +260,24 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
     if (may_lease)
         return Outcome::needs_lease;
     pass.explain(*job.job, job.booking_problem ? *job.booking_problem
-                                               : leases_are_off(all(), job.workspace->name, pass.zone(),
-                                                                matches.next_in_reach < never));
+                                               : leases_are_off(bookings_of(pass, job), job.workspace->name,
+                                                                pass.zone(), matches.next_in_reach < never));
     return Outcome::waits;
 }
 
 void admit_booked_jobs(Pass& pass, std::vector<Waiting>& waiting) {
-    const auto is_cleared_for = [&](const Waiting& job) {
-        const auto& tasks = job.job->next_tasks;
-        return pass.clearings.contains(job.job->id) || std::any_of(tasks.begin(), tasks.end(), [&](std::uint32_t task) {
-                   return pass.clearings.contains({job.job->id.number, task});
-               });
-    };
-    std::vector<std::reference_wrapper<Waiting>> in_order(waiting.begin(), waiting.end());
-    std::stable_partition(in_order.begin(), in_order.end(), is_cleared_for);
-    for (Waiting& job : in_order) {
+    std::multimap<Turn, Waiting*> booked;
+    for (auto& job : waiting) {
         // The components of a heterogeneous job are admitted together, in the queue.
         if (job.demand->best_effort || job.job->leader != 0)
             continue;
-        auto outcome = Outcome::started;
-        while ((outcome == Outcome::started || outcome == Outcome::awaits_nodes) && has_next(pass, job))
-            outcome = try_bookings(pass, job);
-        job.settled = job.settled || outcome == Outcome::waits;
+        if (const auto turn = turn_of(pass, job))
+            booked.emplace(*turn, &job);
+        else
+            admit_tasks(pass, job);
     }
+    for (const auto& [turn, job] : booked)
+        admit_tasks(pass, *job);
 }
 
 } // namespace gpuresv

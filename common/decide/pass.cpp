@@ -1,10 +1,21 @@
 #include "common/decide/pass.h"
 
+#include "common/calendar/placing.h"
+
 namespace gpuresv {
 namespace {
 
 // More than Slurm takes between two passes. The others' turn comes then.
 constexpr int most_reasons_written = 4000;
+
+// Or a booking might move onto the cores and memory that somebody is being stopped for.
+void claim_beyond_share(Board& board, const Reservation& booking, const Placement& cleared) {
+    auto slots = board.slots(cleared);
+    for (auto& [node, load] : slots)
+        load = load.beyond(
+            booking_load(board.cluster().nodes[node], booking.gpu_class(), load.gpu_total(), booking.shape));
+    board.calendar.add(slots, Claim::plan, format_as(booking.id), booking.span.from(board.now));
+}
 
 } // namespace
 
@@ -14,8 +25,11 @@ Pass::Pass(const World& world, Books& ledger, Memory& remembered)
     memory.demands.begin_pass(world);
     for (const auto& [id, run] : books.runs())
         runs_[run.job] = id;
-    for (const auto& [id, clearing] : clearings)
+    for (const auto& [id, clearing] : clearings) {
         being_cleared.insert(clearing.booking);
+        if (const auto* booking = books.find(clearing.booking))
+            claim_beyond_share(*this, *booking, clearing.nodes);
+    }
     std::erase_if(memory.noted, [&](const auto& noted) { return !knows_job(noted.first); });
 }
 

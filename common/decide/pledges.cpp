@@ -58,6 +58,7 @@ void pledge_lease(Pass& pass, const Waiting& job, const Opening& opening) {
     lease.cost = lease.price_of(opening.span.until(opening.span.end - start_allowance), pass.zone());
     lease.placement = placement_of(opening.slots, pass.cluster());
     pass.add(std::move(lease));
+    ++pass.active_tasks[job.job->id.number];
 }
 
 std::optional<Outcome> redeem_pledge(Pass& pass, Waiting& job) {

@@ -88,13 +88,20 @@ Decisions Site::pass_at(Time time, std::optional<Time> last_seen) {
     return decisions;
 }
 
+void Site::deliver_grants(const Decisions& decisions) {
+    for (const auto& addressed : decisions.orders) {
+        auto& job = seen.jobs.at(addressed.job.number - 1);
+        auto state = *job.state;
+        state.grant = addressed.order.grant;
+        job.state = std::make_shared<JobState>(state);
+    }
+}
+
 void Site::start(Job& job) {
     const auto release = pass_at(now).orders.at(0);
     EXPECT(release.job == job.id && release.order.kind == Order::Kind::release);
-    auto state = *job.state;
-    state.grant = release.order.grant;
-    const auto& run = books.runs().at(state.grant.value().run);
-    job.state = std::make_shared<JobState>(state);
+    deliver_grants({.orders = {release}});
+    const auto& run = books.runs().at(job.state->grant.value().run);
     job.phase = Job::Phase::running;
     job.started = now;
     job.ended = run.limit_end;

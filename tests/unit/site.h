@@ -44,6 +44,8 @@ public:
     // Jobs are numbered from 1, and held at the gate. The result is valid until the next is submitted.
     Job& submit(const Person& person, const JobRequest& request);
     Decisions pass_at(Time time, std::optional<Time> last_seen = {});
+    // As the plugin would, gives each job the grant in its order.
+    void deliver_grants(const Decisions& decisions);
     // Runs a pass, which must release the job, and starts it as Slurm would.
     void start(Job& job);
 

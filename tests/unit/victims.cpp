@@ -1,4 +1,4 @@
-// The choice of victims, against a model that tries every set.
+// The choice of victims, and whose job they make room for.
 #include "common/decide/victims.h"
 
 #include "tests/unit/harness.h"
@@ -19,6 +19,32 @@ TEST(best_effort_goes_first_then_leases_then_bookings_and_the_least_work) {
     EXPECT(harm(4, 900h, false, false) < harm(1, 0s, false, true));
     EXPECT(harm(1, 3h, false, true) < harm(2, 2h, false, true));
     EXPECT(Harm{} < harm(1, 0s, true, false));
+}
+
+TEST(a_free_gpu_goes_to_the_booking_that_opens_first_while_another_is_cleared_for_the_next) {
+    for (const bool first_is_older : {true, false}) {
+        trying(first_is_older ? "the first job is older" : "the second job is older");
+        Site site;
+        const auto request = [&](const Person& owner, Time start, Duration length) {
+            auto booking = medium(1, start, length);
+            booking.gpu_class = "large";
+            return JobRequest{.booking = std::to_string(format_as(site.book(owner, booking))),
+                              .gres = {.per_node = "gres/gpu:large:1"}};
+        };
+        site.start(site.submit(carol, request(carol, monday, 10min)));
+        const Time opens = monday + 2h;
+        std::vector jobs{std::pair{alice, request(alice, opens, 1h)}, std::pair{bob, request(bob, opens + 40s, 1h)}};
+        if (!first_is_older)
+            std::swap(jobs[0], jobs[1]);
+        for (const auto& [owner, job] : jobs)
+            site.submit(owner, job);
+        for (const Time time : {opens - 20min, opens - 60s, opens - 20s, opens - 19s, opens})
+            site.deliver_grants(site.pass_at(time));
+        const auto& runs = site.books.runs();
+        EXPECT_EQ(runs.size(), 2U);
+        EXPECT_EQ(runs.begin()->second.deadline, std::optional(opens + 40s));
+        EXPECT_EQ(runs.rbegin()->second.payer.user_name, "alice");
+    }
 }
 
 PROPERTY(the_victims_are_the_set_of_least_harm_that_frees_enough, 200) {
