@@ -16,7 +16,7 @@ constexpr Duration longest_rest_in_place = 8s;
 
 // Slurm's own word for what the job waits for, or "" if it is nothing of Slurm's.
 std::string slurm_wait(Pass& pass, const Job& job) {
-    if (job.state->hold == Hold::owner && job.reason == held_after_failed_launch)
+    if (job.state->hold == Hold::owner && is_held_after_failed_launch(job.reason))
         return job.reason;
     if (job.state->hold != Hold::none)
         return job.state->hold == Hold::owner ? "JobHeldUser" : "JobHeldAdmin";

@@ -27,9 +27,6 @@ const std::map<std::string_view, SlurmReason>& known_reasons() {
           "Waiting will not help: cancel it, or clear its Dependency with scontrol update.", false}},
         {"JobArrayTaskLimit", {"its array already runs as many tasks as its % limit allows", in_time}},
         {"JobHeldUser", {"its owner holds it", "Waiting will not help: run scontrol release on it.", false}},
-        {held_after_failed_launch,
-         {"a node could not launch it, and Slurm held it", "Waiting will not help: run scontrol release on it.",
-          false}},
         {"JobHeldAdmin", {"an administrator holds it", "Waiting will not help: ask them to release it.", false}},
         {"Licenses", {"the licences that it asks for are all in use", "It starts when one is returned."}},
         {"PartitionDown", {"its partition is down", "It starts when the partition is up again."}},
@@ -81,6 +78,9 @@ std::string slurm_reason_word(std::string_view column) {
 SlurmReason explain_slurm_reason(std::string_view word) {
     if (const auto found = known_reasons().find(word); found != known_reasons().end())
         return found->second;
+    if (is_held_after_failed_launch(word))
+        return {"a node could not launch it, and Slurm held it", "Waiting will not help: run scontrol release on it.",
+                false};
     if (word.starts_with("Assoc") || word.starts_with("QOS") || word.starts_with("Max"))
         return explain_limit(word);
     return {"Slurm reports " + quote(word), "See JOB REASON CODES in 'man squeue'."};

@@ -7,7 +7,7 @@
 namespace gpuresv {
 
 // Slurm holds such a job as its owner would have.
-inline constexpr std::string_view held_after_failed_launch = "launch failed requeued held";
+inline bool is_held_after_failed_launch(std::string_view word) { return word.ends_with(" requeued held"); }
 
 struct SlurmReason {
     // A clause that follows "the job waits because".

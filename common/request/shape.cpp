@@ -92,6 +92,20 @@ void set_memory(Shape& shape, const JobRequest& request) {
     }
 }
 
+// From 25.11, Slurm fills every node up to --ntasks-per-node, and so gives GPUs to tasks that do not exist. Such a job
+// goes without that bound where the nodes or the number of tasks set it anyway.
+bool is_better_left_to_slurm(const JobRequest& request, const Shape& shape, const Placement& placement,
+                             const Cluster& cluster) {
+    const auto asks = gpu_asks(request);
+    const int tasks = task_count(request, asks, shape.nodes);
+    const auto has_no_more_gpus = [&](const Share& share) {
+        return total_of(cluster.nodes[cluster.find(share.node).value()].gpus) <= total_of(shape.most);
+    };
+    return asks.size() == 1 && asks.front().per_task > 0 && tasks % shape.nodes != 0 &&
+           (tasks - shape.nodes < shape.tasks_per_node ||
+            std::all_of(placement.begin(), placement.end(), has_no_more_gpus));
+}
+
 } // namespace
 
 bool Shape::has_gpus(const Node& node) const {
@@ -180,7 +194,8 @@ JobRequest pinned_to(JobRequest request, const Shape& shape, const Placement& pl
         request.time_limit = shape.lowered_limit;
 
     auto& gres = request.gres;
-    if (shape.nodes > 1 && request.tasks_per_node == 0 && shape.tasks_per_node > 1)
+    if (shape.nodes > 1 && request.tasks_per_node == 0 && shape.tasks_per_node > 1 &&
+        !is_better_left_to_slurm(request, shape, placement, cluster))
         request.tasks_per_node = shape.tasks_per_node;
     for (const auto& ask : asks) {
         if (shape.nodes == 1 || gres.per_job.empty() || ask.per_job == 0 || ask.per_job % shape.nodes != 0 ||

@@ -119,7 +119,9 @@ random_walk() {
     grown=$(submit bob -w g1 -t 5 --hold)
     refused 1 'Invalid feature' bob scontrol update job "$grown" minmemorynode=9000 features=nonesuch
     shrunk=$(submit bob -w g2 --mem-per-cpu=3000 -t 5 --hold)
-    refused 1 'Node count' bob scontrol update job "$shrunk" cpuspertask=1 numcpus=1 mincpusnode=1 numnodes=2-1 minmemorycpu=10
+    # From 26.05 scontrol itself refuses this one, and yet exits with 0.
+    run bob scontrol update job "$shrunk" cpuspertask=1 numcpus=1 mincpusnode=1 numnodes=2-1 minmemorycpu=10
+    has "$output" '[Nn]ode count'
     bob scontrol release "$grown,$shrunk"
     await_state "$grown" RUNNING
     await_state "$shrunk" RUNNING

@@ -69,6 +69,17 @@ is_leased_as_allocated() {
     done
 }
 
+@test "an uneven job takes no GPU that is booked, and pays for those that it gets" {
+    book bob 2 now 1h --nodes 2
+    job=$(start alice -t 5 -N2 -n5 --gpus-per-task=medium:1 --wrap 'srun echo task | wc -l; sleep 900')
+    eventually has_event "$job" RuntimeGuaranteed
+    lacks "$(scontrol -d show job "$job")" 'GRES=gpu:medium:4'
+    if [[ $(sinfo --version) == *' 2'[24].* ]]; then gpus=5; else gpus=6; fi
+    has "$(scontrol -d show job "$job")" "JOB_GRES=gpu:medium:$gpus"
+    equal "$(leases "$job" '.[0].gpus')" $gpus
+    eventually file_has "slurm-$job.out" '(^|[^0-9])5$'
+}
+
 @test "a node list that is longer than the node count is a choice" {
     options=(-t 5 -w 'g1,g2' -N1 --gres=gpu:4 --requeue)
     if [[ $(sinfo --version) == *' 22.'* ]]; then

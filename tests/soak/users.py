@@ -96,7 +96,7 @@ def heed_reasons() -> None:
         job, user, name, reason = line.split(" ", 3)
         if reason.startswith("NoReservation"):
             journal.act("give_up", user, "scancel", job, name=name, job=job)
-        elif reason == "launch failed requeued held":
+        elif reason.endswith(" requeued held"):
             journal.act("release", user, "scontrol", "release", job)
 
 

@@ -27,6 +27,20 @@ public:
     Decisions decisions;
 };
 
+TEST(a_hold_after_a_failed_launch_keeps_slurms_words) {
+    for (const auto* words : {"launch failed requeued held", "user env retrieval failed requeued held",
+                              "launch failure limit exceeded requeued held"}) {
+        trying(words);
+        Site site;
+        auto& job = site.submit(alice, job_for(1, 1h));
+        auto state = *job.state;
+        state.hold = Hold::owner;
+        job.state = std::make_shared<JobState>(state);
+        job.reason = words;
+        EXPECT(site.pass_at(monday).orders.empty());
+    }
+}
+
 TEST(a_lease_beyond_the_budget_waits_for_the_renewal_and_then_starts) {
     SiteShortOfBudget site(3h);
     const Time renewal = monday + 159h;
