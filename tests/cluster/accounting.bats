@@ -27,7 +27,7 @@ releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.l
     array=$(submit bob --gres=gpu:large:2 -t 5 --array=1-50)
     await_reason "${array}_50" '^BlockedBySlurm: its QOS has reached a limit on running jobs \(QOSMaxJobsPerUserLimit\)'
 
-    overstayer=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)")
+    overstayer=$(class=large overstayer alice 2)
     eventually is_overstaying "$overstayer"
     throughout 14 undisturbed "$overstayer"
     no_event "$overstayer" TerminationWarning
@@ -75,7 +75,7 @@ releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.l
 }
 
 @test "a stop is in the job's accounting record" {
-    victim=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)")
+    victim=$(class=large overstayer alice 2)
     eventually is_overstaying "$victim"
     start bob --gres=gpu:large:2 -t 5
     eventually bash -c "sacct -nPXD -j $victim -o state,admincomment | grep '^PREEMPTED|.*Preempted: Job $victim was stopped for a waiting lease'"

@@ -61,7 +61,7 @@ books_balance() {
 }
 
 @test "through a stop the victim is warned once, keeps its notice and grace, and nothing is left behind" {
-    victim=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)" --no-requeue \
+    victim=$(class=large overstayer alice 2 --no-requeue \
         --wrap 'trap "date +%s >>term" TERM; while :; do sleep 0.1; done')
     eventually is_overstaying "$victim"
     die_at_every_step
@@ -81,7 +81,7 @@ books_balance() {
 }
 
 @test "a stop that has begun is finished by the node, with the daemon dead" {
-    victim=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)" \
+    victim=$(class=large overstayer alice 2 \
         --wrap 'trap "touch term" TERM; while :; do sleep 0.1; done')
     job=$(submit bob --gres=gpu:large:2 -t 5)
     eventually test -e term

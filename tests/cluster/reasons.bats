@@ -141,7 +141,7 @@ explained() {
 
 @test "WaitingForReclaim" {
     configure <<<'notice = "60s"'
-    victim=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)")
+    victim=$(class=large overstayer alice 2)
     eventually is_overstaying "$victim"
     job=$(submit bob --gres=gpu:large:1 -t 5)
     explained "$job" WaitingForReclaim true 'being cleared' 'starts by itself by 20'

@@ -9,13 +9,12 @@ stopped_jobs() { gpuresv events --json | jq -r '[.[] | select(.code == "Preempte
 # large_overstayer USER GPUS OPTION...: prints the number of a job on large GPUs, once it overstays.
 large_overstayer() {
     local job
-    job=$(start "$1" --gres "gpu:large:$2" --reservation "$(book "$1" "$2" now 2s --class large)" "${@:3}") &&
-        eventually is_overstaying "$job" >&2 && echo "$job"
+    job=$(class=large overstayer "$@") && eventually is_overstaying "$job" >&2 && echo "$job"
 }
 
 @test "of three overstayers of a workspace with 2 guaranteed GPUs, at most one is stopped" {
     configure <<<$'default_workspace = "others"\n[workspace.others]\n[workspace.lab]\nmembers = ["alice"]\nguaranteed_gpus = { medium = 2 }'
-    booking=$(book alice 3 now 4s --workspace lab)
+    booking=$(book alice 3 now+2 4s --workspace lab)
     for _ in 1 2 3; do start alice -A lab --gres=gpu:medium:1 --reservation "$booking"; done
     eventually bash -c 'test "$(gpuresv events --json | jq "map(select(.code == \"OverstayRelinked\")) | length")" = 2'
 
@@ -51,7 +50,7 @@ large_overstayer() {
     first=$(book alice 4 now 5s)
     for _ in 1 2 3 4; do older+=("$(start alice --gres=gpu:medium:1 --reservation "$first" --no-requeue)"); done
     eventually is_overstaying "${older[0]}"
-    second=$(book carol 4 now 4s)
+    second=$(book carol 4 now+2 4s)
     for _ in 1 2; do younger+=("$(start carol --gres=gpu:medium:2 --reservation "$second" --no-requeue)"); done
     eventually is_overstaying "${younger[0]}"
 
@@ -146,7 +145,7 @@ srun ./step.sh &
 wait
 exit 0
 EOF
-    book alice 2 now 3s --class large --name run
+    book alice 2 now+2 3s --class large --name run
     job=$(start alice --gres=gpu:large:2 --reservation run train.sh)
     dependant=$(submit alice -d "afterok:$job" --wrap 'cat checkpoint')
     eventually test -e ready
@@ -179,7 +178,7 @@ echo "attempt ${SLURM_RESTART_COUNT:-0}"
 trap 'date +%s >signalled; scontrol requeue "$SLURM_JOB_ID"' USR1
 while :; do sleep 0.1; done
 EOF
-    job=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)" --signal=B:USR1@4 train.sh)
+    job=$(class=large overstayer alice 2 --signal=B:USR1@4 train.sh)
     eventually is_overstaying "$job"
     booking=$(book bob 2 now+14 10m --class large)
     booked=$(submit bob --gres=gpu:large:2 -t 5)
@@ -213,7 +212,7 @@ EOF
 }
 
 @test "srun and salloc jobs are warned at their terminal and end PREEMPTED" {
-    booking=$(book alice 2 now 3s --class large)
+    booking=$(book alice 2 now+2 3s --class large)
     log=srun.log in_background as-user alice srun --gres=gpu:large:1 --reservation "$booking" bash -c 'trap "exit 0" TERM; sleep 900 & wait'
     eventually jobs_are 1 -t running
     log=salloc.log in_background as-user alice salloc --gres=gpu:large:1 --reservation "$booking" sleep 60
@@ -225,7 +224,7 @@ EOF
 }
 
 @test "a job on two nodes is stopped on both" {
-    booking=$(book alice 8 now 3s)
+    booking=$(book alice 8 now+2 3s)
     job=$(start alice --gres=gpu:medium:4 -N2 --reservation "$booking" --no-requeue \
         --wrap 'srun bash -c "trap \"sleep 1; touch saved-\$SLURMD_NODENAME; exit\" TERM; sleep 900 & wait"')
     eventually is_overstaying "$job"
@@ -284,7 +283,7 @@ EOF
 }
 
 @test "nobody is stopped for a job whose partition is down" {
-    victim=$(start alice --gres=gpu:large:2 --reservation "$(book alice 2 now 2s --class large)")
+    victim=$(class=large overstayer alice 2)
     eventually is_overstaying "$victim"
     scontrol update partition=gpu state=down
     catch_up

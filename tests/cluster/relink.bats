@@ -55,7 +55,7 @@ load helpers
 
 @test "an overstayer moves into a new booking of its owner, and has paid for its overstay" {
     configure <<<$'notice = "10m"\noverstay_rate = 2\n[class.large]\nrate = 3600'
-    first=$(book alice 2 now 2s --class large)
+    first=$(book alice 2 now+2 2s --class large)
     job=$(start alice --gres=gpu:large:2 --reservation "$first")
     eventually past $(($(seconds "$(reservation "$first" end)") + 2))
     second=$(book alice 2 now 1h --class large)
@@ -80,7 +80,7 @@ load helpers
 
 @test "extend --job lifts a warning where the calendar has room, and changes nothing where not" {
     configure <<<$'notice = "40s"\nwarning_lead = "2m"'
-    booking=$(book alice 2 now 3s --class large)
+    booking=$(book alice 2 now+2 3s --class large)
     first=$(start alice --gres=gpu:large:1 --reservation "$booking")
     second=$(start alice --gres=gpu:large:1 --reservation "$booking")
     eventually is_overstaying "$second"

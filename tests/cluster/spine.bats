@@ -51,7 +51,7 @@ load helpers
 trap 'date +%s.%N >term' TERM
 while :; do date +%s.%N >alive.new && mv alive.new alive; cp "$GPURESV_STATUS_FILE" status.new && mv -f status.new status; sleep 0.1; done
 EOF
-    own=$(book alice 2 now 3s --class large)
+    own=$(book alice 2 now+2 3s --class large)
     victim=$(start alice --gres=gpu:large:2 --reservation "$own" --no-requeue train.sh)
     eventually file_has status '"state": "overstaying"'
     throughout 3 undisturbed "$victim"
@@ -74,7 +74,7 @@ EOF
 }
 
 @test "a job that exits 0 on SIGTERM does not end as COMPLETED" {
-    own=$(book alice 2 now 2s --class large)
+    own=$(book alice 2 now+2 2s --class large)
     victim=$(start alice --gres=gpu:large:2 --reservation "$own" --no-requeue --wrap 'trap "exit 0" TERM; sleep 900 & wait')
     job=$(submit bob --gres=gpu:large:2 -t 1 --reservation "$(book bob 2 asap 10m --class large)")
     await_state "$job" RUNNING

@@ -191,7 +191,7 @@ EOF
 }
 
 @test "usage sets booked against used, also as CSV" {
-    booking=$(book alice 2 now 4s)
+    booking=$(book alice 2 now+2 4s)
     job=$(start alice --gres=gpu:medium:1 --reservation "$booking")
     eventually past $(($(seconds "$(reservation "$booking" end)") + 2))
     scancel "$job"
