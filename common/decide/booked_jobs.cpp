@@ -188,52 +188,18 @@ Reason why_no_room(Pass& pass, const Waiting& job, const Reservation& booking, b
     return job.demand->selective ? booking_elsewhere(booking, job.request()) : booking_lacks_cores(booking, may_lease);
 }
 
-Bookings bookings_of(const Pass& pass, const Waiting& job) {
-    return pass.books.bookings_for(job.job->user, job.workspace->name);
-}
-
-const Matches& matches_of(Pass& pass, const Waiting& job) {
-    const auto [known, is_new] = pass.matches.try_emplace({job.demand, job.job->user});
-    if (is_new)
-        known->second =
-            matching_bookings(bookings_of(pass, job), {job.request(), *job.demand, job.job->user, job.workspace->name},
-                              pass.config, pass.now);
-    return known->second;
-}
-
-const Clearing* any_clearing(const Pass& pass, const Job& job) {
-    for (auto found = pass.clearings.lower_bound({job.id.number, {}});
-         found != pass.clearings.end() && found->first.number == job.id.number; ++found)
-        if (const auto& [id, clearing] = *found; id == job.id || (id.task && contains(job.next_tasks, *id.task)))
-            return &clearing;
-    return nullptr;
-}
-
-// Lower goes first. What is free now belongs to the booking that opens first, and a clearing keeps its job's turn.
-using Turn = std::pair<Time, bool>;
-
-std::optional<Turn> turn_of(Pass& pass, const Waiting& job) {
-    const auto& usable = matches_of(pass, job).usable;
-    if (usable.empty())
-        return std::nullopt;
-    const auto* clearing = any_clearing(pass, *job.job);
-    const auto* cleared = clearing ? pass.books.find(clearing->booking) : nullptr;
-    return Turn{std::max(pass.now, (cleared ? cleared : usable.front())->span.start), cleared == nullptr};
-}
-
-void admit_tasks(Pass& pass, Waiting& job) {
-    auto outcome = Outcome::started;
-    while ((outcome == Outcome::started || outcome == Outcome::awaits_nodes) && has_next(pass, job))
-        outcome = try_bookings(pass, job);
-    job.settled = job.settled || outcome == Outcome::waits;
-}
-
 } // namespace
 
 Outcome try_bookings(Pass& pass, Waiting& job) {
-    const bool named = !job.request().booking.empty();
+    const auto& request = job.request();
+    const bool named = !request.booking.empty();
     const bool may_lease = !named && pass.config.leases;
-    auto matches = matches_of(pass, job);
+    const auto all = [&] { return pass.books.bookings_for(job.job->user, job.workspace->name); };
+    const auto [known, is_new] = pass.matches.try_emplace({job.demand, job.job->user});
+    if (is_new)
+        known->second =
+            matching_bookings(all(), {request, *job.demand, job.job->user, job.workspace->name}, pass.config, pass.now);
+    auto matches = known->second;
     pass.due(matches.next_in_reach);
     job.booking_problem = matches.problem;
     if (const auto* clearing = begun_clearing(pass, job))
@@ -243,9 +209,14 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
         const bool open = pass.due(booking->span.start);
         if (open)
             pass.awaited.insert(booking->id);
-        if (pass.due(booking->span.start - pass.lead()))
+        if (pass.due(booking->span.start - pass.lead())) {
+            if (booking->span.start > job.turn) {
+                job.turn = booking->span.start;
+                return Outcome::awaits_turn;
+            }
             if (const auto outcome = BookedStart(pass, job, *booking).attempt())
                 return *outcome;
+        }
         if (!open) {
             pass.explain(*job.job, waiting_for_booking(pass, *booking));
             return Outcome::waits;
@@ -260,24 +231,39 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
     if (may_lease)
         return Outcome::needs_lease;
     pass.explain(*job.job, job.booking_problem ? *job.booking_problem
-                                               : leases_are_off(bookings_of(pass, job), job.workspace->name,
-                                                                pass.zone(), matches.next_in_reach < never));
+                                               : leases_are_off(all(), job.workspace->name, pass.zone(),
+                                                                matches.next_in_reach < never));
     return Outcome::waits;
 }
 
 void admit_booked_jobs(Pass& pass, std::vector<Waiting>& waiting) {
-    std::multimap<Turn, Waiting*> booked;
-    for (auto& job : waiting) {
+    const auto is_cleared_for = [&](const Waiting& job) {
+        const auto& tasks = job.job->next_tasks;
+        return pass.clearings.contains(job.job->id) || std::any_of(tasks.begin(), tasks.end(), [&](std::uint32_t task) {
+                   return pass.clearings.contains({job.job->id.number, task});
+               });
+    };
+    // What is free now goes to the booking that opens first. Within it, a job keeps what is being cleared for it.
+    std::set<std::tuple<Time, bool, Waiting*>> later;
+    const auto serve = [&](Waiting& job) {
+        auto outcome = Outcome::started;
+        while ((outcome == Outcome::started || outcome == Outcome::awaits_nodes) && has_next(pass, job))
+            outcome = try_bookings(pass, job);
+        job.settled = job.settled || outcome == Outcome::waits;
+        if (outcome == Outcome::awaits_turn)
+            later.emplace(job.turn, !is_cleared_for(job), &job);
+    };
+    std::vector<std::reference_wrapper<Waiting>> in_order(waiting.begin(), waiting.end());
+    std::stable_partition(in_order.begin(), in_order.end(), is_cleared_for);
+    for (Waiting& job : in_order) {
         // The components of a heterogeneous job are admitted together, in the queue.
         if (job.demand->best_effort || job.job->leader != 0)
             continue;
-        if (const auto turn = turn_of(pass, job))
-            booked.emplace(*turn, &job);
-        else
-            admit_tasks(pass, job);
+        job.turn = pass.now;
+        serve(job);
     }
-    for (const auto& [turn, job] : booked)
-        admit_tasks(pass, *job);
+    while (!later.empty())
+        serve(*std::get<Waiting*>(later.extract(later.begin()).value()));
 }
 
 } // namespace gpuresv

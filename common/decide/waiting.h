@@ -9,6 +9,8 @@ enum class Outcome {
     started,
     // Its booking has room for it, and its nodes are being cleared or it is about to open.
     awaits_nodes,
+    // The bookings that open before its own are served first.
+    awaits_turn,
     waits,
     needs_lease,
 };
@@ -27,6 +29,8 @@ struct Waiting {
     // How many of the record's jobs have been dealt with: one, or several tasks of an array.
     std::size_t handled = 0;
     bool settled = false;
+    // The latest opening of a booking that it may try so far.
+    Time turn = never;
 
     const JobRequest& request() const { return job->state->request; }
     bool limited() const { return obstacle && obstacle->is_limit; }
