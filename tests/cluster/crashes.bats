@@ -178,6 +178,22 @@ books_balance() {
     books_balance
 }
 
+@test "the kill that Slurm sends to a failed node does not hit the next attempt there" {
+    job=$(start alice --gres=gpu:large:1 -t 5 --wrap 'date +%s >>began; exec sleep 900')
+    eventually test -s began
+    sandbox-ctl kill slurmd-h1
+    pkill -KILL slurmstepd
+    failed=$(now)
+    scontrol update nodename=h1 state=down reason=test
+    throughout 2 in_state "$job" PENDING
+    sandbox-ctl start slurmd-h1
+    resume h1
+    eventually awk 'END { exit NR != 2 }' began
+    between "$(tail -n 1 began)" $((failed + 11)) "$(now)"
+    throughout 2 in_state "$job" RUNNING
+    was_requeued "$job"
+}
+
 @test "with munged down, a job that is stopped does not look as if it had succeeded" {
     script saves.sh <<<'trap "touch saved; exit 0" TERM; touch ready; sleep 900 & wait'
     job=$(start alice --gres=gpu:medium:1 --reservation "$(book alice 1 now 10s)" --gpuresv-no-overstay saves.sh)
