@@ -204,7 +204,7 @@ void cut_chain(Board& board, Run& run, Time time) {
 }
 
 void bill_overstay(Board& board, Run& run, Time time) {
-    const Interval span{std::max(run.guarantee, run.overstay_billed), std::min(time, run.limit_end)};
+    const Interval span{std::max({run.since, run.guarantee, run.overstay_billed}), std::min(time, run.limit_end)};
     if (span.empty() || !run.running() || run.best_effort || run.no_overstay || run.evicted())
         return;
     run.overstay_billed = span.end;

@@ -128,7 +128,8 @@ void track_running(Pass& pass, const Run& run, const Job* job, Time last_seen) {
 }
 
 // A GPU job that gpuresv did not start: it ran before the installation, or the ledger was restored from a backup.
-void take_over(Pass& pass, const Job& job) {
+// If the ledger has seen it end, only a slurmctld that was killed takes it for running, and it owes nothing more.
+void take_over(Pass& pass, const Job& job, bool seen_to_end) {
     const auto& person = pass.people(job.user);
     Run run{.job = job.id,
             .attempt = job.attempt,
@@ -142,6 +143,8 @@ void take_over(Pass& pass, const Job& job) {
             .guarantee = pass.now};
     const auto until = job.grant()->guarantee;
     take_options(run, job.state->request, !until);
+    if (seen_to_end)
+        run.overstay_billed = run.limit_end;
     pass.change(pass.add(std::move(run)), [&](Run& added) {
         if (until)
             add_free_lease(pass, added, *until);
@@ -166,10 +169,11 @@ void track_runs(Pass& pass, Time last_seen) {
     for (const auto* run : pass.all_runs())
         if (run->running())
             track_running(pass, *run, pass.job(run->job), last_seen);
+    const RunId latest{pass.books.counters().run};
     for (const auto& job : pass.seen.jobs)
         if (job.phase == Job::Phase::running && job.grant() && total_of(gpus_of(job.allocation)) > 0 &&
             !pass.run_of(job.id))
-            take_over(pass, job);
+            take_over(pass, job, job.grant()->run != RunId::none && job.grant()->run <= latest);
     end_expired_bookings(pass);
 }
 

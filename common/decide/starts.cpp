@@ -29,16 +29,14 @@ void take_allocation(Pass& pass, Run& run, const Job& job) {
 }
 
 // A lease begins when its job does, and keeps its length where the calendar allows.
-void shift_first_lease(Pass& pass, Run& run, Duration delay) {
-    if (run.chain.empty() || !run.chain.front().is_lease())
-        return;
-    auto& span = run.chain.front().span;
-    span.start = std::min(span.start + delay, span.end);
+void shift_lease(Pass& pass, Run& run, Link& link, Duration delay) {
+    auto& span = link.span;
+    span.start = std::min(std::max(span.start, run.since), span.end);
     const Interval added{span.end, span.end + delay};
     if (delay > 1s && run.chain.size() == 1 && !pass.config.app &&
         pass.calendar.fits(pass.slots(run.placement), added, {prior_claims}))
         run.guarantee = span.end = added.end;
-    pass.books.edit(run.chain.front().reservation).span = span;
+    pass.books.edit(link.reservation).span = span;
 }
 
 void begin(Pass& pass, const Run& starting, const Job& job) {
@@ -51,12 +49,12 @@ void begin(Pass& pass, const Run& starting, const Job& job) {
         run.limit_end = after(run.limit_end, delay);
         if (shown && !job.allocation.empty())
             take_allocation(pass, run, job);
-        shift_first_lease(pass, run, delay);
         if (run.best_effort)
             pass.books.edit(run.last).span.start = run.since;
-        for (const auto& link : run.chain) {
+        for (auto& link : run.chain) {
             if (!link.is_lease())
                 continue;
+            shift_lease(pass, run, link, delay);
             auto& lease = pass.books.edit(link.reservation);
             lease.cost = lease.price_of(lease.span, pass.zone());
             bill(pass.books, lease.id, {pass.now, "leased"});

@@ -41,6 +41,39 @@ TEST(a_requeued_attempt_is_charged_whatever_slurm_shows_of_it) {
     }
 }
 
+TEST(a_job_whose_end_slurm_forgets_pays_no_overstay) {
+    Site site;
+    site.start(site.submit(alice, {.gres = one_gpu, .time_limit = 9h, .time_min = 1h}));
+    site.pass_at(monday);
+    auto& job = site.seen.jobs.front();
+    const auto running = job;
+    const auto end_at = [&](Time time) {
+        job.phase = Job::Phase::finished;
+        job.ended = time;
+        site.pass_at(time);
+    };
+    end_at(monday + 30min);
+    job = running;
+    site.pass_at(monday + 31min);
+    end_at(monday + 3h);
+    EXPECT_EQ(site.spent(alice), 0.5);
+}
+
+TEST(a_job_that_slurm_starts_after_its_booking_has_ended_pays_only_from_its_start) {
+    for (const auto* named : {"", "1"}) {
+        trying(named);
+        Site site;
+        site.book(alice, medium(1, monday, 30min));
+        auto& job = site.submit(alice, {.booking = named, .gres = one_gpu, .time_limit = 3h});
+        site.start(job);
+        job.started = monday + 1h;
+        job.ended = monday + 2h;
+        job.phase = Job::Phase::finished;
+        site.pass_at(monday + 2h, monday);
+        EXPECT_EQ(site.spent(alice), 1.5);
+    }
+}
+
 TEST(a_job_that_slurm_starts_again_after_forgetting_its_start_is_still_charged) {
     SiteWithLease site;
     auto again = site.job();
