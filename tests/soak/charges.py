@@ -12,6 +12,10 @@ Finding = tuple[str, str]
 Timeline = Counter[int]
 # While nothing changes, the daemon decides again after at most this many seconds.
 LONGEST_PASS_INTERVAL = 21
+# In slurm.conf, and a second for Slurm to hear of it.
+KILL_WAIT = 3 + 1
+# From a release, while the daemon is there to take it back.
+LONGEST_START = 3
 
 
 def add(timeline: Timeline, start: int, end: int, gpus: int) -> None:
@@ -29,18 +33,17 @@ def excess(verdict: str, subject: str, more: Timeline, less: Timeline) -> Iterat
         yield verdict, f"{subject}, {gpus} GPUs for {len(rest) + 1} s from {second}"
 
 
-def is_free(evidence: Evidence, reservation: Reservation) -> bool:
+def follows_forgotten_end(evidence: Evidence, reservation: Reservation) -> bool:
     """A slurmctld that has forgotten a job's end shows it as running again, and that costs nothing."""
-    forgotten_ends = [evidence.forgetting(attempt.end) for attempt in evidence.attempts
-                      if attempt.job == reservation.job and attempt.end <= reservation.start]
-    return reservation.kind == "best-effort" or (all(what == "overstay" for what, _ in reservation.entries)
-                                                 and any(forgotten_ends))
+    return not reservation.entries and any(evidence.forgetting(attempt.end) for attempt in evidence.attempts
+                                           if attempt.job == reservation.job and attempt.end <= reservation.start)
 
 
 def check_price(evidence: Evidence, reservation: Reservation) -> Iterator[Finding]:
     start, end = reservation.start, reservation.held_until
     lost = sum(gpus * max(0, min(until, end) - max(since, start)) for since, until, gpus in reservation.losses)
-    due = 0 if is_free(evidence, reservation) else reservation.gpus * (end - start) - lost
+    is_free = reservation.kind == "best-effort" or follows_forgotten_end(evidence, reservation)
+    due = 0 if is_free else reservation.gpus * (end - start) - lost
     yield from compare(str(reservation), reservation.paid("penalty", "overstay"), due)
     # Cancelling costs at most the unused time less half of the whole.
     most = reservation.gpus * max(0, reservation.end - end - (reservation.end - start) // 2)
@@ -59,17 +62,29 @@ def free_from(evidence: Evidence, attempt: Attempt) -> int:
                                and (stopped or attempt.end <= one.closed + 1))])
 
 
+def later_endings(evidence: Evidence, attempt: Attempt) -> list[Attempt]:
+    return [other for other in evidence.endings
+            if (other.name, other.record) == (attempt.name, attempt.record) and other.start > attempt.start]
+
+
 def cleared_at(evidence: Evidence, attempt: Attempt) -> int:
-    """A requeued attempt holds its GPUs until it is cleared away, which Slurm logs as the next one's submission."""
-    later = [other.submitted for other in evidence.endings
-             if (other.name, other.record) == (attempt.name, attempt.record) and other.submitted > attempt.submitted]
-    return max(attempt.end, min(later, default=0))
+    """A requeued attempt holds its GPUs until it is cleared away. Slurm mostly logs that as the next one's submission."""
+    later = later_endings(evidence, attempt)
+    if later and later[0].submitted == attempt.submitted:
+        return max(attempt.end, min(later[0].start, attempt.end + KILL_WAIT))
+    return max([attempt.end, *(other.submitted for other in later[:1])])
+
+
+def released_at(evidence: Evidence, attempt: Attempt) -> int:
+    """Slurm keeps no start of a requeued attempt, so one that the daemon missed is charged from its release."""
+    missed = [int(fault["began"]) - 1 for fault in evidence.faults("kill gpuresvd", "stop gpuresvd", "freeze gpuresvd")
+              if fault["began"] <= attempt.start + 1 and attempt.end <= fault["ended"] + 1]
+    return min(missed[0], attempt.start) - LONGEST_START if missed and later_endings(evidence, attempt) else attempt.start
 
 
 def surely_seen_until(evidence: Evidence, attempt: Attempt) -> int:
     """Slurm does not always show when it requeued a job. That is then charged for as long as the daemon saw it run."""
-    later = [other for other in evidence.endings
-             if (other.name, other.record) == (attempt.name, attempt.record) and other.start > attempt.start]
+    later = later_endings(evidence, attempt)
     if not later or later[0].submitted > attempt.submitted:
         return attempt.end
     blind = any(fault["began"] - 2 <= attempt.end <= fault["ended"] + 2 for fault in evidence.deeds("fault"))
@@ -89,7 +104,7 @@ def spans_run(evidence: Evidence) -> Iterator[tuple[Attempt, int, int]]:
 def spans_forgotten(evidence: Evidence) -> Iterator[tuple[set[str], int, int, int]]:
     """Attempts that ran, but whose start Slurm forgot: who may be charged, from when, until when and for what."""
     for story in evidence.stories:
-        if (kill := evidence.forgetting(story.began)) and not evidence.attempts_of(story):
+        if (kill := evidence.forgetting_launch(story)) and not evidence.attempts_of(story):
             deed = next(deed for deed in evidence.deeds("sbatch", "srun") if deed["name"] == story.name)
             jobs = {f"job {one.job}" for one in evidence.reservations.values()
                     if one.job.split("_")[0] in (deed["out"], story.record)}
@@ -104,7 +119,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     for attempt, least, most in spans_run(evidence):
         add(must[attempt.user], attempt.start, least, attempt.gpus)
         for subject in attempt.user, f"job {attempt.job}":
-            add(may[subject], attempt.start, most, attempt.gpus)
+            add(may[subject], released_at(evidence, attempt), most, attempt.gpus)
     for subjects, start, end, gpus in spans_forgotten(evidence):
         for subject in subjects:
             add(may[subject], start, end, gpus)
@@ -114,9 +129,9 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         yield from check_price(evidence, reservation)
         if reservation.kind == "booking":
             add(booked[reservation.user], reservation.start, reservation.held_until, reservation.gpus)
-            continue
-        for subject in reservation.user, f"job {reservation.job}":
-            add(paid[subject], reservation.start, reservation.held_until, reservation.gpus)
+        elif reservation.kind == "best-effort" or not follows_forgotten_end(evidence, reservation):
+            for subject in reservation.user, f"job {reservation.job}":
+                add(paid[subject], reservation.start, reservation.held_until, reservation.gpus)
     for number, entries in evidence.entries_of_nothing.items():
         yield "double charge", f"there is no reservation {number}, but it has the entries {entries}"
 

@@ -40,7 +40,7 @@ def check_guarantees(evidence: Evidence) -> Iterator[Finding]:
     for story in evidence.stories:
         attempts = evidence.attempts_of(story)
         if not attempts:
-            if not evidence.forgetting(story.began):
+            if not evidence.forgetting_launch(story):
                 yield "broken guarantee", f"Slurm has no record of {story}"
             continue
         attempt = attempts[0]

@@ -178,6 +178,11 @@ class Evidence:
         return next((kill for kill in self.faults("kill slurmctld")
                      if kill["began"] - UNSAVED_SECONDS <= moment <= kill["began"] + 2), None)
 
+    def forgetting_launch(self, story: Story) -> Any:
+        """The same for a launch. The node asks slurmctld for the grant, so the script may begin only once that is back."""
+        return self.forgetting(story.began) or next((kill for kill in self.faults("kill slurmctld")
+                                                     if kill["began"] <= story.began <= kill["ended"] + 2), None)
+
     def attempts_of(self, story: Story) -> list[Attempt]:
         """None if Slurm forgot its start, and two if Slurm forgot its first end."""
         earlier = [attempt for attempt in self.attempts
