@@ -84,7 +84,7 @@ void Publisher::publish(const Config& config, const Cluster& cluster, const Book
         Owners owners;
         for (const auto& [id, reservation] : books.reservations())
             owners.add(&reservation);
-        write_bookings(books, owners.users, owners.workspaces);
+        // Stray files go first, because they may be what fills the disk.
         std::set<std::string> wanted;
         for (const auto user : owners.users)
             wanted.insert(folder_.bookings_of(user));
@@ -93,7 +93,7 @@ void Publisher::publish(const Config& config, const Cluster& cluster, const Book
         for (const auto& file : std::filesystem::directory_iterator(folder_.bookings()))
             if (!wanted.contains(file.path()))
                 unlink(file.path().c_str());
-        stamps_[folder_.bookings()] = stamp_of(folder_.bookings());
+        write_bookings(books, owners.users, owners.workspaces);
     }
     replace_file(folder_.snapshot(), snapshot_text({config, cluster}));
     cluster_ = cluster;
