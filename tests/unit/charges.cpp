@@ -4,8 +4,6 @@
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
-#include <ctime>
-
 namespace gpuresv::test {
 namespace {
 
@@ -81,9 +79,9 @@ TEST(the_longest_time_limit_is_priced_at_once) {
     for (const auto* name : {"UTC", "America/Los_Angeles", "Europe/Dublin", "Africa/Casablanca"}) {
         trying(name);
         const Zone zone(name);
-        const auto before = std::clock();
-        EXPECT_EQ(price(pricing, {monday, monday + longest}, zone), Su{longest.count() * 500});
-        EXPECT(std::clock() - before < CLOCKS_PER_SEC / 2);
+        expect_no_stall([&] {
+            EXPECT_EQ(price(pricing, {monday, monday + longest}, zone), Su{longest.count() * 500});
+        });
     }
 }
 

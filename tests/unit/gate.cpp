@@ -5,8 +5,6 @@
 #include "tests/unit/clusters.h"
 #include "tests/unit/harness.h"
 
-#include <ctime>
-
 namespace gpuresv::test {
 namespace {
 
@@ -153,7 +151,6 @@ std::string repeated(const std::string& head, const std::string& tail, std::size
     return text;
 }
 
-// Each takes a few milliseconds. Processor time is measured, so that a busy machine does not matter.
 TEST(no_submission_stalls_a_large_cluster) {
     const auto cluster = large_cluster();
     const auto choices = '[' + repeated("f", "|", 220) + "ib]";
@@ -172,9 +169,8 @@ TEST(no_submission_stalls_a_large_cluster) {
     };
     for (const auto& [name, request] : rows) {
         trying(name);
-        const auto before = std::clock();
-        answer_to({.request = request, .at_terminal = true}, cluster);
-        EXPECT(std::clock() - before < CLOCKS_PER_SEC / 2);
+        const Submission submission{.request = request, .at_terminal = true};
+        expect_no_stall([&] { answer_to(submission, cluster); });
     }
 }
 

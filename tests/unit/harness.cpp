@@ -3,6 +3,7 @@
 
 #include <check.h>
 #include <cstdlib>
+#include <ctime>
 #include <map>
 #include <rapidcheck.h>
 #include <sstream>
@@ -109,6 +110,15 @@ void trying(const std::string& row) { current_row = '[' + printable(row.substr(0
 
 void fail(const std::string& message, int line) {
     throw std::logic_error(std::exchange(current_row, {}) + "line " + std::to_string(line) + ": " + message);
+}
+
+void expect_no_stall(const std::function<void()>& work, int line) {
+    // Check's own setting for slow builds.
+    const char* slowdown = std::getenv("CK_TIMEOUT_MULTIPLIER");
+    const auto before = std::clock();
+    work();
+    if (std::clock() - before >= CLOCKS_PER_SEC / 2 * parse_number<int>(slowdown ? slowdown : "").value_or(1))
+        fail("it stalls", line);
 }
 
 void expect(bool holds, const char* expression, int line) {

@@ -31,6 +31,10 @@ namespace gpuresv::test {
 bool list_test(const char* name, void (*body)(), const char* file, int line) noexcept;
 void check_property(int times, void (*body)());
 
+// For work of a few milliseconds that a careless algorithm would make minutes. Processor time counts, so that a busy
+// machine does not matter.
+void expect_no_stall(const std::function<void()>& work, int line = __builtin_LINE());
+
 // From `least` to `most`. A failing input shrinks towards `least`.
 int pick(int least, int most);
 inline bool toss() { return pick(0, 1) == 1; }
