@@ -1,11 +1,13 @@
 """Trials on the sandbox's own three nodes, with or without gpuresv."""
 
+import os
 import random
+import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from inside import HAS_GPURESV, Samples, Starts, idle_cpu, jobs, local_time, run, run_as, sbatch, wait_until
+from inside import HAS_GPURESV, Samples, Starts, idle_cpu, jobs, local_time, pid_of, run, run_as, sbatch, wait_until
 
 # Both sides signal an overstayer so many seconds before they would end it by force.
 GRACE = 10
@@ -119,7 +121,10 @@ def submissions() -> Samples:
     wait_until(lambda: len(jobs("--states=running")) == 3)
     count = 300
     rates = {}
-    for kind, options in {"cpu": (), "gpu": ("--gres=gpu:1",)}.items():
+    for kind in ("cpu", "gpu", "frozen") if HAS_GPURESV else ("cpu", "gpu"):
+        options = () if kind == "cpu" else ("--gres=gpu:1",)
+        if kind == "frozen":
+            os.kill(pid_of("gpuresvd"), signal.SIGSTOP)
         rates[kind] = [count / sum(sbatch(*options, "job.sh") for _ in range(count))]
         run("scancel", "--user=alice")
     return rates

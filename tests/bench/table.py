@@ -116,6 +116,8 @@ def submission_rows(stock: Samples, ours: Samples) -> Iterator[str]:
     for kind, title in (("gpu", "GPU"), ("cpu", "CPU-only")):
         rates = median(stock[kind]), median(ours[kind])
         yield row(f"{title} jobs submitted a second", "stock", *rates, "", at_least(0.9))
+    rates = median(ours["gpu"]), median(ours["frozen"])
+    yield row("GPU jobs submitted a second, daemon frozen", "daemon running", *rates, "", at_least(0.9))
 
 
 def job_submit_rows(lua: Samples, ours: Samples) -> Iterator[str]:
