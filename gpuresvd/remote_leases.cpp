@@ -60,13 +60,20 @@ Reservation end_remote_lease(const World& world, Books& books, const Reservation
     return end_reservation(books, lease.id, state, {world.now, "refund", actor}, world.zone());
 }
 
-void end_expired_remote_leases(const World& world, Books& books) {
+Time end_expired_remote_leases(const World& world, Books& books) {
     std::vector<const Reservation*> expired;
-    for (const auto* reservation : books.unlisted())
-        if (reservation->is_remote() && reservation->span.end <= world.now)
+    Time next = never;
+    for (const auto* reservation : books.unlisted()) {
+        if (!reservation->is_remote())
+            continue;
+        if (reservation->span.end <= world.now)
             expired.push_back(reservation);
+        else
+            next = std::min(next, reservation->span.end);
+    }
     for (const auto* lease : expired)
         end_remote_lease(world, books, *lease, Reservation::State::ended, by_gpuresv);
+    return next;
 }
 
 } // namespace gpuresv

@@ -22,6 +22,7 @@ Reservation admit_remote(Board& board, const Person& person, const RemoteAsk& as
 Reservation end_remote_lease(const World& world, Books& books, const Reservation& lease, Reservation::State state,
                              const std::string& actor);
 
-void end_expired_remote_leases(const World& world, Books& books);
+// Returns when the next one expires.
+Time end_expired_remote_leases(const World& world, Books& books);
 
 } // namespace gpuresv

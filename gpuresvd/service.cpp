@@ -241,8 +241,9 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
             [&](Desk& desk) {
                 if (desk.config.app)
                     desk.books.number_from(app::first_own_id);
-                end_expired_remote_leases(desk, desk.books);
+                const Time next_expiry = end_expired_remote_leases(desk, desk.books);
                 decisions = decide(desk, desk.books, desk.memory, last_seen);
+                decisions.wake_at = std::min(decisions.wake_at, next_expiry);
             },
             Keep::changes);
     } catch (const Refusal&) {
