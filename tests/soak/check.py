@@ -12,7 +12,7 @@ from typing import Iterator
 
 import charges
 from charges import Finding
-from evidence import Attempt, Evidence, Story, seconds
+from evidence import Attempt, Evidence, Reservation, Story, seconds
 
 
 def guarantee_of(evidence: Evidence, story: Story, attempt: Attempt) -> int:
@@ -27,9 +27,15 @@ def is_excused(evidence: Evidence, attempt: Attempt, moment: int) -> bool:
     by_owner = [deed for deed in evidence.deeds("scancel", "requeue")
                 if (deed["name"], deed["job"]) == (attempt.name, attempt.job)]
     lost_nodes = [fault for fault in evidence.faults("crash node", "down node") if fault["node"] in attempt.nodes]
-    cancels = [deed for deed in evidence.deeds("cancel") if deed["user"] == attempt.user
-               and any(story.name == attempt.name and deed["id"] == reservation
-                       for story in evidence.stories for _, _, reservation in story.promises)]
+    promises = [promise for story in evidence.stories if story.name == attempt.name for promise in story.promises]
+
+    def carried_it(booking: Reservation) -> bool:
+        """The job was in it, or was to go on in it from the time at which it was stopped."""
+        return any(booking.id == present or (booking.start <= moment and booking.end == until)
+                   for _, until, present in promises)
+
+    cancels = [deed for deed in evidence.deeds("cancel")
+               if deed["user"] == attempt.user and carried_it(evidence.reservations[deed["id"]])]
     # A job without GPUs has one minute, which a lost message can use up.
     out_of_time = attempt.gpus == 0 and attempt.state == "TIMEOUT" and moment >= attempt.start + 60
     return out_of_time or any(deed["began"] - 1 <= moment and attempt.start <= deed["ended"]
