@@ -1,5 +1,4 @@
 /* Preloaded into slurmctld: keeps the number of bytes that are allocated in the file `heap`. xmalloc is malloc too. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>

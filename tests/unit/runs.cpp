@@ -5,13 +5,13 @@
 namespace gpuresv::test {
 namespace {
 
-const GresLists one_gpu{.per_node = "gres/gpu:1"};
+const GresLists any_gpu{.per_node = "gres/gpu:1"};
 
 // alice's job, an hour into its lease of two.
 class SiteWithLease : public Site {
 public:
     SiteWithLease() {
-        start(submit(alice, {.gres = one_gpu, .time_limit = 2h}));
+        start(submit(alice, {.gres = any_gpu, .time_limit = 2h}));
         pass_at(monday + 1h, monday);
     }
 
@@ -43,7 +43,7 @@ TEST(a_requeued_attempt_is_charged_whatever_slurm_shows_of_it) {
 
 TEST(a_job_whose_end_slurm_forgets_pays_no_overstay) {
     Site site;
-    site.start(site.submit(alice, {.gres = one_gpu, .time_limit = 9h, .time_min = 1h}));
+    site.start(site.submit(alice, {.gres = any_gpu, .time_limit = 9h, .time_min = 1h}));
     site.pass_at(monday);
     auto& job = site.seen.jobs.front();
     const auto running = job;
@@ -64,7 +64,7 @@ TEST(a_job_that_slurm_starts_after_its_booking_has_ended_pays_only_from_its_star
         trying(named);
         Site site;
         site.book(alice, medium(1, monday, 30min));
-        auto& job = site.submit(alice, {.booking = named, .gres = one_gpu, .time_limit = 3h});
+        auto& job = site.submit(alice, {.booking = named, .gres = any_gpu, .time_limit = 3h});
         site.start(job);
         job.started = monday + 1h;
         job.ended = monday + 2h;
@@ -115,7 +115,7 @@ TEST(a_best_effort_job_that_the_ledger_has_lost_stays_free_and_first_to_go) {
 TEST(a_job_that_the_ledger_has_lost_keeps_its_guarantee_and_its_own_signal) {
     Site site;
     const auto grant =
-        start_and_restore(site, {.gres = one_gpu, .time_limit = 9h, .time_min = 1h, .signal = 10, .signal_lead = 5min});
+        start_and_restore(site, {.gres = any_gpu, .time_limit = 9h, .time_min = 1h, .signal = 10, .signal_lead = 5min});
     EXPECT_EQ(grant.guarantee, monday + 70min);
     EXPECT_EQ(site.books.runs().at(grant.run).signal_lead, 5min);
     EXPECT_EQ(site.spent(alice), 0);
@@ -136,7 +136,7 @@ TEST(a_guarantee_that_grew_since_the_backup_stands_free_of_charge) {
         trying(duration_text(restored_after));
         Site site;
         const auto booking = site.book(alice, medium(1, monday, 1h));
-        site.start(site.submit(alice, {.booking = "1", .gres = one_gpu, .time_limit = 9h}));
+        site.start(site.submit(alice, {.booking = "1", .gres = any_gpu, .time_limit = 9h}));
         update_at(site, monday);
         auto backup = Store::from_backup(site.store.database().image());
         site.extend(alice, booking, 2h);
@@ -155,7 +155,7 @@ TEST(a_guarantee_that_was_cancelled_does_not_come_back_from_the_jobs_grant) {
     Site site;
     site.book(alice, medium(1, monday, 1h));
     const auto second = site.book(alice, medium(1, monday + 1h, 1h));
-    site.start(site.submit(alice, {.booking = "1", .gres = one_gpu, .time_limit = 9h}));
+    site.start(site.submit(alice, {.booking = "1", .gres = any_gpu, .time_limit = 9h}));
     EXPECT_EQ(update_at(site, monday).guarantee, monday + 2h);
     site.cancel(alice, second);
     site.books = site.store.load();
@@ -166,7 +166,7 @@ TEST(a_guaranteed_job_under_a_later_window_is_reported_and_not_stopped) {
     for (const bool no_overstay : {false, true}) {
         trying(no_overstay ? "--gpuresv-no-overstay" : "");
         Site site;
-        site.start(site.submit(alice, {.gres = one_gpu, .time_limit = 9h, .time_min = 2h, .no_overstay = no_overstay}));
+        site.start(site.submit(alice, {.gres = any_gpu, .time_limit = 9h, .time_min = 2h, .no_overstay = no_overstay}));
         const auto node = site.seen.jobs.front().allocation.front().node;
         site.seen.windows.push_back({.span = {monday + 1h, monday + 5h}, .maintenance = true, .nodes = {{node, 0}}});
         site.pass_at(monday + 1h);
