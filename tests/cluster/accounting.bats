@@ -14,7 +14,10 @@ releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.l
     has "$(bob gpuresv why "$job")" 'AssocGrpGRES.*starts when other jobs under that limit end'
     throughout 12 in_state "$job" PENDING
     between "$(releases_of "$job")" 1 3
-    equal "$(bob gpuresv balance --json | jq '.[0].member.spent') $(leases "$job" 'map(select(.cost > 0 and .state != "open")) | length')" '0 0'
+    # While it is being tried, its lease counts.
+    owes_nothing() { equal "$(bob gpuresv balance --json | jq '.[0].member.spent')" 0; }
+    eventually owes_nothing
+    equal "$(leases "$job" 'map(select(.cost > 0 and .state != "open")) | length')" 0
 
     scancel "$first"
     await_state "$job" RUNNING 10

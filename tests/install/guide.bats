@@ -104,7 +104,8 @@ offer() {
     has "$(apt-get upgrade -y)" 'kept back:.*slurmctld'
     has "$(apt-get dist-upgrade -y)" 'kept back:.*slurmctld'
     refused 100 gpuresv-node apt-get install -y slurmctld
-    refused 100 'still names it' apt-get install -y --allow-remove-essential slurmctld
+    refused 100 gpuresv-node apt-get install -y --allow-remove-essential slurmctld
+    refused 100 'still names it' apt-get install -y --allow-remove-essential slurmctld gpuresv-{controller,client,node}-
     refused 1 'conflicts with slurmctld' dpkg --install /srv/release/slurmctld_*.deb
     equal "$(dpkg-query -W '*slurm*')" "$before"
     installed
