@@ -15,7 +15,9 @@ plugin_PROGRAMS = lib/job_submit_gpuresv.so lib/spank_gpuresv.so
 AS_PLUGIN = $(AM_LDFLAGS) -shared -Wl,-z,nodelete
 
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm-source=$(SLURM_SOURCE)
-EXTRA_DIST = .clang-format .clang-tidy CHANGELOG.md README.md contrib docs tests
+EXTRA_DIST = .clang-format .clang-tidy CHANGELOG.md README.md contrib docs
+# Not as folders, which automake would also take from the build.
+EXTRA_DIST += $(filter-out %/tests/sim/replay,$(wildcard $(srcdir)/tests/*/*))
 CLEANFILES =
 check_PROGRAMS =
 TESTS =
