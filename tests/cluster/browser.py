@@ -91,7 +91,16 @@ class Page:
             eventually(lambda: text in self.find(selector).text.replace("\xa0", " "), f"{text!r} in {selector}")
 
     def click(self, selector: str) -> None:
-        eventually(lambda: self.find(selector).is_enabled() and not self.find(selector).click(), f"a click on {selector}")
+        """Like a person, clicks again if a refresh has moved or replaced the element under the pointer."""
+        def lands() -> object:
+            element = self.find(selector)
+            if not element.is_enabled():
+                return False
+            self.driver.execute_script("missed = true; arguments[0].addEventListener('click', () => missed = false)", element)
+            element.click()
+            return self.driver.execute_script("return !window.missed")
+
+        eventually(lands, f"a click on {selector}")
 
     def press(self, label: str) -> None:
         self.click(f'button[aria-label^="{label}"]')
@@ -365,6 +374,13 @@ def refusals(page: Page) -> None:
     page.shows("#workspace-report", "There is no argument 'spoilt'", "lecture", "booking 3")
     assert not page.find("#trouble").is_displayed()
     page.press("Cancel booking 1")
+    page.shows("#dialog-preview", "it would cost")
+    before, checking = page.driver.execute_script("""
+        const top = () => arguments[0].getBoundingClientRect().top;
+        const before = top();
+        arguments[0].dispatchEvent(new Event("input", {bubbles: true}));
+        return [before, top()];""", page.find("#dialog input"))
+    equal(checking, before)
     page.click("#dialog input")
     page.confirm("Cancel 3 bookings")
     page.shows("#done", "Cancelled 3 bookings")
@@ -400,8 +416,8 @@ browser = Page(phone=story is phone)
 try:
     story(browser)
     equal(browser.errors(), [])
-except Exception:
-    print(browser.find("body").text[-1500:], browser.errors())
+except Exception as error:
+    error.add_note(f"The page shows {browser.find('body').text[-1500:]!r}, and has logged {browser.errors()}")
     raise
 finally:
     browser.driver.quit()
