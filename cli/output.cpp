@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include "common/base/typed_input.h"
+#include "common/base/refusal.h"
 #include "common/charges/su.h"
 
 #include <array>
@@ -54,7 +54,11 @@ std::string plain(const Json& value) {
     return std::string(cut(su(value), ' ').first);
 }
 
-Time time_of(const Json& value) { return value.is_null() ? never : parse_time(value.text(), Zone(), current_time()); }
+Time time_of(const Json& value) {
+    if (const auto time = value.is_null() ? never : from_utc_text(value.text()))
+        return *time;
+    throw malformed("Expected a time, not " + quote(value.text()) + '.');
+}
 
 std::string local_time(const Invocation& invocation, const Json& value) {
     return value.is_null() ? "-" : invocation.client.zone().text(time_of(value));

@@ -31,10 +31,10 @@ bool Alarm::take_rings() {
     return eventfd_read(event_.get(), &rings) == 0;
 }
 
-void Alarm::pass_begins() {
+bool Alarm::pass_begins() {
     const std::lock_guard lock(mutex_);
-    take_rings();
     ++begun_;
+    return take_rings();
 }
 
 void Alarm::pass_ends() {

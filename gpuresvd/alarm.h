@@ -21,7 +21,8 @@ public:
     // For the loop.
     int descriptor() const { return event_.get(); }
     bool take_rings();
-    void pass_begins();
+    // Takes the rings too.
+    bool pass_begins();
     void pass_ends();
 
 private:

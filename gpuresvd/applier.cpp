@@ -97,7 +97,7 @@ void Applier::send(const JobOrder& order, Applied& applied) {
         applied.follow_up = applied.follow_up || kind != Order::Kind::explain;
         applied.needs_reading = applied.needs_reading || kind == Order::Kind::gate;
         if (order.order.grant && order.record != 0)
-            bell_.ring(order.record, order.order.grant->serial);
+            bell_.ring(order.record, order.user, order.order.grant->serial);
     } catch (const slurm::Error& error) {
         // The job has moved on since it was seen, which the next pass will find.
         if (contains(std::array{ESLURM_TRANSITION_STATE_NO_UPDATE, ESLURM_JOB_FINISHED, ESLURM_INVALID_JOB_ID,

@@ -15,8 +15,8 @@ constexpr Duration longest_launch = 45s;
 
 Bell::Bell(int port) : socket_(listening_socket(SOCK_DGRAM, port)) {}
 
-bool Bell::listen() {
-    bool news = false;
+std::set<Uid> Bell::listen() {
+    std::set<Uid> owners;
     for (int count = 0; count < most_per_turn; ++count) {
         const auto datagram = receive_datagram(socket_);
         if (!datagram)
@@ -26,17 +26,22 @@ bool Bell::listen() {
         if (!heard || job == jobs_.end())
             continue;
         auto& watched = job->second;
-        news = news || heard->kind == Ring::Kind::ended || std::exchange(watched.starting, false);
+        if (heard->kind == Ring::Kind::ended || std::exchange(watched.starting, false))
+            owners.insert(watched.user);
         if (heard->kind != Ring::Kind::watching)
             continue;
         if (watched.listeners.size() < most_listeners)
             watched.listeners[datagram->from.bytes()] = {datagram->from, current_time()};
         send_datagram(socket_, Ring{Ring::Kind::current, heard->record, watched.serial}.text(), datagram->from);
     }
-    return news;
+    return owners;
 }
 
-void Bell::ring(std::uint32_t record, int serial) { tell_listeners(record, jobs_[record], serial); }
+void Bell::ring(std::uint32_t record, Uid user, int serial) {
+    auto& watched = jobs_[record];
+    watched.user = user;
+    tell_listeners(record, watched, serial);
+}
 
 void Bell::tell_listeners(std::uint32_t record, Watched& watched, int serial) {
     if (std::exchange(watched.serial, serial) == serial)
@@ -59,7 +64,7 @@ void Bell::keep_only(const Observation& seen) {
         watched.starting = job.phase == Job::Phase::pending;
         std::erase_if(watched.listeners,
                       [&](const auto& listener) { return now - listener.second.second > listener_lifetime; });
-        ring(job.record, grant->serial);
+        ring(job.record, job.user, grant->serial);
         watched.running_since = watched.starting ? never : std::min(watched.running_since, now);
         if (watched.listeners.empty() && now > after(watched.running_since, longest_launch) && !job.interactive &&
             job.state->has_pin(Pin::nodelist) && job.allocation.size() == 1)

@@ -12,15 +12,16 @@ public:
 
     int descriptor() const { return socket_.get(); }
 
-    // Answers the nodes that have asked. Returns whether one told of a job that has just started or may have ended.
-    bool listen();
-    void ring(std::uint32_t record, int serial);
+    // Answers the nodes that have asked. Returns the owners of the jobs that have just started or may have ended.
+    std::set<Uid> listen();
+    void ring(std::uint32_t record, Uid user, int serial);
     void keep_only(const Observation& seen);
     // Those of the batch jobs on one node that gpuresv started a while ago, and of which no node has told.
     const Names& unheard_nodes() const { return unheard_nodes_; }
 
 private:
     struct Watched {
+        Uid user{};
         int serial = 0;
         bool starting = false;
         Time running_since = never;

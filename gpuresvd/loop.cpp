@@ -3,7 +3,6 @@
 #include <array>
 #include <poll.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 namespace gpuresv {
 namespace {
@@ -23,39 +22,54 @@ constexpr Span longest_rest_before_booked_job = 20ms;
 // what slides with the clock, such as estimates.
 constexpr int decision_lifetime = 500;
 constexpr Span longest_decision_lifetime = 20s;
-
-Descriptor bind_wake_socket(const std::string& path) {
-    auto socket = datagram_socket(AF_UNIX);
-    const auto address = local_address(path);
-    unlink(path.c_str());
-    if (bind(socket.get(), address.get(), address.length) < 0)
-        throw_errno("listen on " + path);
-    return socket;
-}
+// The plugin and the nodes speak before Slurm has made the change.
+constexpr Duration news_lead = 1s;
 
 } // namespace
 
 Loop::Loop(Service& service, Alarm& alarm, const StateFolder& folder, const Descriptor& lock)
-    : service_(service), alarm_(alarm), lock_(lock), wake_socket_(bind_wake_socket(folder.wake_socket())),
-      bell_(service.config()->port), standby_(service, observer_, folder), checkup_(service, observer_) {}
+    : service_(service), alarm_(alarm), lock_(lock), wake_ups_(folder.wake_socket()), bell_(service.config()->port),
+      standby_(service, observer_, folder), checkup_(service, observer_) {}
 
 bool Loop::is_wanted() const {
-    std::array<pollfd, 2> sources{{{wake_socket_.get(), POLLIN}, {alarm_.descriptor(), POLLIN}}};
-    return poll(sources.data(), sources.size(), 0) > 0 || current_time() >= wake_at_;
+    std::array<pollfd, 2> sources{{{wake_ups_.descriptor(), POLLIN}, {alarm_.descriptor(), POLLIN}}};
+    return woken_ != Woken::no || poll(sources.data(), sources.size(), 0) > 0 || current_time() >= wake_at_;
 }
 
-bool Loop::is_booked(std::string_view wake_up) {
-    const auto [uid, account] = cut(wake_up, ' ');
-    const auto user = parse_number<std::uint32_t>(uid);
-    return user && service_.has_open_booking(Uid{*user}, std::string(account));
+void Loop::take_wake_ups() {
+    const auto news = wake_ups_.take();
+    if (news.incomplete)
+        wanted_ = Extent::whole_queue;
+    if (news.incomplete || !news.owners.empty())
+        woken_ = std::max(woken_, Woken::by_a_job);
+    for (const auto& [user, account] : news.owners) {
+        observer_.watch(user, news_lead);
+        if (woken_ != Woken::by_a_booked_job && service_.has_open_booking(user, account))
+            woken_ = Woken::by_a_booked_job;
+    }
+}
+
+std::shared_ptr<const Observation> Loop::observe() {
+    const auto begun = Clock::now();
+    const auto look = [&] { return observer_.observe(*config_, std::exchange(wanted_, Extent::watched_users)); };
+    // Those that come this late bring another pass, because their jobs may not be there yet.
+    woken_ = Woken::no;
+    take_wake_ups();
+    auto seen = look();
+    read_ = observer_.extent();
+    observing_took_ = std::min(Clock::now() - begun, slowest_poll);
+    if (observing_took_ <= longest_rest_before_booked_job)
+        return seen;
+    // A booked job that came during a long read does not wait for a decision without it.
+    take_wake_ups();
+    return woken_ == Woken::by_a_booked_job && wanted_ == Extent::watched_users ? look() : seen;
 }
 
 void Loop::pass() {
     if (const auto config = service_.config(); std::exchange(config_, config) != config)
         observer_.forget();
     const auto begun = Clock::now();
-    const auto seen = observer_.observe(*config_);
-    observing_took_ = std::min(Clock::now() - begun, slowest_poll);
+    const auto seen = observe();
     const auto mode = standby_.mode(*config_);
     if (mode == Mode::enforce && begun < decided_until_ && current_time() < wake_at_ && service_.has_decided(*seen)) {
         service_.people.catch_up();
@@ -68,6 +82,8 @@ void Loop::pass() {
     checkup_.run(*seen, config_, bell_.unheard_nodes());
 
     if (mode != Mode::enforce) {
+        // The plugin tells of no job meanwhile.
+        wanted_ = Extent::whole_queue;
         wake_at_ = standby_.pass(mode, *seen, *config_);
         futimens(lock_.get(), nullptr);
         return;
@@ -75,13 +91,17 @@ void Loop::pass() {
     const auto deciding = Clock::now();
     // Without the plugin an order would only overwrite a job's comment. Other controllers can still use the ledger.
     const bool plugged_in = slurm::has_gpuresv(observer_.settings());
-    auto decisions =
-        service_.pass(plugged_in ? seen : without_states(*seen), std::exchange(refused_releases_, {}), Mode::enforce);
+    auto decisions = service_.pass(plugged_in ? seen : without_states(*seen), std::exchange(refused_releases_, {}),
+                                   Mode::enforce, read_ != Extent::whole_queue);
     if (!plugged_in)
         decisions.orders.clear();
     futimens(lock_.get(), nullptr);
     standby_.end();
     wake_at_ = decisions.wake_at;
+    if (decisions.wants_whole_queue)
+        wanted_ = Extent::whole_queue;
+    for (const auto& order : decisions.orders)
+        observer_.watch(order.user);
     const auto deciding_took = Clock::now() - deciding;
     // A job that was there before gpuresv gets its order once, so again if that may have been lost, or refused by a
     // plugin that has been replaced since.
@@ -111,27 +131,38 @@ void Loop::wait() {
         ended + (changed_jobs_ ? observing_took_
                                : std::min(observing_took_ * rest_before_wake_up, longest_rest_before_wake_up));
     const auto hurried = ended + std::min(observing_took_, longest_rest_before_booked_job);
-    do {
-        std::array<pollfd, 3> sources{
-            {{wake_socket_.get(), POLLIN}, {alarm_.descriptor(), POLLIN}, {bell_.descriptor(), POLLIN}}};
+    for (;;) {
+        if (woken_ != Woken::no)
+            due = std::min(due, woken_ == Woken::by_a_booked_job ? hurried : rested);
+        // Rousing a sleeper costs slurmctld more than all else in a submission, so after the first the loop only looks.
+        const bool roused = woken_ == Woken::no;
+        const auto left = std::max(due - Clock::now(), Span{});
+        std::array<pollfd, 3> sources{{{roused ? wake_ups_.descriptor() : -1, POLLIN},
+                                       {alarm_.descriptor(), POLLIN},
+                                       {bell_.descriptor(), POLLIN}}};
+        const auto sleep = roused ? left : std::min(left, longest_rest_before_booked_job);
         poll(sources.data(), sources.size(),
-             static_cast<int>(
-                 std::chrono::ceil<std::chrono::milliseconds>(std::max(due - Clock::now(), Span{})).count()));
-        while (const auto datagram = receive_datagram(wake_socket_))
-            due = std::min(due, due > hurried && is_booked(datagram->text) ? hurried : rested);
-        if (alarm_.take_rings())
+             static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(sleep).count()));
+        if (roused || Clock::now() < due)
+            take_wake_ups();
+        if (alarm_.take_rings()) {
+            wanted_ = Extent::whole_queue;
             due = std::min(due, ended + observing_took_);
-        // A node speaks just before slurmctld learns the same.
-        if (bell_.listen()) {
+        }
+        for (const auto user : bell_.listen()) {
+            observer_.watch(user, news_lead);
             poll_interval_ = poll_after_news;
             due = std::min(due, std::max(Clock::now() + poll_after_news, ended + observing_took_));
         }
-    } while (Clock::now() < due);
+        if (Clock::now() >= due)
+            return;
+    }
 }
 
 void Loop::run() {
     for (;;) {
-        alarm_.pass_begins();
+        if (alarm_.pass_begins())
+            wanted_ = Extent::whole_queue;
         try {
             pass();
             service_.report("slurm", "");

@@ -6,6 +6,7 @@
 #include "gpuresvd/applier.h"
 #include "gpuresvd/checkup.h"
 #include "gpuresvd/standby.h"
+#include "gpuresvd/wake_ups.h"
 
 namespace gpuresv {
 
@@ -19,16 +20,19 @@ public:
 private:
     using Clock = std::chrono::steady_clock;
 
+    using Extent = slurm::Observer::Extent;
+    enum class Woken { no, by_a_job, by_a_booked_job };
+
+    std::shared_ptr<const Observation> observe();
     void pass();
     void wait();
     bool is_wanted() const;
-    // Whether the plugin tells of a job that may have an open booking.
-    bool is_booked(std::string_view wake_up);
+    void take_wake_ups();
 
     Service& service_;
     Alarm& alarm_;
     const Descriptor& lock_;
-    Descriptor wake_socket_;
+    WakeUps wake_ups_;
     Bell bell_;
     Applier applier_{bell_};
     slurm::Observer observer_;
@@ -38,6 +42,10 @@ private:
     std::map<JobId, std::string> refused_releases_;
     // When that slurmctld started to which the last pass sent all its orders.
     time_t orders_reached_ = 0;
+    Woken woken_ = Woken::no;
+    // What the next pass must read, and what this one has.
+    Extent wanted_ = Extent::whole_queue;
+    Extent read_ = Extent::whole_queue;
     Time wake_at_ = never;
     Clock::time_point decided_until_;
     Clock::duration observing_took_{};

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
@@ -90,6 +91,8 @@ void reload(Service& service, Front& front) {
 [[noreturn]] void serve() {
     require_slurm_user();
     umask(0077);
+    // Left to itself, glibc soon puts even a copy of the queue in the heap, where the hole that it leaves stays.
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     const auto signals = block_signals();
     auto config = load_config(config_path());
     const int port = config.port;

@@ -221,7 +221,8 @@ void Service::change_mode(Mode mode) {
     log("the mode is now " + name_of(mode));
 }
 
-Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals, Mode mode) {
+Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals, Mode mode,
+                        bool seen_in_part) {
     std::set<Uid> users;
     for (const auto& job : seen->jobs)
         if (job.state && users.insert(job.user).second)
@@ -239,6 +240,7 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
     try {
         transact_locked(
             [&](Desk& desk) {
+                desk.seen_in_part = seen_in_part;
                 if (desk.config.app)
                     desk.books.number_from(app::first_own_id);
                 const Time next_expiry = end_expired_remote_leases(desk, desk.books);

@@ -44,7 +44,8 @@ public:
 
     // `refusals` are the releases of the last pass that Slurm refused. From a pass that observes until one that does
     // not, everything works on the trial ledger, and nobody is notified.
-    Decisions pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals, Mode mode);
+    Decisions pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals, Mode mode,
+                   bool seen_in_part = false);
     Mode mode() const { return mode_; }
     const StateFolder& folder() const { return folder_; }
 

@@ -37,7 +37,7 @@ DaemonLink::DaemonLink()
       config_path_(slurm::config_path()) {}
 
 const Snapshot* DaemonLink::snapshot() {
-    if (has_changed(folder_.snapshot(), loaded_)) {
+    if (!std::exchange(snapshot_is_current_, true) && has_changed(folder_.snapshot(), loaded_)) {
         try {
             const auto text = read_file(folder_.snapshot());
             snapshot_ = text ? std::optional(parse_snapshot(*text)) : std::nullopt;
@@ -94,18 +94,20 @@ Mode DaemonLink::mode() {
     // With neither, not even a damaged snapshot, the daemon has never run and cannot start, so nothing is promised yet.
     if (!known)
         return configured.value_or(loaded_.st_ino == 0 ? Mode::observe : Mode::enforce);
-    return !configured || configured == known->config.mode || wake() ? known->config.mode : *configured;
+    return !configured || configured == known->config.mode || send("!") ? known->config.mode : *configured;
 }
-
-bool DaemonLink::wake() { return send("!"); }
 
 bool DaemonLink::wake_for(Uid user, const std::string& account) {
     return send(std::to_string(format_as(user)) + ' ' + account.substr(0, longest_account));
 }
 
 bool DaemonLink::send(const std::string& wake_up) {
-    // A full queue means that it has been woken already.
-    const bool listening = send_datagram(socket_, wake_up, local_address(folder_.wake_socket())) || errno == EAGAIN;
+    // A sweep takes one place in the daemon's short queue. If that is full all the same, the daemon reads everyone's
+    // jobs.
+    const bool told = (wake_up == last_wake_up_ && has_unread_datagrams(socket_)) ||
+                      send_datagram(socket_, wake_up, local_address(folder_.wake_socket()));
+    const bool listening = told || errno == EAGAIN;
+    last_wake_up_ = told ? wake_up : "";
     struct stat lock {};
     return listening && stat(folder_.lock().c_str(), &lock) == 0 &&
            current_time() - from_unix(lock.st_mtime) < heartbeat_timeout;

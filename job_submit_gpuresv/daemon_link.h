@@ -13,6 +13,9 @@ public:
     // Only for the hooks, which take turns.
     static DaemonLink& instance();
 
+    // The snapshot's file is looked at once in a hook.
+    void begin_hook() { snapshot_is_current_ = false; }
+
     // The last that the daemon wrote, however long ago. Null if there is none that can be read.
     const Snapshot* snapshot();
     const Cluster* cluster();
@@ -28,9 +31,8 @@ public:
     // The daemon's while it is at work, and otherwise the one in which it would start.
     Mode mode();
 
-    // Asks for a pass. Returns whether the daemon is there and has lately been at work.
-    bool wake();
-    // The same for a new job, which is hurried if it has an open booking.
+    // Asks for a pass over a new or changed job, which is hurried if it has an open booking. Returns whether the daemon
+    // is there and has lately been at work.
     bool wake_for(Uid user, const std::string& account);
 
 private:
@@ -43,7 +45,9 @@ private:
 
     StateFolder folder_;
     Descriptor socket_;
+    std::string last_wake_up_;
     std::optional<Snapshot> snapshot_;
+    bool snapshot_is_current_ = false;
     struct stat loaded_ {};
     std::string config_path_;
     std::optional<Mode> configured_mode_ = Mode::enforce;

@@ -38,6 +38,7 @@ std::mutex one_at_a_time;
 int alone_and_without_exceptions(const auto& hook) noexcept {
     try {
         const std::lock_guard lock(one_at_a_time);
+        DaemonLink::instance().begin_hook();
         return hook();
     } catch (const std::exception& error) {
         slurmctld_log_error(error.what());

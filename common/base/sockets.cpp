@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cstring>
+#include <linux/sockios.h>
 #include <memory>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <sys/ioctl.h>
 #include <sys/un.h>
 
 namespace gpuresv {
@@ -64,6 +66,11 @@ Descriptor listening_socket(int type, int port) {
 
 bool send_datagram(const Descriptor& socket, std::string_view text, const Address& to) {
     return sendto(socket.get(), text.data(), text.size(), MSG_NOSIGNAL, to.get(), to.length) >= 0;
+}
+
+bool has_unread_datagrams(const Descriptor& socket) {
+    int bytes = 0;
+    return ioctl(socket.get(), SIOCOUTQ, &bytes) == 0 && bytes > 0;
 }
 
 std::optional<Datagram> receive_datagram(const Descriptor& socket) {

@@ -26,6 +26,8 @@ Descriptor listening_socket(int type, int port);
 
 // Leaves errno set if it returns false.
 bool send_datagram(const Descriptor& socket, std::string_view text, const Address& to);
+// Of those that were sent from a local socket.
+bool has_unread_datagrams(const Descriptor& socket);
 
 struct Datagram {
     std::string text;

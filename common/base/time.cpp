@@ -15,6 +15,12 @@ std::string utc_text(Time time) {
     return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
 }
 
+std::optional<Time> from_utc_text(const std::string& text) {
+    std::tm parts{};
+    const char* rest = strptime(text.c_str(), "%FT%TZ", &parts);
+    return rest && *rest == '\0' ? std::optional(from_unix(timegm(&parts))) : std::nullopt;
+}
+
 std::string duration_text(Duration span) {
     constexpr std::array<std::pair<Duration, char>, 4> units{{{24h, 'd'}, {1h, 'h'}, {1min, 'm'}, {1s, 's'}}};
     std::string text;

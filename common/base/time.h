@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 #include <string>
 
 namespace gpuresv {
@@ -43,6 +44,8 @@ Time current_time();
 
 // RFC 3339 in UTC, for programs.
 std::string utc_text(Time time);
+// Reads only what that writes.
+std::optional<Time> from_utc_text(const std::string& text);
 
 // "1h30m", as people read it and `parse_duration` takes it.
 std::string duration_text(Duration span);

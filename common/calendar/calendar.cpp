@@ -1,6 +1,7 @@
 #include "common/calendar/calendar.h"
 
 #include <memory_resource>
+#include <queue>
 
 namespace gpuresv {
 namespace {
@@ -54,7 +55,7 @@ Calendar::Calendar(const Cluster& cluster) : claims_(cluster.nodes.size()), kind
 }
 
 void Calendar::add(NodeIndex node, const Claim& claim) {
-    if (claim.span.empty() || claim.load == Load{})
+    if (claim.span.empty() || claim.load.is_nothing())
         return;
     auto& claims = claims_[node];
     const auto not_later = [&](const Claim& other) { return other.span.start <= claim.span.start; };
@@ -102,36 +103,50 @@ bool Calendar::fits(const Slots& slots, Interval span, const View& view) const {
     return std::all_of(slots.begin(), slots.end(), [&](const Slot& slot) { return fits(slot, span, view); });
 }
 
-Time Calendar::earliest(const Slot& slot, Time from, Duration length, const View& view) const {
-    Time start = from;
+Time Calendar::earliest(const Slot& slot, Interval within, Duration length, const View& view) const {
+    Time start = within.start;
     bool blocked = false;
-    sweep(claims_[slot.node], {from, never}, view, [&](Time time, const Load& sum) {
+    sweep(claims_[slot.node], {within.start, never}, view, [&](Time time, const Load& sum) {
         start = std::exchange(blocked, false) ? time : start;
-        if (time >= after(start, length))
+        if (start >= within.end || time >= after(start, length))
             return false;
         blocked = !slot.load.fits(capacities_[slot.node] - sum);
         return true;
     });
-    return blocked ? never : start;
+    return blocked || start >= within.end ? never : start;
 }
 
-Time Calendar::earliest(const Need& need, Time from, Duration length, const View& view) const {
+Time Calendar::earliest(const Need& need, Interval within, Duration length, const View& view) const {
+    // By node, a time before which it has no start. None moves back, so each round moves on or finds the answer.
     std::vector<Time> starts(claims_.size(), Time{});
-    // No node's start can be sooner than it was in the round before, so each round moves on or finds the answer.
-    while (from < never) {
-        const auto chosen = need.choose([&](const Slot& slot) {
-            if (starts[slot.node] < from)
-                starts[slot.node] = earliest(slot, from, length, view);
-            return std::optional(starts[slot.node]);
+    std::vector<bool> exact(claims_.size());
+    const auto deciding = need.deciding();
+    while (!within.empty()) {
+        // A node is searched only for as long as it could still be among the first.
+        std::priority_queue<Time> soonest;
+        const auto chosen = need.choose([&](const Slot& slot) -> std::optional<Time> {
+            const Time too_late = soonest.size() < deciding ? within.end : soonest.top();
+            auto& start = starts[slot.node];
+            if (std::max(start, within.start) < too_late && (start < within.start || !exact[slot.node])) {
+                const Time found = earliest(slot, {std::max(start, within.start), too_late}, length, view);
+                exact[slot.node] = found < never;
+                start = std::min(found, too_late);
+            }
+            if (start < within.start || start >= too_late)
+                return std::nullopt;
+            soonest.push(start);
+            if (soonest.size() > deciding)
+                soonest.pop();
+            return start;
         });
         if (!chosen)
             return never;
-        Time last = from;
-        for (const auto& slot : *chosen)
-            last = std::max(last, earliest(slot, from, length, view));
-        if (last == from)
-            return from;
-        from = last;
+        const auto [first, last] = std::minmax_element(chosen->begin(), chosen->end(), [&](auto& one, auto& other) {
+            return starts[one.node] < starts[other.node];
+        });
+        within.start = starts[last->node];
+        if (starts[first->node] == within.start)
+            return within.start;
     }
     return never;
 }

@@ -79,14 +79,15 @@ public:
     }
     bool fits(const Slots& slots, Interval span, const View& view) const;
 
-    // The first start from `from` on; `never` if there is none.
-    Time earliest(const Slot& slot, Time from, Duration length, const View& view) const;
-    Time earliest(const Need& need, Time from, Duration length, const View& view) const;
+    // The first start that lies in `within`; `never` if there is none.
+    Time earliest(const Need& need, Interval within, Duration length, const View& view) const;
 
     // When the next claim of these kinds that has not ended by `from` begins on any of the nodes, or `never`.
     Time next(const Slots& slots, unsigned kinds, Time from) const;
 
 private:
+    Time earliest(const Slot& slot, Interval within, Duration length, const View& view) const;
+
     std::vector<Load> capacities_;
     std::vector<std::vector<Claim>> claims_;
     // By node, the kinds that it has ever had.

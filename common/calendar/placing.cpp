@@ -125,7 +125,7 @@ Time earliest_start(const Board& board, Wish wish) {
     for (Time from = wish.span.start; from < never; from = next_claim_end(board, needs, wish.view, from)) {
         Time soonest = never;
         for (const auto& need : needs)
-            soonest = std::min(soonest, board.calendar.earliest(need, from, length, wish.view));
+            soonest = std::min(soonest, board.calendar.earliest(need, {from, soonest}, length, wish.view));
         from = soonest;
         wish.span = {from, after(from, length)};
         if (from < never && place(board, wish))

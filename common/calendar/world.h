@@ -11,6 +11,8 @@ struct World {
     const Observation& seen;
     const Directory& people;
     Time now;
+    // Only some users' jobs were read afresh, so one that seems to wait may have been cancelled some seconds ago.
+    bool seen_in_part = false;
 
     const Cluster& cluster() const { return seen.cluster; }
     const Zone& zone() const { return config.zone; }

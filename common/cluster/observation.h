@@ -60,6 +60,9 @@ struct Job {
     std::shared_ptr<const JobState> state;
 
     const Grant* grant() const { return state ? state->grant_for(attempt) : nullptr; }
+    bool is_released() const { return phase == Phase::pending && grant(); }
+
+    bool operator==(const Job&) const = default;
 };
 
 // One occurrence of a Slurm reservation that is not gpuresv's.
@@ -73,6 +76,8 @@ struct Window {
     bool recurrence = false;
     // A node's name and how many of its cores are reserved; 0 for the whole node.
     std::vector<std::pair<std::string, int>> nodes;
+
+    bool operator==(const Window&) const = default;
 };
 
 // A Slurm reservation that keeps jobs which did not pass the gate off promised cores.
@@ -83,6 +88,8 @@ struct Fence {
     // Only of one that exists: its name, and its cores if Slurm shows them yet.
     std::string name;
     std::vector<int> core_ids;
+
+    bool operator==(const Fence&) const = default;
 };
 
 struct Observation {
@@ -100,6 +107,7 @@ struct Observation {
     std::vector<Fence> fences;
     Names guards;
 
+    auto all_but_jobs() const { return std::tie(cluster, all_nodes, completing, silent, windows, fences, guards); }
     std::span<const Job> jobs_from(const JobId& first) const {
         return {std::partition_point(jobs.begin(), jobs.end(), [&](const Job& job) { return job.id < first; }),
                 jobs.end()};

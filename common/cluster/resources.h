@@ -85,6 +85,7 @@ struct Load {
     Load& operator+=(const Load& other) { return *this = *this + other; }
     Load& operator-=(const Load& other) { return *this = *this - other; }
     bool operator==(const Load&) const = default;
+    bool is_nothing() const { return cores == 0 && *this == Load{}; }
 
     Load at_least(const Load& other) const {
         return combined(*this, other, [](auto first, auto second) { return std::max(first, second); });
@@ -97,7 +98,14 @@ struct Load {
         });
     }
 
-    bool fits(const Load& room) const { return beyond(room) == Load{}; }
+    // As `beyond(room) == Load{}`, but without a branch: a pass asks this millions of times.
+    bool fits(const Load& room) const {
+        const auto lacks = [](auto wanted, auto there) { return int{wanted > 0} & int{wanted > there}; };
+        int lacking = 0;
+        for (std::size_t slot = 0; slot < max_classes_per_node; ++slot)
+            lacking |= lacks(gpus[slot], room.gpus[slot]);
+        return (lacking | lacks(cores, room.cores) | lacks(memory, room.memory)) == 0;
+    }
 
     int gpu_total() const {
         int total = 0;

@@ -8,6 +8,12 @@
 
 namespace gpuresv {
 
+const Reason* Memory::verdict(const JobId& job) const {
+    const auto found =
+        std::partition_point(verdicts.begin(), verdicts.end(), [&](const auto& entry) { return entry.first < job; });
+    return found != verdicts.end() && found->first == job ? found->second.get() : nullptr;
+}
+
 Decisions decide(const World& world, Books& books, Memory& memory, Time last_seen) {
     Pass pass(world, books, memory);
     track_starts(pass);
@@ -40,7 +46,7 @@ Decisions decide(const World& world, Books& books, Memory& memory, Time last_see
     if (pass.config.app)
         app::report_endings(pass);
 
-    pass.forget_old_reasons();
+    pass.remember_reasons();
     pass.decisions.fences = wanted_fences(pass);
     write_orders(pass);
     return std::move(pass.decisions);

@@ -35,8 +35,8 @@ struct Memory {
     Demands demands;
     std::vector<Plan> plans;
     std::map<JobId, Clearing> clearings;
-    // Why each gated job waits, unless the reason is Slurm's own.
-    std::map<JobId, Reason> verdicts;
+    // Why each gated job waits, unless the reason is Slurm's own. In order of job; neighbours often share one.
+    std::vector<std::pair<JobId, std::shared_ptr<const Reason>>> verdicts;
     std::map<std::string, Obstacle> obstacles;
     // By node, when a released job last found an earlier one still leaving it.
     std::map<std::string, Time> last_cleaning;
@@ -55,6 +55,9 @@ struct Memory {
     // Guaranteed jobs under a window that was added later, for the administrator.
     Names conflicts;
     app::State app;
+
+    // Null if there is none.
+    const Reason* verdict(const JobId& job) const;
 };
 
 struct JobOrder {
@@ -62,7 +65,6 @@ struct JobOrder {
     // 0 for an array task that has no record of its own yet.
     std::uint32_t record = 0;
     Order order;
-    // Of a release.
     Uid user{};
 };
 
@@ -75,6 +77,8 @@ struct Decisions {
     std::set<Uid> guards;
     // When to decide again, even if nothing happens.
     Time wake_at = never;
+    // Something waits for an observation that is not `seen_in_part`.
+    bool wants_whole_queue = false;
 };
 
 std::string guard_name(Uid user);

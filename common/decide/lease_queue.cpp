@@ -23,17 +23,24 @@ public:
     }
 
     void serve(const std::vector<Gang>& gangs) {
-        std::priority_queue<std::pair<Rank, std::size_t>, std::vector<std::pair<Rank, std::size_t>>, std::greater<>>
-            queue;
+        using Place = std::pair<Rank, std::size_t>;
+        std::vector<Place> line;
+        line.reserve(gangs.size());
         for (std::size_t index = 0; index < gangs.size(); ++index)
-            queue.emplace(rank_of(*gangs[index].front()), index);
-        while (!queue.empty()) {
-            const auto [rank, index] = queue.top();
-            queue.pop();
+            line.emplace_back(rank_of(*gangs[index].front()), index);
+        // Few go to the back of the line, so only those need a heap.
+        if (!std::is_sorted(line.begin(), line.end()))
+            std::sort(line.begin(), line.end());
+        std::priority_queue<Place, std::vector<Place>, std::greater<>> again;
+        for (auto next = line.begin(); next != line.end() || !again.empty();) {
+            const bool in_line = again.empty() || (next != line.end() && *next < again.top());
+            const auto [rank, index] = in_line ? *next++ : again.top();
+            if (!in_line)
+                again.pop();
             auto& first = *gangs[index].front();
             // Its rank may have dropped since it was queued, when its array or its owner had a turn.
             if (has_next(pass_, first) && (rank_of(first) > rank || start_all(gangs[index])))
-                queue.emplace(rank_of(first), index);
+                again.emplace(rank_of(first), index);
         }
     }
 
@@ -83,7 +90,8 @@ private:
             if (gang.size() > 1)
                 gaps_.forget();
             for (auto* other : gang)
-                pass_.explain(*other->job, waits_for_components());
+                if (other->job->leader != 0)
+                    pass_.explain(*other->job, waits_for_components());
             return false;
         }
         return true;

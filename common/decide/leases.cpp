@@ -109,17 +109,24 @@ std::optional<Opening> opening_now(const Pass& pass, const Waiting& job, const O
 bool Gaps::may_hold(const Waiting& job, const Option& option) {
     const auto& gpu_class = option.shape.gpu_class;
     const int gpus = std::max(1, count_of(option.shape.least, gpu_class));
-    const auto [end, is_new] =
-        longest_.try_emplace({standing_booking(pass_.books, job.workspace->name, gpu_class), gpu_class, gpus});
+    const auto [known, is_new] =
+        gaps_.try_emplace({standing_booking(pass_.books, job.workspace->name, gpu_class), gpu_class, gpus});
+    auto& gaps = known->second;
+    const auto& nodes = pass_.cluster().nodes;
     if (is_new) {
         const auto view = view_for(pass_, job, option);
         const Share wanted{.gpus = {{gpu_class, gpus}}};
-        for (NodeIndex node = 0; node < pass_.cluster().nodes.size(); ++node)
-            if (const Slot slot{node, pass_.cluster().nodes[node].load_of(wanted)};
-                slot.load != Load{} && pass_.floor.can_start(slot))
-                end->second = std::max(end->second, pass_.calendar.fits_until(slot, {pass_.now, never}, view));
+        for (NodeIndex node = 0; node < nodes.size(); ++node)
+            if (const Slot slot{node, nodes[node].load_of(wanted)};
+                !slot.load.is_nothing() && pass_.floor.can_start(slot))
+                gaps.emplace_back(pass_.calendar.fits_until(slot, {pass_.now, never}, view), node);
+        std::sort(gaps.begin(), gaps.end(), std::greater<>());
     }
-    return after(pass_.now, std::min(lease_length(pass_, job, option), option.runtime)) <= end->second;
+    const Time end = after(pass_.now, std::min(lease_length(pass_, job, option), option.runtime));
+    for (auto gap = gaps.begin(); gap != gaps.end() && gap->first >= end; ++gap)
+        if (const auto& node = nodes[gap->second]; pass_.floor.can_start({gap->second, option.shape.load_on(node)}))
+            return true;
+    return false;
 }
 
 std::optional<Opening> opening_by_repacking(Pass& pass, const Waiting& job, const Options& options) {
@@ -152,8 +159,8 @@ std::optional<Opening> first_opening(const Pass& pass, const Waiting& job, const
             const auto view =
                 view_for(pass, job, *option).with(Claim::estimate | Claim::grace | Claim::last_grace).without(ignored);
             const auto length = planned_length(pass, job, *option);
-            const Time start = pass.calendar.earliest(option->need, pass.now, length, view);
-            if (start < pass.now + unlimited_time && (!first || start < first->span.start))
+            const Interval within{pass.now, first ? first->span.start : pass.now + unlimited_time};
+            if (const Time start = pass.calendar.earliest(option->need, within, length, view); start < never)
                 first = opening_at(pass, *option, {start, start + length}, view);
         }
         if (first)

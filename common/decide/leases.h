@@ -32,12 +32,12 @@ public:
 
     // If not, `opening_now` finds nothing either. Each gap is measured once, so room must not grow meanwhile.
     bool may_hold(const Waiting& job, const Option& option);
-    void forget() { longest_.clear(); }
+    void forget() { gaps_.clear(); }
 
 private:
     const Pass& pass_;
-    // By the guaranteed GPUs that may be drawn on, class and GPUs on a node.
-    std::map<std::tuple<const Reservation*, std::string, int>, Time> longest_;
+    // By the guaranteed GPUs that may be drawn on, class and GPUs on a node: when each node's gap ends, latest first.
+    std::map<std::tuple<const Reservation*, std::string, int>, std::vector<std::pair<Time, NodeIndex>>> gaps_;
 };
 
 // As `opening_now` on free GPUs, but it moves bookings that do not open soon.

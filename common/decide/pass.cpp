@@ -21,7 +21,13 @@ void claim_beyond_share(Board& board, const Reservation& booking, const Placemen
 
 Pass::Pass(const World& world, Books& ledger, Memory& remembered)
     : Board(world, ledger, remembered.plans), memory(remembered), clearings(std::exchange(remembered.clearings, {})),
-      explained_(world.seen.jobs.size()) {
+      verdicts_(world.seen.jobs.size()) {
+    auto earlier = memory.verdicts.begin();
+    for (const auto& job : seen.jobs) {
+        earlier = std::find_if(earlier, memory.verdicts.end(), [&](const auto& next) { return next.first >= job.id; });
+        if (earlier != memory.verdicts.end() && earlier->first == job.id)
+            verdict_of(job).reason = earlier->second;
+    }
     memory.demands.begin_pass(world);
     for (const auto& [id, run] : books.runs())
         runs_[run.job] = id;
@@ -37,6 +43,13 @@ bool Pass::due(Time time) {
     if (time > now)
         decisions.wake_at = std::min(decisions.wake_at, time);
     return time <= now;
+}
+
+bool Pass::knows_who_waits() {
+    decisions.wants_whole_queue = seen_in_part;
+    if (seen_in_part)
+        decisions.wake_at = now;
+    return !seen_in_part;
 }
 
 bool Pass::knows_job(std::uint32_t number) const {
@@ -92,41 +105,42 @@ void Pass::write_reason(const Job& job, const std::string& column) {
         order(job, {.kind = Order::Kind::explain, .reason = column});
 }
 
-std::vector<bool>::reference Pass::explained(const Job& job) {
-    return explained_.at(static_cast<std::size_t>(&job - seen.jobs.data()));
+Pass::Verdict& Pass::verdict_of(const Job& job) {
+    return verdicts_.at(static_cast<std::size_t>(&job - seen.jobs.data()));
 }
 
 void Pass::explain(const Job& job, const Reason& reason) {
-    if (explained(job))
+    if (std::exchange(verdict_of(job).renewed, true))
         return;
-    explained(job) = true;
-    const auto column = reason.column();
-    const auto [verdict, is_new] = memory.verdicts.try_emplace(job.id);
+    if (!last_reason_ || *last_reason_ != reason) {
+        last_reason_ = std::make_shared<const Reason>(reason);
+        last_column_ = reason.column();
+    }
+    auto& verdict = verdict_of(job).reason;
     // Each retry of a blocked job would otherwise tell it of the same limit again.
     if (reason.code == Code::BlockedBySlurm)
-        record_once(job, reason, column);
-    else if (is_new ? job.state->reason != column : verdict->second.detail != reason.detail)
+        record_once(job, reason, last_column_);
+    else if (verdict ? verdict->detail != reason.detail : job.state->reason != last_column_)
         record(job, reason);
-    verdict->second = reason;
-    write_reason(job, column);
+    verdict = last_reason_;
+    write_reason(job, last_column_);
 }
 
 void Pass::keep_reason(const Job& job, const Reason& first) {
-    explained(job) = true;
-    memory.verdicts.try_emplace(job.id, first);
+    auto& verdict = verdict_of(job);
+    verdict = {verdict.reason ? verdict.reason : std::make_shared<const Reason>(first), true};
 }
 
 void Pass::explain_as_slurm(const Job& job, const std::string& word) {
-    if (!explained(job))
+    if (!verdict_of(job).renewed)
         write_reason(job, word);
 }
 
-void Pass::forget_old_reasons() {
-    auto job = seen.jobs.begin();
-    std::erase_if(memory.verdicts, [&](const auto& verdict) {
-        job = std::find_if(job, seen.jobs.end(), [&](const Job& next) { return next.id >= verdict.first; });
-        return job == seen.jobs.end() || job->id != verdict.first || !explained(*job);
-    });
+void Pass::remember_reasons() {
+    memory.verdicts.clear();
+    for (const auto& job : seen.jobs)
+        if (auto& verdict = verdict_of(job); verdict.renewed)
+            memory.verdicts.emplace_back(job.id, verdict.reason);
 }
 
 void Pass::note(const Job& job, const Reason& reason) { record_once(job, reason, name_of(reason.code)); }
@@ -142,7 +156,7 @@ void Pass::announce(const Run& run, Code code, const std::string& message) {
 
 void Pass::order(const Job& job, Order order) {
     order.attempt = job.attempt;
-    decisions.orders.push_back({job.id, job.record, std::move(order)});
+    decisions.orders.push_back({job.id, job.record, std::move(order), job.user});
 }
 
 } // namespace gpuresv

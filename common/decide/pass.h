@@ -22,6 +22,8 @@ public:
 
     // Whether `time` has come. If not, the daemon wakes for it.
     bool due(Time time);
+    // To be asked before anyone is harmed for another's sake. If not, the whole queue is read for the next pass.
+    bool knows_who_waits();
 
     const Job* job(const JobId& id) const { return seen.job(id); }
     bool knows_job(std::uint32_t number) const;
@@ -42,8 +44,8 @@ public:
     void keep_reason(const Job& job, const Reason& first);
     // For a job that waits for something of Slurm's own, such as "Dependency".
     void explain_as_slurm(const Job& job, const std::string& word);
-    // Those that this pass has not given again.
-    void forget_old_reasons();
+    // Only those that this pass has given.
+    void remember_reasons();
     // An event that a job gets once, beside its reason.
     void note(const Job& job, const Reason& reason);
     // An event of a running job, shown at its terminal too if it has one.
@@ -75,14 +77,22 @@ public:
     std::map<std::pair<const Demand*, Uid>, Matches> matches;
 
 private:
+    struct Verdict {
+        std::shared_ptr<const Reason> reason;
+        // Otherwise it is the last pass's.
+        bool renewed = false;
+    };
+
     void record(const Job& job, const Reason& reason);
     void record_once(const Job& job, const Reason& reason, std::string_view topic);
     void write_reason(const Job& job, const std::string& column);
-    std::vector<bool>::reference explained(const Job& job);
+    Verdict& verdict_of(const Job& job);
 
     std::map<JobId, RunId> runs_;
     // In the order of the jobs.
-    std::vector<bool> explained_;
+    std::vector<Verdict> verdicts_;
+    std::shared_ptr<const Reason> last_reason_;
+    std::string last_column_;
     int reasons_written_ = 0;
     std::map<std::string, Workspace> app_workspaces_;
 };

@@ -82,17 +82,21 @@ Time press(Pass& pass, const std::vector<const Run*>& victims, const Cause& caus
             warn(pass, *run, cause);
         begins = std::max(begins, run->stoppable_from(pass.config, pass.now));
     }
+    const Time if_put_off = std::max(begins, pass.now + 1s) + pass.config.grace;
     if (app::is_out_for(pass, cause) || !app::is_current_for(pass, cause, begins))
-        return std::max(begins, pass.now + 1s) + pass.config.grace;
+        return if_put_off;
     const bool running = std::all_of(victims.begin(), victims.end(), [](const Run* run) { return run->running(); });
     if (running && pass.due(begins)) {
+        if (!pass.knows_who_waits())
+            return if_put_off;
         for (const auto* run : with_siblings(pass, victims))
             begin_stop(pass, *run, cause);
         return begins + pass.config.grace;
     }
     for (const auto* run : victims)
         if (running && run->signal_lead && !run->cause &&
-            pass.due(std::max(run->guarantee, begins - std::min(*run->signal_lead, pass.config.notice))))
+            pass.due(std::max(run->guarantee, begins - std::min(*run->signal_lead, pass.config.notice))) &&
+            pass.knows_who_waits())
             pass.books.edit(run->id).cause = cause;
     return begins + pass.config.grace;
 }

@@ -46,7 +46,8 @@ const Reservation* link_at(Pass& pass, const Run& run, Time from,
     std::stable_partition(bookings.begin(), bookings.end(),
                           [](const Reservation* booking) { return !booking->standing; });
     for (const auto* booking : bookings) {
-        if (!booking->serves(run.payer.user, run.payer.workspace) ||
+        if (booking->span.start > std::max(from, pass.decisions.wake_at) ||
+            !booking->serves(run.payer.user, run.payer.workspace) ||
             booking->gpu_class() != run.gpus.front().gpu_class || !may_use(*booking))
             continue;
         pass.due(booking->span.start);
@@ -89,9 +90,9 @@ std::vector<const Run*> in_relinking_order(const Pass& pass) {
     auto runs = pass.all_runs();
     for (const auto* run : runs)
         for (const auto* booking : pass.books.of_user(run->payer.user))
-            if (booking->is_booking() && !pass.has_runs(*booking) &&
-                (booking->span.contains(pass.now) || booking->span.start == run->guarantee) &&
-                !run->placement.empty() && gpus_on(booking->placement, run->placement.front().node) > 0)
+            if ((booking->span.contains(pass.now) || booking->span.start == run->guarantee) && booking->is_booking() &&
+                !pass.has_runs(*booking) && !run->placement.empty() &&
+                gpus_on(booking->placement, run->placement.front().node) > 0)
                 gpus_beneath[run->id] = total_of(run->gpus);
     std::stable_sort(runs.begin(), runs.end(), [&](const Run* left, const Run* right) {
         return gpus_beneath[left->id] > gpus_beneath[right->id];

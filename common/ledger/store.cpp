@@ -119,8 +119,11 @@ void Store::note_progress(std::int64_t progress) const {
 
 Books Store::load() {
     Books books({database_.integer("SELECT reservation FROM state"), database_.integer("SELECT run FROM state")});
-    database_.run("SELECT body FROM reservations WHERE live", {},
-                  [&](const auto& row) { books.add(decode<Reservation>(Json::parse(row.text(0)))); });
+    database_.run("SELECT body FROM reservations WHERE live", {}, [&](const auto& row) {
+        books.add(decode<Reservation>(Json::parse(row.text(0))));
+        // Or the journal would leave as many holes in the heap as there are bookings.
+        books.commit();
+    });
     database_.run("SELECT body FROM runs", {},
                   [&](const auto& row) { books.add(decode<Run>(Json::parse(row.text(0)))); });
     database_.run(

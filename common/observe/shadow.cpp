@@ -198,7 +198,7 @@ bool Shadow::carry_out(const Decisions& decisions, const Books& books, const Mem
     }
     for (const auto& [id, reason] : memory.verdicts)
         if (const auto found = doubles_.find(id); found != doubles_.end() && found->second.real_start)
-            found->second.line = reason.line();
+            found->second.line = reason->line();
     return started;
 }
 

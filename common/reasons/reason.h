@@ -64,6 +64,8 @@ struct Reason {
     std::string column() const;
     // "Code: detail".
     std::string line() const;
+
+    bool operator==(const Reason&) const = default;
 };
 
 } // namespace gpuresv

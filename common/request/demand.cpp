@@ -19,7 +19,8 @@ public:
           asks_(gpu_asks(request)), constraint_(request.constraint) {
         // They are read for every node count, and may be of any length.
         for (auto* list : {&request_.cpus_per_gres, &request_.memory_per_gres})
-            *list = with_gpus("", "", "", per_gpu(*list));
+            if (!list->empty())
+                *list = with_gpus("", "", "", per_gpu(*list));
     }
 
     Demand resolve() {

@@ -67,6 +67,8 @@ std::optional<GresItem> parse_entry(std::string entry) {
 
 std::vector<GresItem> parse_gres(std::string_view list) {
     std::vector<GresItem> items;
+    if (list.empty())
+        return items;
     for (auto& entry : entries_of(list))
         if (auto item = parse_entry(std::move(entry)))
             items.push_back(std::move(*item));

@@ -81,15 +81,17 @@ Matches matching_bookings(const Bookings& bookings, const Applicant& job, const 
     const bool named = !job.request.booking.empty();
     Matches matches;
     for (const auto* booking : bookings) {
+        // Guaranteed GPUs that have yet to come free are not waited for.
+        const Time in_reach = booking->span.start - (booking->standing ? 0s : config.wait_horizon);
+        if (!named && in_reach >= matches.next_in_reach)
+            continue;
         const auto option =
             std::find_if(options.begin(), options.end(), [&](const Option& one) { return in_class(one, *booking); });
         if (!booking->serves(job.user, job.workspace) || booking->span.end <= now || option == options.end() ||
             (named && !booking->answers_to(job.request.booking)))
             continue;
-        // Guaranteed GPUs that have yet to come free are not waited for.
-        const Time in_reach = booking->span.start - (booking->standing ? 0s : config.wait_horizon);
         if (!named && in_reach > now)
-            matches.next_in_reach = std::min(matches.next_in_reach, in_reach);
+            matches.next_in_reach = in_reach;
         else if (std::any_of(option, options.end(), [&](const Option& one) { return suits(one, *booking); }))
             matches.usable.push_back(booking);
         else if (named || !booking->standing)

@@ -78,9 +78,10 @@ struct Need {
         return take(ranked);
     }
 
-private:
     // How many of the best candidates can matter.
     std::size_t deciding() const;
+
+private:
     // The first of `ranked` that together meet the need.
     std::optional<Slots> take(const Slots& ranked) const;
 };

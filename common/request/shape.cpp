@@ -94,9 +94,8 @@ void set_memory(Shape& shape, const JobRequest& request) {
 
 // From 25.11, Slurm fills every node up to --ntasks-per-node, and so gives GPUs to tasks that do not exist. Such a job
 // goes without that bound where the nodes or the number of tasks set it anyway.
-bool is_better_left_to_slurm(const JobRequest& request, const Shape& shape, const Placement& placement,
-                             const Cluster& cluster) {
-    const auto asks = gpu_asks(request);
+bool is_better_left_to_slurm(const JobRequest& request, const std::vector<GpuAsk>& asks, const Shape& shape,
+                             const Placement& placement, const Cluster& cluster) {
     const int tasks = task_count(request, asks, shape.nodes);
     const auto has_no_more_gpus = [&](const Share& share) {
         return total_of(cluster.nodes[cluster.find(share.node).value()].gpus) <= total_of(shape.most);
@@ -195,7 +194,7 @@ JobRequest pinned_to(JobRequest request, const Shape& shape, const Placement& pl
 
     auto& gres = request.gres;
     if (shape.nodes > 1 && request.tasks_per_node == 0 && shape.tasks_per_node > 1 &&
-        !is_better_left_to_slurm(request, shape, placement, cluster))
+        !is_better_left_to_slurm(request, asks, shape, placement, cluster))
         request.tasks_per_node = shape.tasks_per_node;
     for (const auto& ask : asks) {
         if (shape.nodes == 1 || gres.per_job.empty() || ask.per_job == 0 || ask.per_job % shape.nodes != 0 ||

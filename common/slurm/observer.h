@@ -4,13 +4,21 @@
 #include "common/config/config.h"
 #include "common/slurm/accounting.h"
 #include "common/slurm/read_jobs.h"
+#include "common/slurm/watchlist.h"
 
 namespace gpuresv::slurm {
 
 class Observer {
 public:
-    // Throws slurm::Error unless every part could be read.
-    std::shared_ptr<const Observation> observe(const Config& config);
+    enum class Extent { whole_queue, watched_users };
+
+    // Returns the last one again if nothing in it has changed. Throws slurm::Error unless every part could be read.
+    std::shared_ptr<const Observation> observe(const Config& config, Extent at_least);
+    // Of the last observation.
+    Extent extent() const { return extent_; }
+
+    // The user's jobs have changed, or will within so long.
+    void watch(Uid user, Duration within = 0s) { watchlist_.add(user, Clock::now() + within); }
 
     // Makes the next observation start from nothing.
     void forget();
@@ -22,6 +30,8 @@ public:
     const slurm_conf_t& settings() const { return *settings_; }
 
 private:
+    using Clock = Watchlist::Clock;
+
     // When Slurm last sent each part; 0 if it is to be read in any case.
     struct Stamps {
         time_t jobs = 0;
@@ -29,6 +39,10 @@ private:
         time_t partitions = 0;
         time_t reservations = 0;
     };
+
+    bool refresh_jobs();
+    // The managed nodes on which a job has begun or ended since the last call.
+    Names nodes_with_other_load(const Cluster& cluster);
 
     Stamps stamps_;
     Owned<job_info_msg_t, free_jobs> jobs_;
@@ -38,8 +52,12 @@ private:
     Owned<slurm_conf_t, free_configuration> settings_;
     QosFlags qos_flags_;
     JobReader job_reader_;
+    Watchlist watchlist_;
+    // By managed node.
+    std::vector<int> allocated_cpus_;
     std::shared_ptr<const Observation> last_;
-    std::chrono::steady_clock::time_point last_in_full_;
+    Extent extent_ = Extent::whole_queue;
+    Clock::time_point last_in_full_;
 };
 
 } // namespace gpuresv::slurm

@@ -128,6 +128,16 @@ Job job_of(const slurm_job_info_t& info) {
 
 } // namespace
 
+void sort_by_id(std::vector<Job>& jobs) {
+    const auto by_id = [](const Job& left, const Job& right) { return left.id < right.id; };
+    if (!std::is_sorted(jobs.begin(), jobs.end(), by_id))
+        std::sort(jobs.begin(), jobs.end(), by_id);
+}
+
+void JobReader::forget_unused_states() {
+    std::erase_if(states_, [](const auto& entry) { return entry.second.use_count() == 1; });
+}
+
 std::shared_ptr<const JobState> JobReader::state_of(const char* comment) {
     if (!comment)
         return nullptr;
@@ -143,7 +153,6 @@ std::shared_ptr<const JobState> JobReader::state_of(const char* comment) {
 
 std::vector<Job> JobReader::read(const job_info_msg_t& jobs, const node_info_msg_t& nodes, const Cluster& cluster,
                                  const QosFlags& qos_flags) {
-    std::erase_if(states_, [](const auto& entry) { return entry.second.use_count() == 1; });
     std::vector<Job> all;
     all.reserve(jobs.record_count);
     for (const auto& info : std::span(jobs.job_array, jobs.record_count)) {
@@ -156,9 +165,7 @@ std::vector<Job> JobReader::read(const job_info_msg_t& jobs, const node_info_msg
         if (job.phase == Job::Phase::running && job.held && job.state && job.state->has_pin(Pin::time_limit))
             job.ended = own_limit_end(job);
     }
-    const auto by_id = [](const Job& left, const Job& right) { return left.id < right.id; };
-    if (!std::is_sorted(all.begin(), all.end(), by_id))
-        std::sort(all.begin(), all.end(), by_id);
+    sort_by_id(all);
     return all;
 }
 

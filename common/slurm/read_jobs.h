@@ -9,11 +9,17 @@
 
 namespace gpuresv::slurm {
 
+// What a job must be loaded with.
+inline constexpr std::uint16_t job_details = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL;
+
+void sort_by_id(std::vector<Job>& jobs);
+
 class JobReader {
 public:
     // Sorted by id.
     std::vector<Job> read(const job_info_msg_t& jobs, const node_info_msg_t& nodes, const Cluster& cluster,
                           const QosFlags& qos_flags);
+    void forget_unused_states();
 
 private:
     std::shared_ptr<const JobState> state_of(const char* comment);

@@ -98,11 +98,9 @@ Json explain_run(const Desk& desk, const Run& run) {
 }
 
 Json explain_wait(const Desk& desk, const Job& job, bool in_full, const std::string& column) {
-    if (const auto found = desk.memory.verdicts.find(job.id); found != desk.memory.verdicts.end()) {
-        const auto& reason = found->second;
-        return verdict(job.id, name_of(reason.code), in_full ? reason.detail : reason.summary, reason.waiting_helps,
-                       reason.estimated_start);
-    }
+    if (const auto* reason = desk.memory.verdict(job.id))
+        return verdict(job.id, name_of(reason->code), in_full ? reason->detail : reason->summary, reason->waiting_helps,
+                       reason->estimated_start);
     if (const bool clock = desk.problems.contains("clock"); job.state && (clock || desk.problems.contains("ledger")))
         return verdict(job.id, name_of(Code::ServiceUnavailable),
                        fmt::format("{}. This job is safe, and goes on by itself when that is mended; {}.",

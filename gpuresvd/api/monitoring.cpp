@@ -60,7 +60,7 @@ Samples booked_gpus(const Desk& desk) {
 Samples waits_by_code(const Desk& desk) {
     std::map<Code, std::int64_t> counts;
     for (const auto& [job, reason] : desk.memory.verdicts)
-        ++counts[reason.code];
+        ++counts[reason->code];
     Samples samples;
     for (const auto& [code, count] : counts)
         samples[label("code", name_of(code))] = count;

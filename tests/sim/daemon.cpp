@@ -155,13 +155,17 @@ bool Daemon::apply(const Decisions& decisions) {
 
 bool Daemon::pass() {
     ++passes;
-    auto decisions = decide(world(), books, memory_, std::exchange(last_seen_, slurm.now));
+    auto known = world();
+    // As on a long queue, where a stop takes a second pass.
+    known.seen_in_part = to_unix(slurm.now) % 2 == 0 && !wants_whole_queue_;
+    auto decisions = decide(known, books, memory_, std::exchange(last_seen_, slurm.now));
     if (bug)
         bug(decisions, books, slurm);
     if (app_bug)
         app_bug(memory_.app);
     commit();
     slurm.forget_finished();
+    wants_whole_queue_ = decisions.wants_whole_queue;
     wake_at_ = decisions.wake_at;
     const bool follow_up = apply(decisions);
     return (app && !down_ && app->serve(memory_.app)) || follow_up;

@@ -55,6 +55,7 @@ private:
     Time wake_at_ = epoch;
     std::optional<std::pair<Duration, Dice>> crash_;
     bool down_ = false;
+    bool wants_whole_queue_ = false;
 };
 
 } // namespace gpuresv::sim

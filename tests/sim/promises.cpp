@@ -146,11 +146,9 @@ void Promises::check_reasons(const Memory& memory) const {
         // While Slurm starts it or clears it away, the reason is Slurm's.
         if (!task.waits_for_gpus() || task.released() || job.completing)
             continue;
-        const auto verdict = memory.verdicts.find(id);
-        const bool says_why =
-            verdict == memory.verdicts.end()
-                ? job.reason == (job.not_before > slurm_.now ? "BeginTime" : "JobArrayTaskLimit")
-                : job.reason.starts_with(name_of(verdict->second.code)) && !verdict->second.detail.empty();
+        const auto* verdict = memory.verdict(id);
+        const bool says_why = !verdict ? job.reason == (job.not_before > slurm_.now ? "BeginTime" : "JobArrayTaskLimit")
+                                       : job.reason.starts_with(name_of(verdict->code)) && !verdict->detail.empty();
         require(Promise::reason, says_why && job.reason.size() <= 120,
                 [&] { return fmt::format("job {} waits with the reason '{}'", job.id.text(), job.reason); });
     }
@@ -169,7 +167,7 @@ void Promises::check_jobs(const Memory& memory) const {
 
 void Promises::check_last_reasons(const Memory& memory) const {
     for (const auto& [id, reason] : memory.verdicts)
-        require(Promise::reason, !reason.waiting_helps, [&id = id, &reason = reason] {
+        require(Promise::reason, !reason->waiting_helps, [&id = id, &reason = *reason] {
             return fmt::format("job {} waits for ever, but is told that waiting helps: {}", id.text(), reason.line());
         });
 }

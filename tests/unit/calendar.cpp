@@ -59,6 +59,9 @@ PROPERTY(the_calendar_agrees_with_counting_every_second, 200) {
         EXPECT_EQ(calendar.fits(slot, span, view), model.fits(slot, span));
     }
 
+    const auto room = model.room(0, span);
+    EXPECT_EQ(load.fits(room), load.beyond(room) == Load{});
+
     const bool needs_last = toss();
     if (needs_last)
         need.quotas.push_back({{2}, 1});
@@ -68,7 +71,8 @@ PROPERTY(the_calendar_agrees_with_counting_every_second, 200) {
         if (std::count_if(slots.begin(), slots.end(), fits) >= need.nodes && (!needs_last || fits(slots[2])))
             first = start;
     }
-    EXPECT_EQ(calendar.earliest(need, span.start, span.length(), view), first);
+    EXPECT_EQ(calendar.earliest(need, {span.start, never}, span.length(), view), first);
+    EXPECT_EQ(calendar.earliest(need, span, span.length(), view), first < span.end ? first : never);
 }
 
 // The medium GPUs that bookings leave free on a node, or with no node on all.

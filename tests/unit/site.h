@@ -30,7 +30,7 @@ class Site {
 public:
     explicit Site(const std::string& toml = "timezone = 'UTC'");
 
-    World world() const { return {config, seen, people_, now}; }
+    World world() const { return {config, seen, people_, now, seen_in_part}; }
     void change(const std::function<void(Board&)>& operation);
     // Live or over.
     Reservation get(ReservationId id);
@@ -56,6 +56,7 @@ public:
     Config config;
     Observation seen{small_cluster()};
     Time now = monday;
+    bool seen_in_part = false;
     Store store{Database(":memory:")};
     Books books;
     Memory memory;

@@ -124,5 +124,11 @@ TEST(reads_memory_sizes) {
         EXPECT_HAS(REFUSAL(parse_memory(text)).what(), quote(text));
 }
 
+PROPERTY(a_time_for_programs_reads_back_as_it_was, 100) {
+    const Time time = from_unix(std::int64_t{pick(0, 2'000'000'000)} * 2);
+    EXPECT_EQ(from_utc_text(utc_text(time)), std::optional(time));
+    EXPECT(!from_utc_text(utc_text(time) + ' ') && !from_utc_text(utc_text(time).substr(0, 19)));
+}
+
 } // namespace
 } // namespace gpuresv::test

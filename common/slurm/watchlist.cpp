@@ -1,0 +1,43 @@
+#include "common/slurm/watchlist.h"
+
+namespace gpuresv::slurm {
+namespace {
+
+// Slurm walks the whole queue to find one user's jobs, which takes about as long as to send so many.
+constexpr std::size_t jobs_worth_a_call = 300;
+// How long the rest of the queue goes unread, in multiples of what reading it takes: with no news, and at most.
+constexpr int rest_without_news = 20;
+constexpr int longest_rest = 40;
+constexpr Watchlist::Clock::duration least_longest_rest = 2s;
+
+} // namespace
+
+void Watchlist::add(Uid user, Clock::time_point until) { until_[user] = std::max(until_[user], until); }
+
+std::optional<std::set<Uid>> Watchlist::instead_of_all(const std::vector<Job>& known, Clock::time_point now) const {
+    std::set<Uid> users;
+    for (const auto& entry : until_)
+        users.insert(entry.first);
+    for (const auto& job : known)
+        if (job.completing || job.is_released())
+            users.insert(job.user);
+    if (now >= (users.empty() ? sent_at_ + took_ * rest_without_news
+                              : confirmed_at_ + std::max(took_ * longest_rest, least_longest_rest)))
+        return std::nullopt;
+    auto cost = (users.size() + 1) * jobs_worth_a_call;
+    for (const auto& job : known)
+        cost += users.count(job.user);
+    return cost * 2 < known.size() ? std::optional(std::move(users)) : std::nullopt;
+}
+
+void Watchlist::forget_until(Clock::time_point read_at) {
+    std::erase_if(until_, [&](const auto& entry) { return entry.second <= read_at; });
+}
+
+void Watchlist::note_whole_queue(Clock::time_point asked_at, std::optional<Clock::duration> took) {
+    confirmed_at_ = asked_at;
+    sent_at_ = took ? asked_at : sent_at_;
+    took_ = took.value_or(took_);
+}
+
+} // namespace gpuresv::slurm

@@ -1,0 +1,103 @@
+// Reading only some users' jobs: when that will do, and what must wait for the whole queue.
+#include "common/slurm/watchlist.h"
+#include "tests/unit/harness.h"
+#include "tests/unit/site.h"
+
+namespace gpuresv::test {
+namespace {
+
+using slurm::Watchlist;
+using Users = std::set<Uid>;
+
+constexpr Watchlist::Clock::time_point read_at{1h};
+
+// carol's are nearly all, and reading them took half a second.
+class LongQueue : public Watchlist {
+public:
+    explicit LongQueue(std::size_t length = 10'000) : jobs(length, Job{.user = carol.uid}) {
+        jobs.front().user = alice.uid;
+        note_whole_queue(read_at, 500ms);
+    }
+
+    bool reads(const std::optional<Users>& users, Duration later) const {
+        return instead_of_all(jobs, read_at + later) == users;
+    }
+
+    std::vector<Job> jobs;
+};
+
+TEST(a_user_is_watched_until_a_read_has_begun_after_the_news) {
+    LongQueue queue;
+    queue.add(alice.uid, read_at + 2s);
+    queue.add(alice.uid, read_at + 1s);
+    queue.forget_until(read_at + 1s);
+    EXPECT(queue.reads(Users{alice.uid}, 5s));
+    queue.forget_until(read_at + 5s);
+    EXPECT(queue.reads(Users{}, 6s));
+    queue.jobs.front().completing = true;
+    EXPECT(queue.reads(Users{alice.uid}, 6s));
+}
+
+TEST(the_whole_queue_is_read_where_that_is_about_as_quick) {
+    LongQueue of_one_user;
+    LongQueue of_many_users;
+    LongQueue short_one(500);
+    of_one_user.add(carol.uid, read_at);
+    for (std::uint32_t user = 100; user < 120; ++user)
+        of_many_users.add(Uid{user}, read_at);
+    for (const auto* queue : {&of_one_user, &of_many_users, &short_one})
+        EXPECT(queue->reads(std::nullopt, 1s));
+}
+
+TEST(no_stream_of_news_keeps_the_rest_of_the_queue_unread) {
+    LongQueue queue;
+    EXPECT(queue.reads(Users{}, 9s) && queue.reads(std::nullopt, 10s));
+    queue.add(alice.uid, read_at + 1h);
+    EXPECT(queue.reads(Users{alice.uid}, 19s) && queue.reads(std::nullopt, 20s));
+    queue.note_whole_queue(read_at + 20s, std::nullopt);
+    EXPECT(queue.reads(Users{alice.uid}, 39s) && queue.reads(std::nullopt, 40s));
+}
+
+// Runs a pass on a part of the queue, which must do nothing but ask for the rest, and then one on all of it.
+void expect_only_on_whole_queue(Site& site, Time time, const std::function<bool()>& is_done) {
+    for (const bool in_part : {true, false}) {
+        site.seen_in_part = in_part;
+        const auto decisions = site.pass_at(time);
+        site.deliver_grants(decisions);
+        EXPECT_EQ(is_done(), !in_part);
+        EXPECT_EQ(decisions.wants_whole_queue, in_part);
+        EXPECT(!in_part || decisions.wake_at == time);
+    }
+}
+
+JobRequest large_job(Duration runtime) { return {.gres = {.per_node = "gres/gpu:large:2"}, .time_min = runtime}; }
+
+TEST(nobody_is_signalled_or_stopped_for_a_job_that_may_have_been_cancelled) {
+    Site site;
+    auto overstaying = large_job(10min);
+    overstaying.signal = 10;
+    overstaying.signal_lead = 5min;
+    site.start(site.submit(alice, overstaying));
+    site.deliver_grants(site.pass_at(monday + 1h));
+    site.submit(bob, large_job(10min));
+    site.seen_in_part = true;
+    const auto warned = site.pass_at(monday + 1h);
+    site.deliver_grants(warned);
+    const auto& run = site.books.runs().begin()->second;
+    EXPECT(run.warning && !warned.wants_whole_queue);
+    expect_only_on_whole_queue(site, monday + 1h + 10min, [&] { return run.cause.has_value(); });
+    expect_only_on_whole_queue(site, monday + 1h + 15min, [&] { return run.deadline.has_value(); });
+}
+
+TEST(no_booking_is_released_for_a_job_that_may_have_been_cancelled) {
+    Site site;
+    auto unused = medium(2, monday, 4h);
+    unused.gpu_class = "large";
+    const auto booking = site.book(alice, unused);
+    site.submit(bob, large_job(10min));
+    site.pass_at(monday);
+    expect_only_on_whole_queue(site, monday + 15min, [&] { return !site.books.find(booking); });
+}
+
+} // namespace
+} // namespace gpuresv::test
