@@ -12,19 +12,26 @@ namespace {
 constexpr auto freshness = 60s;
 constexpr auto catching_up_slice = 10ms;
 constexpr std::size_t entry_size = 1 << 20;
+constexpr int usual_most_groups = 64;
 
-Names groups_of(const passwd& user, std::vector<char>& buffer) {
-    int count = 0;
-    getgrouplist(user.pw_name, user.pw_gid, nullptr, &count);
-    std::vector<gid_t> ids(static_cast<std::size_t>(count));
-    getgrouplist(user.pw_name, user.pw_gid, ids.data(), &count);
-    // The second answer may be shorter, and what is left over would be root's group.
+// Not cleared, because only its start is used unless a group is huge.
+auto entry_buffer() { return std::make_unique_for_overwrite<std::array<char, entry_size>>(); }
+
+Names groups_of(const passwd& user) {
+    int count = usual_most_groups;
+    std::vector<gid_t> ids(usual_most_groups);
+    if (getgrouplist(user.pw_name, user.pw_gid, ids.data(), &count) < 0) {
+        ids.resize(static_cast<std::size_t>(count));
+        getgrouplist(user.pw_name, user.pw_gid, ids.data(), &count);
+    }
+    // What is left over would be root's group.
     ids.resize(std::min(ids.size(), static_cast<std::size_t>(count)));
+    const auto buffer = entry_buffer();
     Names names;
     for (const auto id : ids) {
         group entry{};
         group* found = nullptr;
-        if (getgrgid_r(id, &entry, buffer.data(), buffer.size(), &found) == 0 && found)
+        if (getgrgid_r(id, &entry, buffer->data(), buffer->size(), &found) == 0 && found)
             names.emplace_back(entry.gr_name);
     }
     return names;
@@ -33,14 +40,13 @@ Names groups_of(const passwd& user, std::vector<char>& buffer) {
 Person look_up(Uid user) {
     Person person{.uid = user, .name = std::to_string(format_as(user)), .known = false};
     person.administrator = user == Uid{0} || format_as(user) == slurm::configuration().slurm_user_id;
-    std::vector<char> buffer(entry_size);
+    const auto buffer = entry_buffer();
     passwd entry{};
     passwd* found = nullptr;
-    if (getpwuid_r(format_as(user), &entry, buffer.data(), buffer.size(), &found) == 0 && found) {
+    if (getpwuid_r(format_as(user), &entry, buffer->data(), buffer->size(), &found) == 0 && found) {
         person.name = entry.pw_name;
         person.known = true;
-        entry.pw_name = person.name.data();
-        person.groups = groups_of(entry, buffer);
+        person.groups = groups_of(entry);
     }
     return person;
 }
@@ -95,10 +101,10 @@ void People::catch_up() {
 }
 
 std::shared_ptr<const Person> People::find(const std::string& name) {
-    std::vector<char> buffer(entry_size);
+    const auto buffer = entry_buffer();
     passwd entry{};
     passwd* found = nullptr;
-    if (getpwnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found) != 0 || !found)
+    if (getpwnam_r(name.c_str(), &entry, buffer->data(), buffer->size(), &found) != 0 || !found)
         throw not_found("There is no user " + quote(name) + '.');
     return find(Uid{entry.pw_uid});
 }

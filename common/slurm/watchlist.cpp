@@ -3,8 +3,10 @@
 namespace gpuresv::slurm {
 namespace {
 
-// Slurm walks the whole queue to find one user's jobs, which takes about as long as to send so many.
-constexpr std::size_t jobs_worth_a_call = 300;
+// Slurm walks the whole queue to find one user's jobs, in about a thirtieth of the time that it takes to send it.
+constexpr std::size_t most_users = 16;
+// Fewer jobs are read in a few milliseconds.
+constexpr std::size_t fewest_left_out = 500;
 // How long the rest of the queue goes unread, in multiples of what reading it takes: with no news, and at most.
 constexpr int rest_without_news = 20;
 constexpr int longest_rest = 40;
@@ -24,10 +26,12 @@ std::optional<std::set<Uid>> Watchlist::instead_of_all(const std::vector<Job>& k
     if (now >= (users.empty() ? sent_at_ + took_ * rest_without_news
                               : confirmed_at_ + std::max(took_ * longest_rest, least_longest_rest)))
         return std::nullopt;
-    auto cost = (users.size() + 1) * jobs_worth_a_call;
+    std::size_t left_out = 0;
     for (const auto& job : known)
-        cost += users.count(job.user);
-    return cost * 2 < known.size() ? std::optional(std::move(users)) : std::nullopt;
+        left_out += users.contains(job.user) ? 0 : 1;
+    if (users.size() > most_users || left_out < std::max(fewest_left_out, known.size() / 2))
+        return std::nullopt;
+    return users;
 }
 
 void Watchlist::forget_until(Clock::time_point read_at) {

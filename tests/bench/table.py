@@ -173,7 +173,7 @@ def asleep(function: Callable[..., Samples], copies: int = 1, slurm_conf: str = 
 
 
 NO_DELAY = "SchedulerParameters=batch_sched_delay=0"
-FULL_SCALE = Trial(large.at_scale, numbers=(100_000, 50_000, 30))
+FULL_SCALE = Trial(large.at_scale, numbers=(100_000, 50_000, 60))
 # The rows of each measure, and the trials whose samples they take.
 MEASURES: dict[str, tuple[Callable[..., Iterator[str]], tuple[Trial, ...]]] = {
     "sbatch": (

@@ -3,6 +3,8 @@
 # sandbox: --accounting
 
 load helpers
+load advice
+load rollout
 
 releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.log; }
 
@@ -82,4 +84,9 @@ releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.l
     eventually is_overstaying "$victim"
     start bob --gres=gpu:large:2 -t 5
     eventually bash -c "sacct -nPXD -j $victim -o state,admincomment | grep '^PREEMPTED|.*Preempted: Job $victim was stopped for a waiting lease'"
+}
+
+@test "the doctor finds preemption by QOS" {
+    in_slurm_conf PreemptType=preempt/qos PreemptMode=REQUEUE
+    mends preemption
 }

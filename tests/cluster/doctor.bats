@@ -3,33 +3,9 @@
 # shellcheck disable=SC2154 # helpers.bash sets `built`.
 
 load helpers
+load advice
 load rollout
 
-# Does to the files what the text says about one fault. Prints the commands, which are the test's to stand in for.
-follow_advice() {
-    local heading line file
-    while read -r heading && read -r line; do
-        file=$(grep -oE '/[^,:]+' <<<"$heading" || true)
-        case $heading in
-        Run:) echo "$line" ;;
-        *partition*) sed -i -E "/^PartitionName=$(tr -d : <<<"${heading##* }") /{s/ ${line%%=*}=\S+//; s/\$/ $line/}" "$file" ;;
-        *) { echo "$line" && sed "/^${line%%=*}=/d" "$file"; } >new && cp new "$file" ;;
-        esac
-    done < <(gpuresv doctor | sed -n "/^$1:/,/^\$/{/^  /p}")
-}
-
-# mends FAULT: the fault is the only one beside the sandbox's own, in both places, and goes with its advice.
-mends() {
-    restart_slurmctld && sandbox-ctl reload gpuresvd
-    faults_are "$1 cgroups"
-    eventually status_has_faults "$1 cgroups"
-    follow_advice "$1"
-    restart_slurmctld && sandbox-ctl reload gpuresvd
-    faults_are cgroups
-    eventually status_has_faults cgroups
-}
-
-in_slurm_conf() { printf '%s\n' "$@" >>/etc/slurm/slurm.conf; }
 has_leases() { equal "$(leases "$1" length)" "$2"; }
 
 @test "in the sandbox it finds only the missing cgroups, for anyone and without the daemon too" {
@@ -116,6 +92,19 @@ has_leases() { equal "$(leases "$1" length)" "$2"; }
     eventually 70 status_has_faults 'node_unheard cgroups'
     refused 1 'does not hear from jobs on h1\. .*required spank_gpuresv.so' gpuresv doctor
     scancel "$job"
+    eventually faults_are cgroups
+}
+
+@test "a node that runs another release of Slurm" {
+    release=$(sinfo --version | grep -oE '[0-9]+\.[0-9]+\.[0-9]+')
+    older=20.11${release:5}
+    mkdir older && LC_ALL=C sed "s/${release//./\\.}/$older/g" "$(command -v slurmd)" >older/slurmd && chmod +x older/slurmd
+    sandbox-ctl stop slurmd-h1
+    PATH=$PWD/older:$PATH sandbox-ctl start slurmd-h1
+    eventually faults_are 'node_release cgroups'
+    refused 1 "Slurm is $older on h1 and $release on the controller" gpuresv doctor
+    has "$(follow_advice node_release)" "with-slurm-source=\S*$older && make install"
+    sandbox-ctl stop slurmd-h1 && sandbox-ctl start slurmd-h1
     eventually faults_are cgroups
 }
 

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # The backticks are Markdown.
 
 load helpers
+load guides
 load rollout
 
 top=$BATS_TEST_DIRNAME/../..
@@ -18,23 +19,13 @@ commands() {
 # shellcheck disable=SC2086 # A command is several words.
 options_of() { gpuresv $1 --help | sed '/^Examples:/,$d' | grep -E '^  -' | cut -c -32 | grep -oE -- '--[a-z-]+' | sort; }
 
-# examples PAGE SECTION: its commands. An ini block is added to the file that it names, and a job script is submitted.
-examples() {
-    sed -n "/^## $2\$/,/^## /p" "$top/docs/$1" | awk '
-        /^```/ { if (kind == "ini" || kind == "job") print "END"; kind = substr($0, 4); next }
-        kind == "ini" && /^# / { print "cat >>" $2 " <<END"; next }
-        kind == "sh" && /^#!/ { kind = "job"; print "sbatch <<END" }
-        kind == "console" { if (sub(/^\$ /, "")) print; next }
-        kind != ""' | grep .
-}
-
 @test "the user's guide's examples run, and its times and durations are understood" {
     configure <<<$'[workspace.default]\n[workspace.cse151b]\nmanagers = ["alice"]'
     script train.sh <<<'sleep 900'
     start bob --gres=gpu:large:2 -t 60
     waiting=$(submit alice --gres=gpu:large:1 -t 5)
     mapfile -t sections < <(awk '/^## / { title = substr($0, 4) } /^```./ { print title }' "$top/docs/users.md" | uniq)
-    for section in "${sections[@]:?}"; do examples users.md "$section"; done | sed "s/4711/$waiting/" >guide.sh
+    for section in "${sections[@]:?}"; do examples "$top/docs/users.md" "$section"; done | sed "s/4711/$waiting/" >guide.sh
     alice bash -e guide.sh >printed
     file_has printed "$waiting \(OnDemandLeaseDenied" "Made booking [0-9]+ 'thesis'" 'Submitted batch job.*Submitted batch job'
     file_has gpus.ics BEGIN:VEVENT
@@ -50,7 +41,7 @@ examples() {
 @test "the administrator's guide's examples run" {
     # tests/install follows the other sections, with systemd and apt.
     systemctl() { if [[ $1 == reload ]]; then sandbox-ctl reload gpuresvd; else sandbox-ctl start gpuresvd; fi; }
-    follow() { examples administration.md "$1" >guide.sh && bash -e guide.sh; }
+    follow() { examples "$top/docs/administration.md" "$1" >guide.sh && bash -e guide.sh; }
     export -f systemctl
     sandbox-ctl stop gpuresvd && unplug
     follow 'Try it first'

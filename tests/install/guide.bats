@@ -2,6 +2,7 @@
 # The life of an installation, in order. from-packages runs it on a system that it throws away.
 
 load helpers
+load guides
 
 setup_file() {
     [[ -d /srv/rebuilt ]] || { echo 'Run tests/install/from-packages.' && return 1; }
@@ -16,13 +17,10 @@ teardown() {
     journalctl --no-pager --lines 15 --unit gpuresvd
 }
 
-# follow SECTION [DIR]: runs the section's sh blocks, and appends each ini block to the file that its first line names.
+# follow SECTION [DIR]: the console blocks build the packages, which are there already.
 follow() {
     local commands
-    commands=$(sed -n "/^## $1\$/,/^## /p" "$BATS_TEST_DIRNAME/administration.md" | awk '
-        /^```/ { if (kind == "ini") print "END"; kind = substr($0, 4); if (kind == "ini") { getline; print "cat >>" $2 " <<END" } next }
-        kind == "sh" || kind == "ini"')
-    (cd "${2:-.}" && bash -exc "${commands:?the guide has no commands under $1}" </dev/null)
+    commands=$(examples "$BATS_TEST_DIRNAME/administration.md" "$1" console) && (cd "${2:-.}" && bash -exc "$commands" </dev/null)
 }
 
 version() { dpkg-query -W -f '${Version}' "$1"; }

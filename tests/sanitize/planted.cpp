@@ -1,11 +1,9 @@
 // Linked into every sanitized program and plugin. With PLANTED_FAULT=PROCESS:FAULT it commits that fault when it is
 // loaded in that process, to show that a report from there fails the run.
+#include "program.h"
+
 #include <climits>
 #include <cstdlib>
-#include <dlfcn.h>
-#include <filesystem>
-#include <string>
-#include <sys/prctl.h>
 #include <thread>
 #include <vector>
 
@@ -13,27 +11,12 @@ namespace {
 
 volatile int number = INT_MAX;
 
-// Not argv[0], which slurmstepd overwrites. Debian's names end in -wlm.
-std::string program() {
-    const auto name = std::filesystem::read_symlink("/proc/self/exe").filename().string();
-    return name.substr(0, name.find('-'));
-}
-
 bool is_planted(const char* fault) {
     const char* wanted = std::getenv("PLANTED_FAULT");
     return wanted && wanted == program() + ':' + fault;
 }
 
-// Beside ASan, g++'s UBSan sets ASan's log_path and not its own, and would report on standard error.
-void direct_reports() {
-    const char* path = std::getenv("UBSAN_REPORTS");
-    if (void* library = dlopen("libubsan.so.1", RTLD_LAZY | RTLD_NOLOAD); library && path)
-        reinterpret_cast<void (*)(const char*)>(dlsym(library, "__sanitizer_set_report_path"))(
-            (path + ('.' + program())).c_str());
-}
-
 [[gnu::constructor]] void commit_planted_fault() {
-    direct_reports();
     if (is_planted("heap-buffer-overflow"))
         number = *std::vector<int>(1).end();
     if (is_planted("integer overflow"))
@@ -47,8 +30,3 @@ void direct_reports() {
 }
 
 } // namespace
-
-// LeakSanitizer cannot inspect a process that has changed its user, as `gpuresv admin disable` does.
-extern "C" int __lsan_is_turned_off() { // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
-    return prctl(PR_GET_DUMPABLE) != 1;
-}

@@ -41,7 +41,7 @@ TEST(a_user_is_watched_until_a_read_has_begun_after_the_news) {
 TEST(the_whole_queue_is_read_where_that_is_about_as_quick) {
     LongQueue of_one_user;
     LongQueue of_many_users;
-    LongQueue short_one(500);
+    LongQueue short_one(400);
     of_one_user.add(carol.uid, read_at);
     for (std::uint32_t user = 100; user < 120; ++user)
         of_many_users.add(Uid{user}, read_at);

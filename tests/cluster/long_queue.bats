@@ -1,0 +1,46 @@
+#!/usr/bin/env bats
+# A queue so long that the daemon reads only the jobs of the users whom it hears of.
+# shellcheck disable=SC2154 # helpers.bash sets `built`.
+
+load helpers
+
+# flood < LINES: see tests/bench/flood.cpp.
+flood() { timeout 120 "$built/../bench/flood" submit; }
+reads_of_one_user() { sdiag | sed -nE 's/.*REQUEST_JOB_USER_INFO .* count:([0-9]+) .*/\1/p' | grep . || echo 0; }
+all_have_reasons() { lacks "$(squeue -h -t pending -o %r | sort -u)" 'JobHeldUser|None'; }
+
+# bob's jobs want all of g1 and g2, which two of them have.
+setup() {
+    yes "$(id -u bob) gpu gres:gpu:medium:4 1 100 60" | head -n 700 | flood
+    eventually jobs_are 2 -t running
+    eventually 120 all_have_reasons
+}
+
+@test "others' jobs are started, changed, stopped and charged as ever" {
+    before=$(reads_of_one_user)
+    victim=$(class=large overstayer carol 2 -t 30)
+    booking=$(book alice 2 now+8 10m --class large)
+    job=$(submit alice --gres=gpu:large:2 --reservation "$booking" -t 5 --hold --wrap true)
+    alice scontrol release "$job"
+    await_reason "$job" '^WaitingForRe(servation|claim)'
+    await_state "$job" COMPLETED
+    has_event "$victim" Preempted
+    was_requeued "$victim"
+    scancel "$victim"
+
+    array=$(submit carol --gres=gpu:medium:1 -t 5 --array=1-3 --wrap true)
+    await_reason "$array" '^WaitingInQueue: beyond position 100'
+    between "$(reads_of_one_user)" $((before + 1)) 9999
+    scancel --user bob --state pending && scancel --user bob
+    eventually jobs_are 0
+    for task in 1 2 3; do eventually eval "equal \"\$(leases ${array}_$task 'map(.state) | join(\" \")')\" ended"; done
+}
+
+@test "no job is missed when more users submit at once than the daemon can be told of" {
+    kill -STOP "$(sandbox-ctl pid gpuresvd)"
+    for _ in {1..8}; do printf '%s gpu gres:gpu:medium:1 1 100 5\n' "$(id -u nobody)" "$(id -u carol)"; done | flood
+    job=$(submit alice --gres=gpu:large:1 -t 5)
+    kill -CONT "$(sandbox-ctl pid gpuresvd)"
+    await_state "$job" RUNNING
+    eventually all_have_reasons
+}
