@@ -30,7 +30,7 @@ Faults own_findings(Faults& faults) {
     }
     slurm::Observer observer;
     try {
-        const auto seen = observer.observe(config, slurm::Observer::Extent::whole_queue);
+        const auto seen = observer.observe(config);
         auto installation = slurm::read_installation(observer, *seen);
         installation.layout_differs = slurm::layout_differs(observer, *seen).value_or(false);
         return diagnose(installation, config);

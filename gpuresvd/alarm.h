@@ -21,7 +21,7 @@ public:
     // For the loop.
     int descriptor() const { return event_.get(); }
     bool take_rings();
-    // Takes the rings too.
+    // Takes the rings too, and says whether there were any.
     bool pass_begins();
     void pass_ends();
 

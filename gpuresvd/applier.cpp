@@ -85,6 +85,8 @@ void Applier::renew_fences(const std::vector<Fence>& wanted, const Observation& 
     for (const auto& [node, fence] : unwanted)
         if (!refused_fences_.contains(node) || slurm::is_staged(fence->span, now))
             attempt([&, &name = fence->name] { slurm::delete_reservation(name); });
+    for (const auto& [node, refusal] : refused_fences_)
+        applied.retry_at = std::min(applied.retry_at, refusal.first);
     if (!refused_fences_.empty())
         applied.problems["fences"] += refused_fences_.begin()->second.second +
                                       ". Bookings on that node go ahead, but other jobs may take their cores.";

@@ -12,6 +12,8 @@ struct Applied {
     // A request was read again, and the job can be looked at without delay.
     bool needs_reading = false;
     std::map<JobId, std::string> refused_releases;
+    // When a fence that Slurm has refused may be tried again.
+    Time retry_at = never;
     // By subject; "" where all went well.
     std::map<std::string, std::string> problems{{"fences", ""}, {"jobs", ""}};
 };

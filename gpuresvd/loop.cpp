@@ -36,42 +36,45 @@ bool Loop::is_wanted() const {
     return woken_ != Woken::no || poll(sources.data(), sources.size(), 0) > 0 || current_time() >= wake_at_;
 }
 
-void Loop::take_wake_ups() {
+bool Loop::take_wake_ups() {
     const auto news = wake_ups_.take();
     if (news.incomplete)
-        wanted_ = Extent::whole_queue;
-    if (news.incomplete || !news.owners.empty())
-        woken_ = std::max(woken_, Woken::by_a_job);
-    for (const auto& [user, account] : news.owners) {
+        observer_.watch_everyone(news_lead);
+    bool booked = false;
+    for (const auto& [user, accounts] : news.owners) {
         observer_.watch(user, news_lead);
-        if (woken_ != Woken::by_a_booked_job && service_.has_open_booking(user, account))
-            woken_ = Woken::by_a_booked_job;
+        for (const auto& account : accounts)
+            booked = booked || service_.has_open_booking(user, account);
     }
+    if (news.incomplete || !news.owners.empty())
+        woken_ = std::max(woken_, booked ? Woken::by_a_booked_job : Woken::by_a_job);
+    return booked;
 }
 
-std::shared_ptr<const Observation> Loop::observe() {
+std::pair<std::shared_ptr<const Observation>, bool> Loop::observe() {
     const auto begun = Clock::now();
-    const auto look = [&] { return observer_.observe(*config_, std::exchange(wanted_, Extent::watched_users)); };
+    if (current_time() >= whole_queue_at_)
+        observer_.watch_everyone();
     // Those that come this late bring another pass, because their jobs may not be there yet.
     woken_ = Woken::no;
     take_wake_ups();
-    auto seen = look();
-    read_ = observer_.extent();
-    observing_took_ = std::min(Clock::now() - begun, slowest_poll);
-    if (observing_took_ <= longest_rest_before_booked_job)
-        return seen;
+    auto seen = observer_.observe(*config_);
+    const bool in_part = observer_.saw_part();
     // A booked job that came during a long read does not wait for a decision without it.
-    take_wake_ups();
-    return woken_ == Woken::by_a_booked_job && wanted_ == Extent::watched_users ? look() : seen;
+    if (Clock::now() - begun > longest_rest_before_booked_job && take_wake_ups() && observer_.would_see_part())
+        seen = observer_.observe(*config_);
+    observing_took_ = std::min(Clock::now() - begun, slowest_poll);
+    return {seen, in_part};
 }
 
 void Loop::pass() {
     if (const auto config = service_.config(); std::exchange(config_, config) != config)
         observer_.forget();
     const auto begun = Clock::now();
-    const auto seen = observe();
+    const auto [seen, in_part] = observe();
     const auto mode = standby_.mode(*config_);
-    if (mode == Mode::enforce && begun < decided_until_ && current_time() < wake_at_ && service_.has_decided(*seen)) {
+    if (mode == Mode::enforce && begun < decided_until_ && current_time() < wake_at_ &&
+        service_.confirm_decision(*seen)) {
         service_.people.catch_up();
         futimens(lock_.get(), nullptr);
         return;
@@ -83,7 +86,7 @@ void Loop::pass() {
 
     if (mode != Mode::enforce) {
         // The plugin tells of no job meanwhile.
-        wanted_ = Extent::whole_queue;
+        observer_.watch_everyone();
         wake_at_ = standby_.pass(mode, *seen, *config_);
         futimens(lock_.get(), nullptr);
         return;
@@ -92,14 +95,13 @@ void Loop::pass() {
     // Without the plugin an order would only overwrite a job's comment. Other controllers can still use the ledger.
     const bool plugged_in = slurm::has_gpuresv(observer_.settings());
     auto decisions = service_.pass(plugged_in ? seen : without_states(*seen), std::exchange(refused_releases_, {}),
-                                   Mode::enforce, read_ != Extent::whole_queue);
+                                   Mode::enforce, in_part);
     if (!plugged_in)
         decisions.orders.clear();
     futimens(lock_.get(), nullptr);
     standby_.end();
     wake_at_ = decisions.wake_at;
-    if (decisions.wants_whole_queue)
-        wanted_ = Extent::whole_queue;
+    whole_queue_at_ = decisions.whole_queue_at;
     for (const auto& order : decisions.orders)
         observer_.watch(order.user);
     const auto deciding_took = Clock::now() - deciding;
@@ -110,6 +112,7 @@ void Loop::pass() {
         service_.transact([](Desk& desk) { desk.memory.inspected.clear(); }, Service::Keep::nothing);
     auto applied = applier_.apply(decisions, *seen, deciding_took, [&] { return is_wanted(); });
     orders_reached_ = plugged_in ? boot_time : 0;
+    wake_at_ = std::min(wake_at_, applied.retry_at);
     refused_releases_ = std::move(applied.refused_releases);
     for (const auto& [subject, problem] : applied.problems)
         service_.report(subject, problem);
@@ -135,18 +138,18 @@ void Loop::wait() {
         if (woken_ != Woken::no)
             due = std::min(due, woken_ == Woken::by_a_booked_job ? hurried : rested);
         // Rousing a sleeper costs slurmctld more than all else in a submission, so after the first the loop only looks.
-        const bool roused = woken_ == Woken::no;
+        const bool listening = woken_ == Woken::no;
         const auto left = std::max(due - Clock::now(), Span{});
-        std::array<pollfd, 3> sources{{{roused ? wake_ups_.descriptor() : -1, POLLIN},
+        std::array<pollfd, 3> sources{{{listening ? wake_ups_.descriptor() : -1, POLLIN},
                                        {alarm_.descriptor(), POLLIN},
                                        {bell_.descriptor(), POLLIN}}};
-        const auto sleep = roused ? left : std::min(left, longest_rest_before_booked_job);
+        const auto sleep = listening ? left : std::min(left, longest_rest_before_booked_job);
         poll(sources.data(), sources.size(),
              static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(sleep).count()));
-        if (roused || Clock::now() < due)
+        if (listening || Clock::now() < due)
             take_wake_ups();
         if (alarm_.take_rings()) {
-            wanted_ = Extent::whole_queue;
+            observer_.watch_everyone();
             due = std::min(due, ended + observing_took_);
         }
         for (const auto user : bell_.listen()) {
@@ -162,7 +165,7 @@ void Loop::wait() {
 void Loop::run() {
     for (;;) {
         if (alarm_.pass_begins())
-            wanted_ = Extent::whole_queue;
+            observer_.watch_everyone();
         try {
             pass();
             service_.report("slurm", "");

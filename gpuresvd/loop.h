@@ -20,14 +20,15 @@ public:
 private:
     using Clock = std::chrono::steady_clock;
 
-    using Extent = slurm::Observer::Extent;
     enum class Woken { no, by_a_job, by_a_booked_job };
 
-    std::shared_ptr<const Observation> observe();
+    // Also says whether only a part of the queue was read.
+    std::pair<std::shared_ptr<const Observation>, bool> observe();
     void pass();
     void wait();
     bool is_wanted() const;
-    void take_wake_ups();
+    // Returns whether one is for a job that may have an open booking.
+    bool take_wake_ups();
 
     Service& service_;
     Alarm& alarm_;
@@ -43,9 +44,7 @@ private:
     // When that slurmctld started to which the last pass sent all its orders.
     time_t orders_reached_ = 0;
     Woken woken_ = Woken::no;
-    // What the next pass must read, and what this one has.
-    Extent wanted_ = Extent::whole_queue;
-    Extent read_ = Extent::whole_queue;
+    Time whole_queue_at_ = never;
     Time wake_at_ = never;
     Clock::time_point decided_until_;
     Clock::duration observing_took_{};

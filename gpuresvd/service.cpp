@@ -45,8 +45,10 @@ Decisions while_unavailable(const Observation& seen, const std::string& cause) {
             decisions.guards.insert(job.user);
         if (job.state && job.phase == Job::Phase::pending && !job.state->grant && job.state->hold == Hold::none &&
             job.reason != column)
-            decisions.orders.push_back(
-                {job.id, job.record, {.kind = Order::Kind::explain, .attempt = job.attempt, .reason = column}});
+            decisions.orders.push_back({job.id,
+                                        job.record,
+                                        {.kind = Order::Kind::explain, .attempt = job.attempt, .reason = column},
+                                        job.user});
     }
     return decisions;
 }
@@ -185,9 +187,19 @@ void Service::transact(const std::function<void(Desk&)>& work, Keep keep) {
     transact_locked(work, keep);
 }
 
-bool Service::has_decided(const Observation& seen) {
+bool Service::confirm_decision(const Observation& seen) {
     const std::lock_guard lock(mutex_);
-    return &seen == seen_.get() && !changed_since_pass_;
+    if (&seen != seen_.get() || changed_since_pass_)
+        return false;
+    const Time last_seen = std::exchange(observed_at_, current_time());
+    try {
+        // Stores that time, when it is due.
+        transact_locked([](Desk&) {}, Keep::changes);
+        return true;
+    } catch (const Refusal&) {
+        observed_at_ = last_seen;
+        return false;
+    }
 }
 
 bool Service::has_open_booking(Uid user, const std::string& account) {

@@ -49,8 +49,9 @@ public:
     Mode mode() const { return mode_; }
     const StateFolder& folder() const { return folder_; }
 
-    // Whether the last pass had this very observation, and nothing has been changed since.
-    bool has_decided(const Observation& seen);
+    // Whether the last pass had this very observation, and nothing has been changed since. If so, its jobs count as
+    // seen again.
+    bool confirm_decision(const Observation& seen);
     bool has_open_booking(Uid user, const std::string& account);
 
     void with_app(const std::function<void(app::State&)>& work);

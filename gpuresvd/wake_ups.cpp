@@ -25,7 +25,8 @@ WakeUps::News WakeUps::take() {
         const auto [uid, account] = cut(datagram->text, ' ');
         const auto user = parse_number<std::uint32_t>(uid);
         if (user)
-            news.owners.emplace(Uid{*user}, account);
+            if (auto& accounts = news.owners[Uid{*user}]; uid.size() < datagram->text.size())
+                accounts.emplace(account);
         news.incomplete = news.incomplete || !user || count >= surely_queued;
     }
     return news;

@@ -4,6 +4,7 @@
 #include "common/base/ids.h"
 #include "common/base/sockets.h"
 
+#include <map>
 #include <set>
 
 namespace gpuresv {
@@ -11,8 +12,8 @@ namespace gpuresv {
 class WakeUps {
 public:
     struct News {
-        // Those whose jobs are new or changed, each with the job's account.
-        std::set<std::pair<Uid, std::string>> owners;
+        // Those whose jobs are new or changed, and the accounts of the new ones.
+        std::map<Uid, std::set<std::string>> owners;
         // Anyone's may be.
         bool incomplete = false;
     };

@@ -97,6 +97,8 @@ Mode DaemonLink::mode() {
     return !configured || configured == known->config.mode || send("!") ? known->config.mode : *configured;
 }
 
+bool DaemonLink::wake_for(Uid user) { return send(std::to_string(format_as(user))); }
+
 bool DaemonLink::wake_for(Uid user, const std::string& account) {
     return send(std::to_string(format_as(user)) + ' ' + account.substr(0, longest_account));
 }

@@ -31,8 +31,10 @@ public:
     // The daemon's while it is at work, and otherwise the one in which it would start.
     Mode mode();
 
-    // Asks for a pass over a new or changed job, which is hurried if it has an open booking. Returns whether the daemon
-    // is there and has lately been at work.
+    // Asks for a pass over a job that is being changed. Returns whether the daemon is there and has lately been at
+    // work.
+    bool wake_for(Uid user);
+    // The same for a new job, which is hurried if it has an open booking.
     bool wake_for(Uid user, const std::string& account);
 
 private:

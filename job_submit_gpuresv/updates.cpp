@@ -96,7 +96,7 @@ int update_gated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, Ta
     job.save();
     if (description.admin_comment)
         slurmctld_set_text(&description.admin_comment, with_state(description.admin_comment, state).c_str());
-    DaemonLink::instance().wake_for(Uid{job.view.user_id}, state.request.account);
+    DaemonLink::instance().wake_for(Uid{job.view.user_id});
     return result;
 }
 

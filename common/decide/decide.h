@@ -77,8 +77,8 @@ struct Decisions {
     std::set<Uid> guards;
     // When to decide again, even if nothing happens.
     Time wake_at = never;
-    // Something waits for an observation that is not `seen_in_part`.
-    bool wants_whole_queue = false;
+    // From when on a decision waits for an observation that is not `seen_in_part`.
+    Time whole_queue_at = never;
 };
 
 std::string guard_name(Uid user);

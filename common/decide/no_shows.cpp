@@ -37,7 +37,7 @@ void release_when_due(Pass& pass, const Reservation& booking) {
                               "for it by {}, it is released and charged as if you had cancelled it then.",
                               booking.summary(pass.zone()), pass.zone().text(release)));
     }
-    if (!pass.due(release) || !pass.memory.app.problem().empty() || !pass.knows_who_waits())
+    if (!pass.memory.app.problem().empty() || !pass.due_to_harm(release))
         return;
     const auto released = end_booking(pass, booking, Reservation::State::no_show, by_gpuresv, true);
     pass.tell(released, Code::NoShow,

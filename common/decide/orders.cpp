@@ -35,8 +35,9 @@ void write_releases(Pass& pass) {
         for (const auto& fence : *fences)
             fenced.insert(fence.node);
     // Slurm's scheduler stops at the first job of a partition that it cannot start.
-    const bool others_queue = std::any_of(pass.seen.jobs.begin(), pass.seen.jobs.end(),
-                                          [](const Job& job) { return job.phase == Job::Phase::pending && !job.held; });
+    const bool others_queue =
+        pass.seen_in_part || std::any_of(pass.seen.jobs.begin(), pass.seen.jobs.end(),
+                                         [](const Job& job) { return job.phase == Job::Phase::pending && !job.held; });
 
     std::vector<JobOrder> orders;
     for (const auto& [id, release] : pass.releases) {

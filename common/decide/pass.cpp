@@ -45,11 +45,12 @@ bool Pass::due(Time time) {
     return time <= now;
 }
 
-bool Pass::knows_who_waits() {
-    decisions.wants_whole_queue = seen_in_part;
-    if (seen_in_part)
-        decisions.wake_at = now;
-    return !seen_in_part;
+bool Pass::due_to_harm(Time time) {
+    if (time <= now && !seen_in_part)
+        return true;
+    decisions.whole_queue_at = std::min(decisions.whole_queue_at, std::max(time, now));
+    decisions.wake_at = std::min(decisions.wake_at, decisions.whole_queue_at);
+    return false;
 }
 
 bool Pass::knows_job(std::uint32_t number) const {

@@ -22,8 +22,8 @@ public:
 
     // Whether `time` has come. If not, the daemon wakes for it.
     bool due(Time time);
-    // To be asked before anyone is harmed for another's sake. If not, the whole queue is read for the next pass.
-    bool knows_who_waits();
+    // The same for a signal, a stop or the release of a no-show, which never rest on a part of the queue.
+    bool due_to_harm(Time time);
 
     const Job* job(const JobId& id) const { return seen.job(id); }
     bool knows_job(std::uint32_t number) const;

@@ -86,19 +86,16 @@ Time press(Pass& pass, const std::vector<const Run*>& victims, const Cause& caus
     if (app::is_out_for(pass, cause) || !app::is_current_for(pass, cause, begins))
         return if_put_off;
     const bool running = std::all_of(victims.begin(), victims.end(), [](const Run* run) { return run->running(); });
-    if (running && pass.due(begins)) {
-        if (!pass.knows_who_waits())
-            return if_put_off;
+    if (running && pass.due_to_harm(begins)) {
         for (const auto* run : with_siblings(pass, victims))
             begin_stop(pass, *run, cause);
         return begins + pass.config.grace;
     }
     for (const auto* run : victims)
         if (running && run->signal_lead && !run->cause &&
-            pass.due(std::max(run->guarantee, begins - std::min(*run->signal_lead, pass.config.notice))) &&
-            pass.knows_who_waits())
+            pass.due_to_harm(std::max(run->guarantee, begins - std::min(*run->signal_lead, pass.config.notice))))
             pass.books.edit(run->id).cause = cause;
-    return begins + pass.config.grace;
+    return running ? if_put_off : begins + pass.config.grace;
 }
 
 std::optional<Time> reclaim(Pass& pass, const Slots& slots, const Cause& cause) {

@@ -1,27 +1,29 @@
 #include "common/slurm/observer.h"
 
-#include "common/slurm/queue_part.h"
 #include "common/slurm/read_cluster.h"
-#include "common/slurm/release.h"
 
 #include <slurm/slurm_errno.h>
 
 namespace gpuresv::slurm {
 namespace {
 
-// Slurm does not mark every change, such as a held job's dependency being met. So all is read regardless after this
-// time, or for a very long queue after so many times as long as that takes.
-constexpr Watchlist::Clock::duration full_read_interval = 30s;
-constexpr int rest_before_full_read = 100;
+// Slurm does not mark every change, such as a held job's dependency being met. So its stamps are trusted only for this
+// long, or on a very long queue for so many times as long as that takes to read.
+constexpr Watchlist::Clock::duration stamp_lifetime = 30s;
+constexpr int reads_per_stamp_lifetime = 500;
+// Nothing tells when a job has been cleared off its nodes. One that takes longer is found with the whole queue.
+constexpr Duration usual_clean_up = 30s;
 
-int allocated_cpus(const node_info_t& node) {
-#if SLURM_SINCE(25, 5)
-    return node.alloc_cpus;
-#else
-    std::uint16_t cpus = 0;
-    slurm_get_select_nodeinfo(node.select_nodeinfo, SELECT_NODEDATA_SUBCNT, NODE_STATE_ALLOCATED, &cpus);
-    return cpus;
-#endif
+constexpr std::uint16_t job_details = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL;
+
+auto load_jobs_of(const std::set<Uid>& users) {
+    std::vector<Owned<job_info_msg_t, free_jobs>> messages;
+    for (const auto user : users) {
+        job_info_msg_t* raw = nullptr;
+        check(slurm_load_job_user(&raw, format_as(user), job_details), "read Slurm's jobs");
+        messages.emplace_back(raw);
+    }
+    return messages;
 }
 
 // Returns whether it has changed since `stamp`, which is brought up to date.
@@ -46,40 +48,43 @@ bool Observer::refresh_jobs() {
     const bool sent = refresh(jobs_, stamps_.jobs, "jobs",
                               [](auto since, auto out) { return slurm_load_jobs(since, out, job_details); });
     watchlist_.note_whole_queue(begun, sent ? std::optional(Clock::now() - begun) : std::nullopt);
-    extent_ = Extent::whole_queue;
+    saw_part_ = false;
     return sent;
 }
 
-Names Observer::nodes_with_other_load(const Cluster& cluster) {
-    allocated_cpus_.resize(cluster.nodes.size());
-    Names changed;
-    for (const auto& node : std::span(nodes_->node_array, nodes_->record_count))
-        if (const auto index = cluster.find(text_of(node.name)))
-            if (const int cpus = allocated_cpus(node); std::exchange(allocated_cpus_[*index], cpus) != cpus)
-                changed.emplace_back(node.name);
-    return changed;
+Observer::FreshJobs Observer::merge(const std::set<Uid>& users, const Messages& messages, const Observation& earlier) {
+    std::vector<Job> fresh;
+    for (const auto& message : messages)
+        for (auto& job : job_reader_.read(*message, *nodes_, earlier.cluster, qos_flags_))
+            fresh.push_back(std::move(job));
+    sort_by_id(fresh);
+    return with_jobs_of(users, std::move(fresh), earlier.jobs);
 }
 
-std::shared_ptr<const Observation> Observer::observe(const Config& config, Extent at_least) {
+void Observer::watch_new_endings(const std::vector<Job>& jobs, const Observation& earlier) {
+    for (const auto& job : jobs)
+        if (job.completing)
+            if (const auto* before = earlier.job(job.id); !before || !before->completing)
+                watch(job.user, usual_clean_up);
+}
+
+std::shared_ptr<const Observation> Observer::observe(const Config& config) {
     // Taken out first, so that a failure halfway leaves nothing that looks current.
     const auto earlier = std::exchange(last_, nullptr);
     const auto begun = Clock::now();
     if (!earlier ||
-        begun - last_in_full_ > std::max(full_read_interval, watchlist_.whole_queue_took() * rest_before_full_read)) {
+        begun - stamps_cleared_ > std::max(stamp_lifetime, watchlist_.whole_queue_took() * reads_per_stamp_lifetime)) {
         stamps_ = {};
-        last_in_full_ = begun;
-        at_least = Extent::whole_queue;
+        stamps_cleared_ = begun;
     }
-    std::optional<QueuePart> part;
-    if (at_least == Extent::watched_users)
-        if (auto users = watchlist_.instead_of_all(earlier->jobs, begun))
-            part.emplace(std::move(*users), earlier->jobs);
+    const auto users = stamps_.jobs == 0 ? std::nullopt : watchlist_.instead_of_all(earlier->jobs, begun);
     watchlist_.forget_until(begun);
-    extent_ = Extent::watched_users;
+    saw_part_ = users.has_value();
     // Nor does it mark why it has not started a job that was released.
-    if (!part && earlier && std::any_of(earlier->jobs.begin(), earlier->jobs.end(), std::mem_fn(&Job::is_released)))
+    if (!users && earlier && std::any_of(earlier->jobs.begin(), earlier->jobs.end(), std::mem_fn(&Job::is_released)))
         stamps_.jobs = 0;
-    bool jobs = !part && refresh_jobs();
+    const auto part = users ? load_jobs_of(*users) : Messages{};
+    bool queue = !users && refresh_jobs();
     const bool nodes = refresh(nodes_, stamps_.nodes, "nodes",
                                [](auto since, auto out) { return slurm_load_node(since, out, SHOW_ALL | SHOW_LOCAL); });
     const bool partitions = refresh(partitions_, stamps_.partitions, "partitions", [](auto since, auto out) {
@@ -90,28 +95,41 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config, Exten
         refresh(settings_, always, "configuration", slurm_load_ctl_conf);
         qos_flags_ = load_qos_flags();
     }
-    if (!jobs && !nodes && !partitions && !reservations && (!part || part->is_empty()))
+    if (!queue && !nodes && !partitions && !reservations && part.empty())
         return last_ = earlier;
 
     auto seen = std::make_shared<Observation>();
     read_cluster(*seen, *nodes_, *partitions_, *settings_, config);
     read_reservations(*seen, *reservations_, *nodes_, current_time());
-    const auto changed_nodes = nodes_with_other_load(seen->cluster);
-    if (!jobs && (partitions || seen->cluster != earlier->cluster || seen->all_nodes != earlier->all_nodes ||
-                  (part && !part->accounts_for(changed_nodes, *nodes_)))) {
-        stamps_.jobs = 0;
-        jobs = refresh_jobs();
-    }
     job_reader_.forget_unused_states();
-    const auto read = [&](const job_info_msg_t& message) {
-        return job_reader_.read(message, *nodes_, seen->cluster, qos_flags_);
-    };
-    auto fresh = jobs ? read(*jobs_) : part ? part->merged(read) : std::nullopt;
+    FreshJobs fresh;
+    const auto cpus = allocated_cpus(*nodes_, seen->cluster);
+    const auto use = [&] { return use_of_nodes(cpus, seen->cluster, fresh ? *fresh : earlier->jobs); };
+    const bool reshaped = partitions || seen->cluster != earlier->cluster || seen->all_nodes != earlier->all_nodes;
+    if (users && !reshaped) {
+        fresh = merge(*users, part, *earlier);
+        // A node speaks just before its job ends, which may thus fall between the two calls.
+        if (misses_a_job(node_use_, use()))
+            fresh = merge(*users, load_jobs_of(*users), *earlier);
+    }
+    if (!queue && (reshaped || (users && misses_a_job(node_use_, use())))) {
+        fresh.reset();
+        stamps_.jobs = 0;
+        queue = refresh_jobs();
+    }
+    if (queue)
+        fresh = job_reader_.read(*jobs_, *nodes_, seen->cluster, qos_flags_);
     // It is the largest thing that the daemon ever holds.
     if (config.mode != Mode::observe)
         jobs_.reset();
-    if (!partitions && (!fresh || *fresh == earlier->jobs) && seen->all_but_jobs() == earlier->all_but_jobs())
+    // One may have started while the queue was being read.
+    if (const auto before = std::exchange(node_use_, use()); misses_a_job(before, node_use_))
+        watch_everyone();
+
+    if (!reshaped && (!fresh || *fresh == earlier->jobs) && seen->all_but_jobs() == earlier->all_but_jobs())
         return last_ = earlier;
+    if (fresh && earlier)
+        watch_new_endings(*fresh, *earlier);
     seen->jobs = fresh ? std::move(*fresh) : std::vector(earlier->jobs);
     return last_ = std::move(seen);
 }

@@ -3,6 +3,7 @@
 
 #include "common/config/config.h"
 #include "common/slurm/accounting.h"
+#include "common/slurm/queue_part.h"
 #include "common/slurm/read_jobs.h"
 #include "common/slurm/watchlist.h"
 
@@ -10,15 +11,15 @@ namespace gpuresv::slurm {
 
 class Observer {
 public:
-    enum class Extent { whole_queue, watched_users };
-
     // Returns the last one again if nothing in it has changed. Throws slurm::Error unless every part could be read.
-    std::shared_ptr<const Observation> observe(const Config& config, Extent at_least);
-    // Of the last observation.
-    Extent extent() const { return extent_; }
+    std::shared_ptr<const Observation> observe(const Config& config);
+    // Whether the last observation read only the watched users' jobs, and whether the next would.
+    bool saw_part() const { return saw_part_; }
+    bool would_see_part() const { return last_ && watchlist_.instead_of_all(last_->jobs, Clock::now()); }
 
-    // The user's jobs have changed, or will within so long.
+    // Their jobs have changed, or will within so long.
     void watch(Uid user, Duration within = 0s) { watchlist_.add(user, Clock::now() + within); }
+    void watch_everyone(Duration within = 0s) { watchlist_.add_everyone(Clock::now() + within); }
 
     // Makes the next observation start from nothing.
     void forget();
@@ -40,9 +41,13 @@ private:
         time_t reservations = 0;
     };
 
+    // Nothing if they are as they were.
+    using FreshJobs = std::optional<std::vector<Job>>;
+    using Messages = std::vector<Owned<job_info_msg_t, free_jobs>>;
+
     bool refresh_jobs();
-    // The managed nodes on which a job has begun or ended since the last call.
-    Names nodes_with_other_load(const Cluster& cluster);
+    FreshJobs merge(const std::set<Uid>& users, const Messages& messages, const Observation& earlier);
+    void watch_new_endings(const std::vector<Job>& jobs, const Observation& earlier);
 
     Stamps stamps_;
     Owned<job_info_msg_t, free_jobs> jobs_;
@@ -53,11 +58,10 @@ private:
     QosFlags qos_flags_;
     JobReader job_reader_;
     Watchlist watchlist_;
-    // By managed node.
-    std::vector<int> allocated_cpus_;
+    std::vector<NodeUse> node_use_;
     std::shared_ptr<const Observation> last_;
-    Extent extent_ = Extent::whole_queue;
-    Clock::time_point last_in_full_;
+    bool saw_part_ = false;
+    Clock::time_point stamps_cleared_;
 };
 
 } // namespace gpuresv::slurm

@@ -1,58 +1,48 @@
 #include "common/slurm/queue_part.h"
 
-#include "common/slurm/read_cluster.h"
+#include <functional>
 
 namespace gpuresv::slurm {
 
-QueuePart::QueuePart(std::set<Uid> users, const std::vector<Job>& known) : users_(std::move(users)), known_(known) {
-    for (const auto user : users_) {
-        job_info_msg_t* raw = nullptr;
-        check(slurm_load_job_user(&raw, format_as(user), job_details), "read Slurm's jobs");
-        messages_.emplace_back(raw);
-    }
-}
-
-bool QueuePart::accounts_for(const Names& changed_nodes, const node_info_msg_t& nodes) const {
-    std::set<std::string> unexplained(changed_nodes.begin(), changed_nodes.end());
-    if (unexplained.empty())
-        return true;
-    for (const auto& message : messages_)
-        for (const auto& job : std::span(message->job_array, message->record_count))
-            for (const auto* list : {job.node_inx, job.priority != 0 ? job.req_node_inx : nullptr})
-                for (const auto index : node_indices(list))
-                    if (index < nodes.record_count)
-                        unexplained.erase(text_of(nodes.node_array[index].name));
-    for (const auto& job : known_)
-        for (const auto& share : job.allocation)
-            if (users_.contains(job.user))
-                unexplained.erase(share.node);
-    return unexplained.empty();
-}
-
-std::optional<std::vector<Job>>
-QueuePart::merged(const std::function<std::vector<Job>(const job_info_msg_t&)>& read) const {
-    std::vector<Job> fresh;
-    for (const auto& message : messages_)
-        for (auto& job : read(*message))
-            fresh.push_back(std::move(job));
-    sort_by_id(fresh);
+std::optional<std::vector<Job>> with_jobs_of(const std::set<Uid>& users, std::vector<Job> fresh,
+                                             const std::vector<Job>& known) {
     std::vector<std::reference_wrapper<const Job>> outdated;
-    std::copy_if(known_.begin(), known_.end(), std::back_inserter(outdated),
-                 [&](const Job& job) { return users_.contains(job.user); });
-    if (std::equal(fresh.begin(), fresh.end(), outdated.begin(), outdated.end(), std::equal_to<Job>()))
+    std::copy_if(known.begin(), known.end(), std::back_inserter(outdated),
+                 [&](const Job& job) { return users.contains(job.user); });
+    if (std::equal(fresh.begin(), fresh.end(), outdated.begin(), outdated.end(),
+                   [](const Job& one, const Job& other) { return one == other; }))
         return std::nullopt;
 
     std::vector<Job> all;
-    all.reserve(known_.size() - outdated.size() + fresh.size());
+    all.reserve(known.size() - outdated.size() + fresh.size());
     auto next = fresh.begin();
-    for (const auto& job : known_) {
+    for (const auto& job : known) {
         for (; next != fresh.end() && next->id < job.id; ++next)
             all.push_back(std::move(*next));
-        if (!users_.contains(job.user))
+        if (!users.contains(job.user))
             all.push_back(job);
     }
     std::move(next, fresh.end(), std::back_inserter(all));
     return all;
+}
+
+std::vector<NodeUse> use_of_nodes(const std::vector<int>& allocated_cpus, const Cluster& cluster,
+                                  const std::vector<Job>& jobs) {
+    std::vector<NodeUse> use;
+    use.reserve(allocated_cpus.size());
+    for (const int cpus : allocated_cpus)
+        use.push_back({cpus});
+    for (const auto& job : jobs)
+        for (const auto& share : job.allocation)
+            if (const auto node = cluster.find(share.node))
+                use.at(*node).cores_of_jobs += share.cores;
+    return use;
+}
+
+bool misses_a_job(const std::vector<NodeUse>& before, const std::vector<NodeUse>& after) {
+    return !std::equal(before.begin(), before.end(), after.begin(), after.end(), [](NodeUse was, NodeUse is) {
+        return was.allocated_cpus == is.allocated_cpus || was.cores_of_jobs != is.cores_of_jobs;
+    });
 }
 
 } // namespace gpuresv::slurm

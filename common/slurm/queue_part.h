@@ -1,27 +1,23 @@
-// The jobs of a few users, fresh from slurmctld.
+// Brings a known queue up to date for a few users, and notices when others' jobs have started or ended.
 #pragma once
 
-#include "common/slurm/read_jobs.h"
-
-#include <functional>
+#include "common/cluster/observation.h"
 
 namespace gpuresv::slurm {
 
-class QueuePart {
-public:
-    // `known` is the whole queue as it was, and must outlive this.
-    QueuePart(std::set<Uid> users, const std::vector<Job>& known);
+// `known` with `fresh` in place of the users' jobs; nothing if those are as they were. All are sorted by id.
+std::optional<std::vector<Job>> with_jobs_of(const std::set<Uid>& users, std::vector<Job> fresh,
+                                             const std::vector<Job>& known);
 
-    bool is_empty() const { return users_.empty(); }
-    // Whether one of these jobs has been on each of the nodes, or has been released onto it.
-    bool accounts_for(const Names& changed_nodes, const node_info_msg_t& nodes) const;
-    // The whole queue with these jobs in it; nothing if they are as they were.
-    std::optional<std::vector<Job>> merged(const std::function<std::vector<Job>(const job_info_msg_t&)>& read) const;
-
-private:
-    std::set<Uid> users_;
-    const std::vector<Job>& known_;
-    std::vector<Owned<job_info_msg_t, free_jobs>> messages_;
+// What a managed node has given out, by Slurm's count and by the jobs that are known.
+struct NodeUse {
+    int allocated_cpus = 0;
+    int cores_of_jobs = 0;
 };
+
+std::vector<NodeUse> use_of_nodes(const std::vector<int>& allocated_cpus, const Cluster& cluster,
+                                  const std::vector<Job>& jobs);
+// Whether Slurm's count has changed on a node on which the known jobs have not.
+bool misses_a_job(const std::vector<NodeUse>& before, const std::vector<NodeUse>& after);
 
 } // namespace gpuresv::slurm

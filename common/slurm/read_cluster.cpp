@@ -209,6 +209,23 @@ void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partiti
     }
 }
 
+std::vector<int> allocated_cpus(const node_info_msg_t& nodes, const Cluster& cluster) {
+    std::vector<int> counts(cluster.nodes.size());
+    for (const auto& node : std::span(nodes.node_array, nodes.record_count)) {
+        const auto index = cluster.find(text_of(node.name));
+        if (!index)
+            continue;
+#if SLURM_SINCE(25, 5)
+        const auto cpus = node.alloc_cpus;
+#else
+        std::uint16_t cpus = 0;
+        slurm_get_select_nodeinfo(node.select_nodeinfo, SELECT_NODEDATA_SUBCNT, NODE_STATE_ALLOCATED, &cpus);
+#endif
+        counts[*index] = cpus;
+    }
+    return counts;
+}
+
 void read_reservations(Observation& seen, const reserve_info_msg_t& reservations, const node_info_msg_t& nodes,
                        Time now) {
     for (const auto& info : std::span(reservations.reservation_array, reservations.record_count)) {

@@ -19,4 +19,7 @@ std::vector<int> expand_ranges(std::string_view ranges, std::size_t most = 4096)
 // The indices in one of Slurm's lists of first and last node indices.
 std::vector<std::size_t> node_indices(const std::int32_t* pairs);
 
+// By managed node.
+std::vector<int> allocated_cpus(const node_info_msg_t& nodes, const Cluster& cluster);
+
 } // namespace gpuresv::slurm

@@ -9,9 +9,6 @@
 
 namespace gpuresv::slurm {
 
-// What a job must be loaded with.
-inline constexpr std::uint16_t job_details = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL;
-
 void sort_by_id(std::vector<Job>& jobs);
 
 class JobReader {

@@ -11,17 +11,20 @@ constexpr std::size_t fewest_left_out = 500;
 constexpr int rest_without_news = 20;
 constexpr int longest_rest = 40;
 constexpr Watchlist::Clock::duration least_longest_rest = 2s;
+constexpr Watchlist::Clock::duration slowest_counted = 1s;
 
 } // namespace
 
 void Watchlist::add(Uid user, Clock::time_point until) { until_[user] = std::max(until_[user], until); }
 
 std::optional<std::set<Uid>> Watchlist::instead_of_all(const std::vector<Job>& known, Clock::time_point now) const {
+    if (everyone_until_)
+        return std::nullopt;
     std::set<Uid> users;
     for (const auto& entry : until_)
         users.insert(entry.first);
     for (const auto& job : known)
-        if (job.completing || job.is_released())
+        if (job.is_released())
             users.insert(job.user);
     if (now >= (users.empty() ? sent_at_ + took_ * rest_without_news
                               : confirmed_at_ + std::max(took_ * longest_rest, least_longest_rest)))
@@ -36,12 +39,17 @@ std::optional<std::set<Uid>> Watchlist::instead_of_all(const std::vector<Job>& k
 
 void Watchlist::forget_until(Clock::time_point read_at) {
     std::erase_if(until_, [&](const auto& entry) { return entry.second <= read_at; });
+    if (everyone_until_ <= read_at)
+        everyone_until_.reset();
 }
 
 void Watchlist::note_whole_queue(Clock::time_point asked_at, std::optional<Clock::duration> took) {
     confirmed_at_ = asked_at;
-    sent_at_ = took ? asked_at : sent_at_;
-    took_ = took.value_or(took_);
+    if (!took)
+        return;
+    sent_at_ = asked_at;
+    // A slurmctld that stalls must not put the next read off.
+    took_ = std::min({*took, std::exchange(last_took_, *took), slowest_counted});
 }
 
 } // namespace gpuresv::slurm

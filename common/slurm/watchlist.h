@@ -13,6 +13,7 @@ public:
 
     // The user's jobs are read until they have been read after that time.
     void add(Uid user, Clock::time_point until);
+    void add_everyone(Clock::time_point until) { everyone_until_ = std::max(everyone_until_.value_or(until), until); }
 
     // Nothing if the whole queue is due, or would take little longer.
     std::optional<std::set<Uid>> instead_of_all(const std::vector<Job>& known, Clock::time_point now) const;
@@ -24,9 +25,11 @@ public:
 
 private:
     std::map<Uid, Clock::time_point> until_;
+    std::optional<Clock::time_point> everyone_until_;
     Clock::time_point sent_at_;
     Clock::time_point confirmed_at_;
     Clock::duration took_{};
+    Clock::duration last_took_{};
 };
 
 } // namespace gpuresv::slurm

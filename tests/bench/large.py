@@ -117,11 +117,15 @@ def time_commands(users: int) -> Samples:
     return samples
 
 
+def booked_start(starts: Starts) -> float:
+    return starts.after(lambda: sbatch("--gres=gpu:large:1", "--reservation=open", "job.sh"))
+
+
 def booked_starts(starts: Starts) -> list[float]:
     """Each comes at a random moment of the passes that follow the end of the last."""
     delays = []
-    for _ in range(11):
-        delays.append(starts.after(lambda: sbatch("--gres=gpu:large:1", "--reservation=open", "job.sh")))
+    for _ in range(21):
+        delays.append(booked_start(starts))
         time.sleep(random.uniform(0, 1.5))
     return delays
 
@@ -146,12 +150,14 @@ def fill_queue(pending: int, users: int) -> None:
 
 
 def time_passes(users: int) -> Samples:
-    """Jobs keep coming, so that every pass reads the whole queue. One from the head of the line goes."""
+    """Jobs keep coming, and one from the head of the line goes."""
 
     def reasons() -> set[str]:
         return set(run("squeue", "--noheader", "--format=%i %T %r").splitlines())
 
-    shown, updates, running = reasons(), calls("REQUEST_UPDATE_JOB"), status()["running_jobs"]
+    updates = -1
+    while updates != (now := calls("REQUEST_UPDATE_JOB")):
+        updates, shown, running = now, reasons(), status()["running_jobs"]
     count, seconds = passes()
     run("scancel", min(line for line in shown if "position 2 " in line).split()[0])
     lines = itertools.islice(workload.jobs(users), 0, None, 20)
@@ -169,6 +175,27 @@ def time_passes(users: int) -> Samples:
         "written": [written],
         "changed": [len(reasons() - shown)],
     }
+
+
+def time_whole_passes(starts: Starts) -> Samples:
+    """Nothing tells the daemon of a cancel, so `why` then has it read the whole queue."""
+    last = jobs("--states=pending", "--sort=-i")
+    samples: Samples = {"whole pass": [], "start in whole pass": []}
+    for _ in range(5):
+        time.sleep(3)
+        count, seconds = passes()
+        run("scancel", last.pop(0))
+        run("gpuresv", "why", last[0])
+        later_count, later_seconds = passes()
+        samples["whole pass"].append((later_seconds - seconds) / (later_count - count))
+        time.sleep(1)
+        run("scancel", last.pop(0))
+        with ThreadPoolExecutor(1) as pool:
+            asked = pool.submit(run, "gpuresv", "why", last[0])
+            time.sleep(0.05)
+            samples["start in whole pass"].append(booked_start(starts))
+            asked.result()
+    return samples
 
 
 def peak_memory() -> Samples:
@@ -199,5 +226,6 @@ def at_scale(bookings: int, pending: int = 0, idle_seconds: int = 1) -> Samples:
     progress("{waiting_jobs} jobs wait and {running_jobs} run".format(**status()))
     samples |= time_passes(users)
     samples["start"] = booked_starts(starts)
+    samples |= time_whole_passes(starts)
     await_rest()
     return samples | idle_cpu(idle_seconds) | peak_memory()

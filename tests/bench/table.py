@@ -138,12 +138,14 @@ def cpu_row(title: str, samples: Samples) -> str:
 
 def queue_rows(samples: Samples) -> Iterator[str]:
     figure = {name: median(values) for name, values in samples.items()}
-    seconds = figure["load"], figure["pass"]
-    yield row("one pass with 50,000 jobs pending", "`slurm_load_jobs`", *seconds, "ms", at_most(2))
+    for title, name in (("one pass with 50,000 jobs pending", "pass"), ("one that reads them all", "whole pass")):
+        yield row(title, "`slurm_load_jobs`", figure["load"], figure[name], "ms", at_most(2))
     yield row("reasons written meanwhile", "reasons that changed", figure["changed"], figure["written"], "", at_most(1))
     for title, rank in (("a booked job's start behind that queue", 50), ("the same, slowest", 100)):
         delays = percentile(samples["start on empty queue"], rank), percentile(samples["start"], rank)
         yield row(title, "empty queue", *delays, "ms", A_SECOND)
+    delays = figure["start on empty queue"], figure["start in whole pass"]
+    yield row("the same, as a read of the whole queue begins", "empty queue", *delays, "ms", A_SECOND)
     peaks = figure["peak of slurmctld"], figure["peak of gpuresvd"]
     yield row("daemon's peak memory at that scale", "slurmctld", *peaks, "MB", at_most(0.5))
     yield cpu_row("daemon CPU when idle at that scale", samples)

@@ -156,8 +156,8 @@ bool Daemon::apply(const Decisions& decisions) {
 bool Daemon::pass() {
     ++passes;
     auto known = world();
-    // As on a long queue, where a stop takes a second pass.
-    known.seen_in_part = to_unix(slurm.now) % 2 == 0 && !wants_whole_queue_;
+    // As on a long queue, where a stop that was not foreseen takes a second pass.
+    known.seen_in_part = to_unix(slurm.now) % 2 == 0 && slurm.now < whole_queue_at_;
     auto decisions = decide(known, books, memory_, std::exchange(last_seen_, slurm.now));
     if (bug)
         bug(decisions, books, slurm);
@@ -165,7 +165,7 @@ bool Daemon::pass() {
         app_bug(memory_.app);
     commit();
     slurm.forget_finished();
-    wants_whole_queue_ = decisions.wants_whole_queue;
+    whole_queue_at_ = decisions.whole_queue_at;
     wake_at_ = decisions.wake_at;
     const bool follow_up = apply(decisions);
     return (app && !down_ && app->serve(memory_.app)) || follow_up;

@@ -53,9 +53,9 @@ private:
     Memory memory_;
     Time last_seen_ = epoch;
     Time wake_at_ = epoch;
+    Time whole_queue_at_ = never;
     std::optional<std::pair<Duration, Dice>> crash_;
     bool down_ = false;
-    bool wants_whole_queue_ = false;
 };
 
 } // namespace gpuresv::sim

@@ -1,4 +1,5 @@
 // Reading only some users' jobs: when that will do, and what must wait for the whole queue.
+#include "common/slurm/queue_part.h"
 #include "common/slurm/watchlist.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
@@ -17,6 +18,7 @@ public:
     explicit LongQueue(std::size_t length = 10'000) : jobs(length, Job{.user = carol.uid}) {
         jobs.front().user = alice.uid;
         note_whole_queue(read_at, 500ms);
+        note_whole_queue(read_at, 500ms);
     }
 
     bool reads(const std::optional<Users>& users, Duration later) const {
@@ -34,8 +36,58 @@ TEST(a_user_is_watched_until_a_read_has_begun_after_the_news) {
     EXPECT(queue.reads(Users{alice.uid}, 5s));
     queue.forget_until(read_at + 5s);
     EXPECT(queue.reads(Users{}, 6s));
-    queue.jobs.front().completing = true;
+    queue.jobs.front().state = std::make_shared<JobState>(JobState{.grant = Grant{}});
     EXPECT(queue.reads(Users{alice.uid}, 6s));
+}
+
+TEST(after_a_lost_wake_up_all_is_read_until_its_job_must_be_there) {
+    LongQueue queue;
+    queue.add_everyone(read_at + 2s);
+    queue.forget_until(read_at + 1s);
+    EXPECT(queue.reads(std::nullopt, 3s));
+    queue.forget_until(read_at + 3s);
+    EXPECT(queue.reads(Users{}, 4s));
+}
+
+TEST(a_slurmctld_that_stalls_does_not_put_the_next_read_off) {
+    LongQueue queue;
+    queue.note_whole_queue(read_at, 60s);
+    EXPECT(queue.reads(std::nullopt, 10s));
+    queue.note_whole_queue(read_at, 60s);
+    EXPECT(queue.reads(std::nullopt, 20s));
+}
+
+PROPERTY(some_users_jobs_are_replaced_and_the_others_stay, 200) {
+    const Users users{Uid{1}, Uid{2}};
+    std::vector<Job> known;
+    std::vector<Job> fresh;
+    std::vector<Job> expected;
+    for (std::uint32_t number = 1; number <= 6; ++number) {
+        Job job{.id = {number}, .user = Uid{static_cast<std::uint32_t>(pick(1, 4))}};
+        const bool was_there = pick(0, 5) > 0;
+        if (was_there)
+            known.push_back(job);
+        job.held = users.contains(job.user) && pick(0, 5) == 0;
+        if (users.contains(job.user) ? pick(0, 5) > 0 : was_there)
+            expected.push_back(job);
+    }
+    std::copy_if(expected.begin(), expected.end(), std::back_inserter(fresh),
+                 [&](const Job& job) { return users.contains(job.user); });
+    EXPECT(slurm::with_jobs_of(users, fresh, known) == (expected == known ? std::nullopt : std::optional(expected)));
+}
+
+TEST(only_a_job_that_has_started_or_ended_on_a_node_explains_its_new_count) {
+    const auto cluster = small_cluster();
+    const auto use = [&](const std::vector<int>& cpus, const std::vector<Job>& jobs) {
+        return slurm::use_of_nodes(cpus, cluster, jobs);
+    };
+    const Job on_first{.allocation = {{.node = cluster.nodes[0].name, .cores = 2}}};
+    const auto before = use({2, 0, 0}, {on_first});
+    EXPECT(!slurm::misses_a_job(before, before));
+    EXPECT(!slurm::misses_a_job(before, use({0, 0, 0}, {})));
+    EXPECT(!slurm::misses_a_job(before, use({4, 0, 0}, {on_first, on_first})));
+    EXPECT(slurm::misses_a_job(before, use({3, 0, 0}, {on_first})));
+    EXPECT(slurm::misses_a_job(before, use({0, 1, 0}, {})));
 }
 
 TEST(the_whole_queue_is_read_where_that_is_about_as_quick) {
@@ -65,7 +117,7 @@ void expect_only_on_whole_queue(Site& site, Time time, const std::function<bool(
         const auto decisions = site.pass_at(time);
         site.deliver_grants(decisions);
         EXPECT_EQ(is_done(), !in_part);
-        EXPECT_EQ(decisions.wants_whole_queue, in_part);
+        EXPECT_EQ(decisions.whole_queue_at == time, in_part);
         EXPECT(!in_part || decisions.wake_at == time);
     }
 }
@@ -84,7 +136,8 @@ TEST(nobody_is_signalled_or_stopped_for_a_job_that_may_have_been_cancelled) {
     const auto warned = site.pass_at(monday + 1h);
     site.deliver_grants(warned);
     const auto& run = site.books.runs().begin()->second;
-    EXPECT(run.warning && !warned.wants_whole_queue);
+    EXPECT(run.warning);
+    EXPECT_EQ(warned.whole_queue_at, monday + 1h + 10min);
     expect_only_on_whole_queue(site, monday + 1h + 10min, [&] { return run.cause.has_value(); });
     expect_only_on_whole_queue(site, monday + 1h + 15min, [&] { return run.deadline.has_value(); });
 }
