@@ -2,6 +2,7 @@
 
 #include "common/slurm/read_cluster.h"
 
+#include <functional>
 #include <slurm/slurm_errno.h>
 
 namespace gpuresv::slurm {

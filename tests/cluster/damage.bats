@@ -42,8 +42,6 @@ overwrite() { yes damage | dd of="$1" bs=4k seek="$2" count=1 oflag=seek_bytes i
 with_own_clock() {
     sandbox-ctl stop "$1"
     step_clock +0
-    # libfaketime names files there by process ids, which repeat from sandbox to sandbox.
-    mount -t tmpfs tmpfs /dev/shm
     mkdir shim
     script "shim/${1%-*}" <<EOF
 LD_PRELOAD='$(faketime -m now printenv LD_PRELOAD)' FAKETIME_TIMESTAMP_FILE=$PWD/clock FAKETIME_NO_CACHE=1 \

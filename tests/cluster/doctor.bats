@@ -53,7 +53,7 @@ has_leases() { equal "$(leases "$1" length)" "$2"; }
         faults_are "${plugin}_release cgroups"
         refused 1 "${plugin}_gpuresv.so is gpuresv .* for Slurm 21.08.5, .* slurmctld is $release" gpuresv doctor
         has "$(follow_advice "${plugin}_release")" "with-slurm-source=\S*$release && make install"
-        umount "/run/sandbox/lib/${plugin}_gpuresv.so"
+        umount --lazy "/run/sandbox/lib/${plugin}_gpuresv.so"
         faults_are cgroups
     done
 }

@@ -9,8 +9,9 @@ load helpers
     second=$(submit carol --gres=gpu:large:2 -t 20)
     await_reason "$second" '^WaitingInQueue: position 2 in line for large GPUs; start by 20'
     ends=$(seconds "$(why "$running" guaranteed_until)")
-    between "$(seconds "$(why "$first" estimated_start)")" "$ends" $((ends + 60))
-    between "$(seconds "$(why "$second" estimated_start)")" $((ends + 1200)) $((ends + 1260))
+    # Each job is allowed five seconds to start, and estimates are rounded up to the minute.
+    equal "$(seconds "$(why "$first" estimated_start)")" $(((ends + 59) / 60 * 60))
+    equal "$(seconds "$(why "$second" estimated_start)")" $(((ends + 5 + 1200 + 59) / 60 * 60))
 
     scancel "$running"
     await_state "$first" RUNNING
