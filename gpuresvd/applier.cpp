@@ -18,6 +18,26 @@ constexpr auto upkeep_slice = 50ms;
 // Guards, fences and reasons give way after this in any case, since a job may have ended.
 constexpr auto longest_upkeep = 1s;
 
+// slurmctld holds its locks for about a millisecond to write so many.
+constexpr std::size_t most_reasons_in_a_call = 50;
+
+// The orders to explain, with those that give the same reason joined.
+std::vector<JobOrder> joined_reasons(const std::vector<JobOrder>& orders) {
+    std::vector<JobOrder> joined;
+    std::map<std::string_view, std::size_t> with_room;
+    for (const auto& order : orders) {
+        if (order.order.kind != Order::Kind::explain)
+            continue;
+        const auto [place, is_new] = with_room.try_emplace(order.order.reason, joined.size());
+        auto& others = (is_new ? joined.emplace_back(order) : joined[place->second]).order.others;
+        if (!is_new)
+            others.push_back({order.record, order.order.attempt});
+        if (others.size() + 1 == most_reasons_in_a_call)
+            with_room.erase(place);
+    }
+    return joined;
+}
+
 // Returns Slurm's error, or "".
 std::string attempt(const std::function<void()>& call) {
     try {
@@ -97,6 +117,7 @@ void Applier::send(const JobOrder& order, Applied& applied) {
     try {
         slurm::send_order(order.job, order.record, order.order);
         applied.follow_up = applied.follow_up || kind != Order::Kind::explain;
+        applied.reasons_written += kind == Order::Kind::explain ? 1 + std::ssize(order.order.others) : 0;
         applied.needs_reading = applied.needs_reading || kind == Order::Kind::gate;
         if (order.order.grant && order.record != 0)
             bell_.ring(order.record, order.user, order.order.grant->serial);
@@ -124,8 +145,8 @@ Applied Applier::apply(const Decisions& decisions, const Observation& seen, Span
     Applied applied;
     const auto releasing = std::max<Span>(releasing_slice, deciding_took * releasing_per_decision);
     std::set guards(seen.guards.begin(), seen.guards.end());
-    const auto send_all = [&](Order::Kind kind, Slice slice) {
-        for (const auto& order : decisions.orders) {
+    const auto send_all = [&](const std::vector<JobOrder>& orders, Order::Kind kind, Slice slice) {
+        for (const auto& order : orders) {
             if (order.order.kind != kind || slice.is_over())
                 continue;
             if (const auto& name = order.order.guard; !name.empty() && guards.insert(name).second)
@@ -133,7 +154,7 @@ Applied Applier::apply(const Decisions& decisions, const Observation& seen, Span
             send(order, applied);
         }
     };
-    send_all(Order::Kind::release, {releasing, 1h, hurried, applied});
+    send_all(decisions.orders, Order::Kind::release, {releasing, 1h, hurried, applied});
     // Before a stop, while there is still a terminal to tell.
     for (const auto& notice : decisions.notices)
         attempt([&] { slurm::notify(notice.first, notice.second); });
@@ -147,7 +168,7 @@ Applied Applier::apply(const Decisions& decisions, const Observation& seen, Span
         if (!upkeep.is_over())
             attempt([&] { slurm::delete_reservation(name); });
     renew_fences(decisions.fences, seen, {upkeep_slice, longest_upkeep, hurried, applied}, applied);
-    send_all(Order::Kind::explain, {upkeep_slice, longest_upkeep, hurried, applied});
+    send_all(joined_reasons(decisions.orders), Order::Kind::explain, {upkeep_slice, longest_upkeep, hurried, applied});
     return applied;
 }
 

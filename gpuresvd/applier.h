@@ -11,6 +11,7 @@ struct Applied {
     bool follow_up = false;
     // A request was read again, and the job can be looked at without delay.
     bool needs_reading = false;
+    std::int64_t reasons_written = 0;
     std::map<JobId, std::string> refused_releases;
     // When a fence that Slurm has refused may be tried again.
     Time retry_at = never;

@@ -16,6 +16,8 @@ constexpr Span poll_after_orders = 25ms;
 // wake-up when the last pass started nothing. A burst of submissions into a full cluster is thus taken in few passes.
 constexpr int rest_before_poll = 20;
 constexpr int rest_before_wake_up = 8;
+// While a burst goes on and starts nothing, that rest also doubles up to this.
+constexpr Span longest_rest_in_a_burst = 80ms;
 constexpr Span longest_rest_before_wake_up = 500ms;
 constexpr Span longest_rest_before_booked_job = 20ms;
 // While nothing changes, a decision stands for so many times as long as it took. It is then made again for the sake of
@@ -121,7 +123,7 @@ void Loop::pass() {
         poll_interval_ = applied.needs_reading ? Span{} : poll_after_orders;
     else if (decisions.orders.empty())
         decided_until_ = begun + std::min(deciding_took * decision_lifetime, longest_decision_lifetime);
-    service_.metrics.count_pass(Clock::now() - begun);
+    service_.metrics.count_pass(Clock::now() - begun, applied.reasons_written);
 }
 
 void Loop::wait() {
@@ -130,11 +132,13 @@ void Loop::wait() {
     auto due = ended + std::max(poll_interval_, observing_took_ * (expecting ? 1 : rest_before_poll));
     poll_interval_ = std::clamp<Span>(poll_interval_ * 2, poll_after_news, slowest_poll);
     due = std::min(due, ended + (std::min(wake_at_, current_time() + 1h) - std::chrono::system_clock::now()));
-    const auto rested =
-        ended + (changed_jobs_ ? observing_took_
-                               : std::min(observing_took_ * rest_before_wake_up, longest_rest_before_wake_up));
+    const auto rest =
+        std::max(std::min(observing_took_ * rest_before_wake_up, longest_rest_before_wake_up), burst_rest_);
+    const auto rested = ended + (changed_jobs_ ? observing_took_ : rest);
     const auto hurried = ended + std::min(observing_took_, longest_rest_before_booked_job);
+    bool in_a_burst = false;
     for (;;) {
+        in_a_burst = in_a_burst || (woken_ == Woken::by_a_job && !changed_jobs_ && Clock::now() < rested);
         if (woken_ != Woken::no)
             due = std::min(due, woken_ == Woken::by_a_booked_job ? hurried : rested);
         // Rousing a sleeper costs slurmctld more than all else in a submission, so after the first the loop only looks.
@@ -158,8 +162,9 @@ void Loop::wait() {
             due = std::min(due, std::max(Clock::now() + poll_after_news, ended + observing_took_));
         }
         if (Clock::now() >= due)
-            return;
+            break;
     }
+    burst_rest_ = in_a_burst ? std::min(rest * 2, longest_rest_in_a_burst) : Span{};
 }
 
 void Loop::run() {

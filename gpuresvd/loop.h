@@ -48,6 +48,7 @@ private:
     Time wake_at_ = never;
     Clock::time_point decided_until_;
     Clock::duration observing_took_{};
+    Clock::duration burst_rest_{};
     bool changed_jobs_ = false;
     // Short after a change whose effect is awaited, and doubling from there.
     Clock::duration poll_interval_{};

@@ -81,16 +81,19 @@ void Metrics::count_changes(const Books& books, const Observation& seen) {
         bookings_begun_.erase(id);
 }
 
-void Metrics::count_pass(std::chrono::duration<double> took) {
+void Metrics::count_pass(std::chrono::duration<double> took, std::int64_t reasons_written) {
     const std::lock_guard lock(mutex_);
     passes_.observe(took.count());
+    reasons_written_ += reasons_written;
 }
 
 std::string Metrics::text() {
     const std::lock_guard lock(mutex_);
     return passes_.text("pass_seconds", "How long a pass of the loop took, calls to Slurm included.") +
            lateness_.text("booking_lateness_seconds", "How long after it could have a booking's first job started.") +
-           metric_text("preemptions_total", "counter", "Jobs that the daemon stopped.", preemptions_);
+           metric_text("preemptions_total", "counter", "Jobs that the daemon stopped.", preemptions_) +
+           metric_text("reasons_written_total", "counter", "Reasons that the daemon wrote for squeue.",
+                       {{"", reasons_written_}});
 }
 
 } // namespace gpuresv

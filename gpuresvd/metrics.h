@@ -34,7 +34,7 @@ public:
     void start_from(const Books& books);
     // Of the changes that have just been stored.
     void count_changes(const Books& books, const Observation& seen);
-    void count_pass(std::chrono::duration<double> took);
+    void count_pass(std::chrono::duration<double> took, std::int64_t reasons_written);
 
     std::string text();
 
@@ -45,6 +45,7 @@ private:
     Histogram passes_{{0.001, 0.005, 0.025, 0.1, 0.25, 1, 5}};
     Histogram lateness_{{0, 1, 2, 5, 15, 60, 120, 600}};
     std::map<std::string, std::int64_t> preemptions_;
+    std::int64_t reasons_written_ = 0;
     std::set<ReservationId> bookings_begun_;
 };
 

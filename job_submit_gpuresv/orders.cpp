@@ -84,6 +84,13 @@ int explain(const Order& order, GatedRecord& job) {
     return SLURM_SUCCESS;
 }
 
+void explain_to_others(const Order& order) {
+    for (const auto& [number, attempt] : order.others)
+        if (auto* record = slurmctld_find_record(number))
+            if (GatedRecord job(record); job.view.restart_cnt == attempt && explain(order, job) == SLURM_SUCCESS)
+                job.save();
+}
+
 int release(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
     auto& state = job.state;
     if (!job.view.pending || !job.view.held || !state || state->stale || state->revision != order.revision ||
@@ -155,6 +162,10 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
     // It runs once this update has ended. Even an outdated order may be the last after others.
     if (order.kind == Order::Kind::release && !order.more_follow)
         slurmctld_wake_scheduler();
+    // What the daemon decided while it still enforced is void, but a node that has signalled a job is heard.
+    const bool enforcing = DaemonLink::instance().mode() == Mode::enforce;
+    if (enforcing)
+        explain_to_others(order);
     GatedRecord job(record);
     if (order.attempt != job.view.restart_cnt)
         return outdated;
@@ -162,8 +173,6 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
         settle_time_limits(job);
         return SLURM_SUCCESS;
     }
-    // What the daemon decided while it still enforced is void, but a node that has signalled a job is heard.
-    const bool enforcing = DaemonLink::instance().mode() == Mode::enforce;
     if (enforcing && order.kind == Order::Kind::dismiss)
         return ESLURM_DISABLED;
     if (!enforcing && order.kind != Order::Kind::dismiss && !order.requeue)

@@ -385,6 +385,8 @@ int record_preempt(job_record_t* record, bool requeue) {
     return leader ? het_job_signal(leader, SIGKILL, 0, 0, true) : job_signal(record, SIGKILL, 0, 0, true);
 }
 
+job_record_t* slurmctld_find_record(uint32_t number) { return find_job_record(number); }
+
 enum slurm_reservation_kind slurmctld_reservation_kind(const char* name) {
     const slurmctld_resv_t* reservation = find_resv_name((char*)name);
     if (!reservation)

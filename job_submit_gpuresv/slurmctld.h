@@ -78,6 +78,8 @@ int record_preempt(struct job_record* record, bool requeue);
 
 enum slurm_reservation_kind { NO_SUCH_RESERVATION, WHOLE_NODE_RESERVATION, OTHER_RESERVATION };
 enum slurm_reservation_kind slurmctld_reservation_kind(const char* name);
+/* NULL if there is none. */
+struct job_record* slurmctld_find_record(uint32_t number);
 bool slurmctld_is_operator(uint32_t uid);
 bool slurmctld_is_super_user(uint32_t uid);
 void slurmctld_wake_scheduler(void);

@@ -124,11 +124,23 @@ struct Order {
         dismiss,
     };
 
+    struct Addressee {
+        std::uint32_t record = 0;
+        int attempt = 0;
+
+        bool operator==(const Addressee&) const = default;
+        static void fields(auto& self, auto&& field) {
+            field("record", self.record);
+            field("attempt", self.attempt);
+        }
+    };
+
     Kind kind = Kind::gate;
     int attempt = 0;
     int revision = 0;
-    // For `explain`.
+    // For `explain`, with other jobs that get the same: a call costs slurmctld far more than a reason does.
     std::string reason;
+    std::vector<Addressee> others;
     std::optional<Grant> grant;
     std::optional<JobRequest> pinned;
     // For `release`: the Slurm reservation that takes the job past fences and other waiting jobs.
@@ -145,6 +157,7 @@ struct Order {
         field("attempt", self.attempt);
         field("revision", self.revision);
         field("reason", self.reason);
+        field("others", self.others);
         field("grant", self.grant);
         field("pinned", self.pinned);
         field("guard", self.guard);

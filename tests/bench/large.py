@@ -83,11 +83,15 @@ def await_rest() -> None:
     wait_until(rests, patience=900)
 
 
-def passes() -> tuple[float, float]:
-    """Their number and their seconds."""
+def metrics(*names: str) -> list[float]:
     with urllib.request.urlopen(os.environ["GPURESV_URL"] + "/metrics") as answer:
-        values = dict(re.findall(r"gpuresv_pass_seconds_(count|sum) (\S+)", answer.read().decode()))
-    return float(values["count"]), float(values["sum"])
+        values = dict(re.findall(r"(?m)^gpuresv_(\w+) (\S+)", answer.read().decode()))
+    return [float(values[name]) for name in names]
+
+
+def passes() -> list[float]:
+    """Their number and their seconds."""
+    return metrics("pass_seconds_count", "pass_seconds_sum")
 
 
 def seed_bookings(count: int, users: int) -> None:
@@ -153,11 +157,11 @@ def time_passes(users: int) -> Samples:
     """Jobs keep coming, and one from the head of the line goes."""
 
     def reasons() -> set[str]:
-        return set(run("squeue", "--noheader", "--format=%i %T %r").splitlines())
+        return set(run("squeue", "--noheader", "--states=pending", "--format=%i %r").splitlines())
 
-    updates = -1
-    while updates != (now := calls("REQUEST_UPDATE_JOB")):
-        updates, shown, running = now, reasons(), status()["running_jobs"]
+    written = -1.0
+    while written != (now := metrics("reasons_written_total")[0]):
+        written, shown = now, reasons()
     count, seconds = passes()
     run("scancel", min(line for line in shown if "position 2 " in line).split()[0])
     lines = itertools.islice(workload.jobs(users), 0, None, 20)
@@ -167,12 +171,10 @@ def time_passes(users: int) -> Samples:
         time.sleep(0.4)
         later_count, later_seconds = passes()
     await_rest()
-    # Starting a job takes two updates, of which one stands for its changed reason.
-    written = calls("REQUEST_UPDATE_JOB") - updates - (status()["running_jobs"] - running)
     return {
         "pass": [(later_seconds - seconds) / (later_count - count)],
         "load": [float(run(program("flood"), "load")) for _ in range(7)],
-        "written": [written],
+        "written": [metrics("reasons_written_total")[0] - written],
         "changed": [len(reasons() - shown)],
     }
 

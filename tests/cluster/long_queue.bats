@@ -6,7 +6,8 @@ load helpers
 
 # flood < LINES: see tests/bench/flood.cpp.
 flood() { timeout 120 "$built/../bench/flood" submit; }
-reads_of_one_user() { sdiag | sed -nE 's/.*REQUEST_JOB_USER_INFO .* count:([0-9]+) .*/\1/p' | grep . || echo 0; }
+# calls NAME: how often slurmctld has been called so.
+calls() { sdiag | sed -nE "s/.*REQUEST_$1 .* count:([0-9]+) .*/\1/p" | grep . || echo 0; }
 all_have_reasons() { lacks "$(squeue -h -t pending -o %r | sort -u)" 'JobHeldUser|None'; }
 
 # bob's jobs want all of g1 and g2, which two of them have.
@@ -17,7 +18,7 @@ setup() {
 }
 
 @test "others' jobs are started, changed, stopped and charged as ever" {
-    before=$(reads_of_one_user)
+    before=$(calls JOB_USER_INFO)
     victim=$(class=large overstayer carol 2 -t 30)
     booking=$(book alice 2 now+8 10m --class large)
     job=$(submit alice --gres=gpu:large:2 --reservation "$booking" -t 5 --hold --wrap true)
@@ -30,10 +31,25 @@ setup() {
 
     array=$(submit carol --gres=gpu:medium:1 -t 5 --array=1-3 --wrap true)
     await_reason "$array" '^WaitingInQueue: beyond position 100'
-    between "$(reads_of_one_user)" $((before + 1)) 9999
+    between "$(calls JOB_USER_INFO)" $((before + 1)) 9999
     scancel --user bob --state pending && scancel --user bob
     eventually jobs_are 0
     for task in 1 2 3; do eventually eval "equal \"\$(leases ${array}_$task 'map(.state) | join(\" \")')\" ended"; done
+}
+
+@test "jobs with the same reason get it in one call, and only once" {
+    written() { curl --noproxy '*' -sf "$GPURESV_URL/metrics" | sed -n 's/^gpuresv_reasons_written_total //p'; }
+    catch_up
+    reasons=$(written) updates=$(calls UPDATE_JOB)
+    kill -STOP "$(sandbox-ctl pid gpuresvd)"
+    yes "$(id -u carol) gpu gres:gpu:medium:4 1 100 60" | head -n 120 | flood
+    kill -CONT "$(sandbox-ctl pid gpuresvd)"
+    eventually all_have_reasons
+    catch_up
+    equal "$(squeue -h -u carol -o %r | uniq -c | xargs)" '120 WaitingInQueue: beyond position 100 in line for medium GPUs'
+    # The estimates of the first twenty in line may move meanwhile.
+    between $(($(written) - reasons)) 120 140
+    between $(($(calls UPDATE_JOB) - updates)) 3 23
 }
 
 @test "no job is missed when more users submit at once than the daemon can be told of" {
