@@ -33,7 +33,7 @@ void shift_lease(Pass& pass, Run& run, Link& link, Duration delay) {
     auto& span = link.span;
     span.start = std::min(std::max(span.start, run.since), span.end);
     const Interval added{span.end, span.end + delay};
-    if (delay > 1s && run.chain.size() == 1 && !pass.config.app &&
+    if (delay > 0s && run.chain.size() == 1 && !pass.config.app &&
         pass.calendar.fits(pass.slots(run.placement), added, {prior_claims}))
         run.guarantee = span.end = added.end;
     pass.books.edit(link.reservation).span = span;

@@ -27,6 +27,17 @@ public:
     }
 };
 
+TEST(a_lease_keeps_its_length_however_little_its_job_is_late) {
+    for (const Duration delay : {0s, 1s, 2s}) {
+        Site site;
+        site.start(site.submit(alice, {.gres = any_gpu, .time_limit = 2h}));
+        site.seen.jobs.front().started = monday + delay;
+        site.pass_at(monday + delay);
+        EXPECT_EQ(site.books.runs().begin()->second.guarantee, monday + delay + 2h);
+        EXPECT_EQ(site.spent(alice), 2);
+    }
+}
+
 TEST(a_requeued_attempt_is_charged_whatever_slurm_shows_of_it) {
     // Its time of submission, whether it is still being cleared away, and the cost.
     const std::vector<std::tuple<Duration, bool, double>> rows{{75min, false, 1.25}, {0s, true, 1.5}, {0s, false, 1}};
