@@ -23,7 +23,7 @@ constexpr Span longest_rest_before_booked_job = 20ms;
 // While nothing changes, a decision stands for so many times as long as it took. It is then made again for the sake of
 // what slides with the clock, such as estimates.
 constexpr int decision_lifetime = 500;
-constexpr Span longest_decision_lifetime = 60s;
+constexpr Span longest_decision_lifetime = 2min;
 // The plugin and the nodes speak before Slurm has made the change.
 constexpr Duration news_lead = 1s;
 

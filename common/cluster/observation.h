@@ -60,7 +60,6 @@ struct Job {
     std::shared_ptr<const JobState> state;
 
     const Grant* grant() const { return state ? state->grant_for(attempt) : nullptr; }
-    bool is_released() const { return phase == Phase::pending && grant(); }
 
     bool operator==(const Job&) const = default;
 };

@@ -35,7 +35,7 @@ struct Memory {
     Demands demands;
     std::vector<Plan> plans;
     std::map<JobId, Clearing> clearings;
-    // Why each gated job waits, unless the reason is Slurm's own. In order of job; neighbours often share one.
+    // Why each gated job waits, unless the reason is Slurm's own. In order of job.
     std::vector<std::pair<JobId, std::shared_ptr<const Reason>>> verdicts;
     std::map<std::string, Obstacle> obstacles;
     // By node, when a released job last found an earlier one still leaving it.

@@ -113,18 +113,19 @@ Pass::Verdict& Pass::verdict_of(const Job& job) {
 void Pass::explain(const Job& job, const Reason& reason) {
     if (std::exchange(verdict_of(job).renewed, true))
         return;
-    if (!last_reason_ || *last_reason_ != reason) {
-        last_reason_ = std::make_shared<const Reason>(reason);
-        last_column_ = reason.column();
+    auto& [shared, column] = reasons_[reason.detail];
+    if (!shared || *shared != reason) {
+        shared = std::make_shared<const Reason>(reason);
+        column = reason.column();
     }
     auto& verdict = verdict_of(job).reason;
     // Each retry of a blocked job would otherwise tell it of the same limit again.
     if (reason.code == Code::BlockedBySlurm)
-        record_once(job, reason, last_column_);
-    else if (verdict ? verdict->detail != reason.detail : job.state->reason != last_column_)
+        record_once(job, reason, column);
+    else if (verdict ? verdict->detail != reason.detail : job.state->reason != column)
         record(job, reason);
-    verdict = last_reason_;
-    write_reason(job, last_column_);
+    verdict = shared;
+    write_reason(job, column);
 }
 
 void Pass::keep_reason(const Job& job, const Reason& first) {

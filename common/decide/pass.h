@@ -91,8 +91,8 @@ private:
     std::map<JobId, RunId> runs_;
     // In the order of the jobs.
     std::vector<Verdict> verdicts_;
-    std::shared_ptr<const Reason> last_reason_;
-    std::string last_column_;
+    // By detail, each with its column. Most of a long queue shares a few.
+    std::unordered_map<std::string, std::pair<std::shared_ptr<const Reason>, std::string>> reasons_;
     int reasons_written_ = 0;
     std::map<std::string, Workspace> app_workspaces_;
 };

@@ -2,7 +2,6 @@
 
 #include "common/slurm/read_cluster.h"
 
-#include <functional>
 #include <slurm/slurm_errno.h>
 
 namespace gpuresv::slurm {
@@ -62,16 +61,22 @@ Observer::FreshJobs Observer::merge(const std::set<Uid>& users, const Messages& 
     return with_jobs_of(users, std::move(fresh), earlier.jobs);
 }
 
-void Observer::watch_new_endings(const std::vector<Job>& jobs, const Observation& earlier) {
-    for (const auto& job : jobs)
-        if (job.completing)
-            if (const auto* before = earlier.job(job.id); !before || !before->completing)
+void Observer::follow(const std::vector<Job>& jobs, const Observation* earlier) {
+    starting_.clear();
+    for (const auto& job : jobs) {
+        if (job.phase == Job::Phase::pending && job.grant())
+            starting_.insert(job.user);
+        if (job.completing && earlier)
+            if (const auto* before = earlier->job(job.id); !before || !before->completing)
                 watch(job.user, usual_clean_up);
+    }
 }
 
 std::shared_ptr<const Observation> Observer::observe(const Config& config) {
     // Taken out first, so that a failure halfway leaves nothing that looks current.
     const auto earlier = std::exchange(last_, nullptr);
+    for (const auto user : starting_)
+        watch(user);
     const auto begun = Clock::now();
     if (!earlier ||
         begun - stamps_cleared_ > std::max(stamp_lifetime, watchlist_.whole_queue_took() * reads_per_stamp_lifetime)) {
@@ -82,7 +87,7 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config) {
     watchlist_.forget_until(begun);
     saw_part_ = users.has_value();
     // Nor does it mark why it has not started a job that was released.
-    if (!users && earlier && std::any_of(earlier->jobs.begin(), earlier->jobs.end(), std::mem_fn(&Job::is_released)))
+    if (!users && !starting_.empty())
         stamps_.jobs = 0;
     const auto part = users ? load_jobs_of(*users) : Messages{};
     bool queue = !users && refresh_jobs();
@@ -129,8 +134,8 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config) {
 
     if (!reshaped && (!fresh || *fresh == earlier->jobs) && seen->all_but_jobs() == earlier->all_but_jobs())
         return last_ = earlier;
-    if (fresh && earlier)
-        watch_new_endings(*fresh, *earlier);
+    if (fresh)
+        follow(*fresh, earlier.get());
     seen->jobs = fresh ? std::move(*fresh) : std::vector(earlier->jobs);
     return last_ = std::move(seen);
 }

@@ -47,7 +47,8 @@ private:
 
     bool refresh_jobs();
     FreshJobs merge(const std::set<Uid>& users, const Messages& messages, const Observation& earlier);
-    void watch_new_endings(const std::vector<Job>& jobs, const Observation& earlier);
+    // Sees to it that jobs which are starting or ending are read again.
+    void follow(const std::vector<Job>& jobs, const Observation* earlier);
 
     Stamps stamps_;
     Owned<job_info_msg_t, free_jobs> jobs_;
@@ -58,6 +59,8 @@ private:
     QosFlags qos_flags_;
     JobReader job_reader_;
     Watchlist watchlist_;
+    // The owners of jobs that are released and have yet to start.
+    std::set<Uid> starting_;
     std::vector<NodeUse> node_use_;
     std::shared_ptr<const Observation> last_;
     bool saw_part_ = false;

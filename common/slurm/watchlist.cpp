@@ -23,9 +23,6 @@ std::optional<std::set<Uid>> Watchlist::instead_of_all(const std::vector<Job>& k
     std::set<Uid> users;
     for (const auto& entry : until_)
         users.insert(entry.first);
-    for (const auto& job : known)
-        if (job.is_released())
-            users.insert(job.user);
     if (now >= (users.empty() ? sent_at_ + took_ * rest_without_news
                               : confirmed_at_ + std::max(took_ * longest_rest, least_longest_rest)))
         return std::nullopt;

@@ -230,4 +230,6 @@ def at_scale(bookings: int, pending: int = 0, idle_seconds: int = 1) -> Samples:
     samples["start"] = booked_starts(starts)
     samples |= time_whole_passes(starts)
     await_rest()
+    # The daemon reads the whole queue once more after its last change.
+    time.sleep(idle_seconds / 3)
     return samples | idle_cpu(idle_seconds) | peak_memory()

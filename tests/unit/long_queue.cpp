@@ -36,8 +36,6 @@ TEST(a_user_is_watched_until_a_read_has_begun_after_the_news) {
     EXPECT(queue.reads(Users{alice.uid}, 5s));
     queue.forget_until(read_at + 5s);
     EXPECT(queue.reads(Users{}, 6s));
-    queue.jobs.front().state = std::make_shared<JobState>(JobState{.grant = Grant{}});
-    EXPECT(queue.reads(Users{alice.uid}, 6s));
 }
 
 TEST(after_a_lost_wake_up_all_is_read_until_its_job_must_be_there) {
