@@ -52,6 +52,20 @@ bool Observer::refresh_jobs() {
     return sent;
 }
 
+Observer::Change Observer::refresh_the_rest() {
+    const bool nodes = refresh(nodes_, stamps_.nodes, "nodes",
+                               [](auto since, auto out) { return slurm_load_node(since, out, SHOW_ALL | SHOW_LOCAL); });
+    const bool partitions = refresh(partitions_, stamps_.partitions, "partitions", [](auto since, auto out) {
+        return slurm_load_partitions(since, out, SHOW_ALL | SHOW_LOCAL);
+    });
+    const bool reservations = refresh(reservations_, stamps_.reservations, "reservations", slurm_load_reservations);
+    if (time_t always = 0; partitions) {
+        refresh(settings_, always, "configuration", slurm_load_ctl_conf);
+        qos_flags_ = load_qos_flags();
+    }
+    return partitions ? Change::settings : nodes || reservations ? Change::nodes_or_reservations : Change::none;
+}
+
 Observer::FreshJobs Observer::merge(const std::set<Uid>& users, const Messages& messages, const Observation& earlier) {
     std::vector<Job> fresh;
     for (const auto& message : messages)
@@ -91,17 +105,8 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config) {
         stamps_.jobs = 0;
     const auto part = users ? load_jobs_of(*users) : Messages{};
     bool queue = !users && refresh_jobs();
-    const bool nodes = refresh(nodes_, stamps_.nodes, "nodes",
-                               [](auto since, auto out) { return slurm_load_node(since, out, SHOW_ALL | SHOW_LOCAL); });
-    const bool partitions = refresh(partitions_, stamps_.partitions, "partitions", [](auto since, auto out) {
-        return slurm_load_partitions(since, out, SHOW_ALL | SHOW_LOCAL);
-    });
-    const bool reservations = refresh(reservations_, stamps_.reservations, "reservations", slurm_load_reservations);
-    if (time_t always = 0; partitions) {
-        refresh(settings_, always, "configuration", slurm_load_ctl_conf);
-        qos_flags_ = load_qos_flags();
-    }
-    if (!queue && !nodes && !partitions && !reservations && part.empty())
+    const auto change = refresh_the_rest();
+    if (!queue && change == Change::none && part.empty())
         return last_ = earlier;
 
     auto seen = std::make_shared<Observation>();
@@ -111,7 +116,8 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config) {
     FreshJobs fresh;
     const auto cpus = allocated_cpus(*nodes_, seen->cluster);
     const auto use = [&] { return use_of_nodes(cpus, seen->cluster, fresh ? *fresh : earlier->jobs); };
-    const bool reshaped = partitions || seen->cluster != earlier->cluster || seen->all_nodes != earlier->all_nodes;
+    const bool reshaped =
+        change == Change::settings || seen->cluster != earlier->cluster || seen->all_nodes != earlier->all_nodes;
     if (users && !reshaped) {
         fresh = merge(*users, part, *earlier);
         // A node speaks just before its job ends, which may thus fall between the two calls.

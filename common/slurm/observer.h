@@ -41,11 +41,13 @@ private:
         time_t reservations = 0;
     };
 
+    enum class Change { none, nodes_or_reservations, settings };
     // Nothing if they are as they were.
     using FreshJobs = std::optional<std::vector<Job>>;
     using Messages = std::vector<Owned<job_info_msg_t, free_jobs>>;
 
     bool refresh_jobs();
+    Change refresh_the_rest();
     FreshJobs merge(const std::set<Uid>& users, const Messages& messages, const Observation& earlier);
     // Sees to it that jobs which are starting or ending are read again.
     void follow(const std::vector<Job>& jobs, const Observation* earlier);

@@ -52,6 +52,16 @@ setup() {
     between $(($(calls UPDATE_JOB) - updates)) 3 23
 }
 
+@test "a job of which nothing tells is noticed by its node's count of CPUs" {
+    coproc timeout 60 "$built/observe_twice"
+    exec {said}<&"${COPROC[0]}"
+    read -r -u "$said" before
+    carol salloc --no-shell -w h1 -t 5
+    echo >&"${COPROC[1]}"
+    read -r -u "$said" after
+    equal "$before $after" "ungated: ungated: $(squeue -h -u carol -o %i)"
+}
+
 @test "no job is missed when more users submit at once than the daemon can be told of" {
     kill -STOP "$(sandbox-ctl pid gpuresvd)"
     for _ in {1..8}; do printf '%s gpu gres:gpu:medium:1 1 100 5\n' "$(id -u nobody)" "$(id -u carol)"; done | flood
