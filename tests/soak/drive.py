@@ -30,6 +30,7 @@ def settle(deeds: list[Future[None]]) -> None:
         idle = all(deed.done() for deed in deeds)
         faults.resume_nodes()
         users.heed_reasons()
+        users.cancel_orphans()
         jobs, bookings = users.queue(), users.bookings()
         if idle and not jobs and not bookings:
             return

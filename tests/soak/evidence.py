@@ -181,7 +181,15 @@ class Evidence:
     def forgetting_launch(self, story: Story) -> Any:
         """The same for a launch. The node asks slurmctld for the grant, so the script may begin only once that is back."""
         return self.forgetting(story.began) or next((kill for kill in self.faults("kill slurmctld")
-                                                     if kill["began"] <= story.began <= kill["ended"] + 2), None)
+                                                     if kill["began"] <= story.began <= self.end_of_outage(kill) + 2), None)
+
+    def end_of_outage(self, kill: Any) -> float:
+        """slurmctld may be taken down again as soon as it is back."""
+        end: float = kill["ended"]
+        for fault in sorted(self.faults("kill slurmctld", "stop slurmctld"), key=lambda fault: fault["began"]):
+            if kill["began"] <= fault["began"] <= end + 2:
+                end = max(end, fault["ended"])
+        return end
 
     def attempts_of(self, story: Story) -> list[Attempt]:
         """None if Slurm forgot its start, and two if Slurm forgot its first end."""

@@ -17,6 +17,12 @@ def write(what: str, began: float, **details: Any) -> None:
         journal.write(json.dumps({"what": what, "began": began, "ended": time.time(), **details}) + "\n")
 
 
+def read() -> list[Any]:
+    """But for a line that is still being written."""
+    with open("journal", encoding="utf-8") as journal:
+        return [json.loads(line) for line in journal if line.endswith("\n")]
+
+
 def act(what: str, user: str, *command: str, **details: Any) -> Answer:
     began = time.time()
     answer = run("as-user", user, *command)

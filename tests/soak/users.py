@@ -100,6 +100,14 @@ def heed_reasons() -> None:
             journal.act("release", user, "scontrol", "release", job)
 
 
+def cancel_orphans() -> None:
+    """If slurmctld has missed or forgotten the end of an srun, its job would stay until its time limit."""
+    ended = {deed["name"] for deed in journal.read() if deed["what"] == "srun"}
+    for job, user, name in queue("-t", "running"):
+        if name in ended:
+            journal.act("scancel", user, "scancel", job, name=name, job=job)
+
+
 ACTIONS: dict[Callable[[Random, int], None], int] = {lease: 8, book: 3, change_job: 3, change_booking: 2, cpu_job: 2}
 
 
