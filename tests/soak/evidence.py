@@ -186,7 +186,7 @@ class Evidence:
     def end_of_outage(self, kill: Any) -> float:
         """slurmctld may be taken down again as soon as it is back."""
         end: float = kill["ended"]
-        for fault in sorted(self.faults("kill slurmctld", "stop slurmctld"), key=lambda fault: fault["began"]):
+        for fault in sorted(self.faults("kill slurmctld", "stop slurmctld"), key=lambda fault: float(fault["began"])):
             if kill["began"] <= fault["began"] <= end + 2:
                 end = max(end, fault["ended"])
         return end
