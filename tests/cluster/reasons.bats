@@ -5,16 +5,19 @@
 load helpers
 
 # explained JOB CODE WAITING_HELPS PATTERN...: in the Reason column, in `why` and as an event.
-explained() {
-    await_reason "$1" "^$2: "
+# All in one try, because a job that Slurm blocks shows Slurm's own word for a moment whenever it is tried again.
+explained() { eventually is_explained "$@"; }
+
+is_explained() {
     local column answer
-    column=$(job "$1" Reason)
-    between "${#column}" 20 120
-    lacks "$column" '[^ -~]|\||alice|bob|carol| SU'
-    answer=$(as-user "$(job "$1" UserName)" gpuresv why "$1" --json)
-    equal "$(jq -r '"\(.job) \(.code) \(.waiting_helps)"' <<<"$answer")" "$1 $2 $3"
-    has "$(jq -r .message <<<"$answer")" "${@:4}"
-    has_event "$1" "$2" "${@:4}"
+    column=$(job "$1" Reason) &&
+        has "$column" "^$2: " &&
+        between "${#column}" 20 120 &&
+        lacks "$column" '[^ -~]|\||alice|bob|carol| SU' &&
+        answer=$(as-user "$(job "$1" UserName)" gpuresv why "$1" --json) &&
+        equal "$(jq -r '"\(.job) \(.code) \(.waiting_helps)"' <<<"$answer")" "$1 $2 $3" &&
+        has "$(jq -r .message <<<"$answer")" "${@:4}" &&
+        has_event "$1" "$2" "${@:4}"
 }
 
 @test "WaitingForReservation" {
