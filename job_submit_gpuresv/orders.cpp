@@ -27,6 +27,7 @@ time_t rest_after_requeue(const GatedRecord& job) {
 int undo_release(job_desc_msg_t& description, GatedRecord& job) {
     if (std::exchange(job.state->grant, std::nullopt))
         description.begin_time = job.view.submit_time + rest_after_requeue(job);
+    record_forget_allocation(job.record);
     leave_guard(description, job);
     return job.unpin(description);
 }

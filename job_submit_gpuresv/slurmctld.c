@@ -223,6 +223,10 @@ void record_release(job_record_t* record) {
         record->state_reason = WAIT_NO_REASON;
 }
 
+/* Slurm leaves this list if a node goes down during the requeue. Before 23.02.2 (its bug 16121), it then never frees
+ * the GPUs of the next attempt. */
+void record_forget_allocation(job_record_t* record) { FREE_NULL_LIST(record->gres_list_alloc); }
+
 void record_test_dependencies(job_record_t* record) { test_job_dependency(record, NULL); }
 
 void record_append_output(job_record_t* record) { record->details->open_mode = OPEN_MODE_APPEND; }

@@ -99,3 +99,14 @@ is_leased_as_allocated() {
     layout=$(alice timeout 20 srun --distribution=arbitrary -w g2,g1,g1,g2 -n4 --gres=gpu:1 -t 5 --label printenv SLURMD_NODENAME)
     equal "$(sort <<<"$layout" | xargs)" '0: g2 1: g1 2: g1 3: g2'
 }
+
+@test "a job whose node went down while it was being requeued frees its GPUs after its next attempt" {
+    job=$(start alice --gres=gpu:medium:4 -t 5 --wrap "[ \$SLURM_RESTART_COUNT ] || { trap '' TERM; touch deaf; sleep 900; }")
+    eventually test -e deaf
+    node=$(job "$job" NodeList)
+    scontrol requeue "$job"
+    in_state "$job" COMPLETING
+    scontrol update nodename="$node" state=down reason=test
+    await_state "$job" COMPLETED
+    start bob --gres=gpu:medium:4 -t 5
+}
