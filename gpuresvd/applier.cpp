@@ -18,7 +18,7 @@ constexpr auto upkeep_slice = 50ms;
 // Guards, fences and reasons give way after this in any case, since a job may have ended.
 constexpr auto longest_upkeep = 1s;
 
-// slurmctld holds its locks for about a millisecond to write so many.
+// slurmctld holds its locks through a call, so each is kept short.
 constexpr std::size_t most_reasons_in_a_call = 50;
 
 // The orders to explain, with those that give the same reason joined.

@@ -91,16 +91,17 @@ struct Load {
         return combined(*this, other, [](auto first, auto second) { return std::max(first, second); });
     }
 
-    // How much of this is not covered by `room`. A room that is overdrawn in something not asked for is no lack.
-    Load beyond(const Load& room) const {
-        return combined(*this, room, [](auto wanted, auto there) -> decltype(wanted) {
-            return wanted > 0 && wanted > there ? wanted - there : 0;
-        });
+    // A room that is overdrawn in something not asked for is no lack. Without a branch: a pass asks millions of times.
+    template <class Amount> static int lacks(Amount wanted, Amount there) {
+        return int{wanted > 0} & int{wanted > there};
     }
 
-    // As `beyond(room) == Load{}`, but without a branch: a pass asks this millions of times.
+    // How much of this is not covered by `room`.
+    Load beyond(const Load& room) const {
+        return combined(*this, room, [](auto wanted, auto there) { return lacks(wanted, there) * (wanted - there); });
+    }
+
     bool fits(const Load& room) const {
-        const auto lacks = [](auto wanted, auto there) { return int{wanted > 0} & int{wanted > there}; };
         int lacking = 0;
         for (std::size_t slot = 0; slot < max_classes_per_node; ++slot)
             lacking |= lacks(gpus[slot], room.gpus[slot]);

@@ -35,37 +35,34 @@ Reason why_waiting(const Pass& pass, const Options& options) {
                : never_enough(pass, *options.front(), "kept free as headroom");
 }
 
-// Room does not grow while these jobs are served, so one that is like a job that found none does not look.
-using WithoutRoom = std::map<std::tuple<const Demand*, Uid, const Workspace*>, Permitted>;
-
-bool start(Pass& pass, Waiting& job, WithoutRoom& without_room) {
-    const auto [known, is_new] = without_room.try_emplace({job.demand, job.job->user, job.workspace});
-    auto& permitted = known->second;
-    if (is_new) {
-        permitted = permitted_options(pass, job);
-        for (const auto* option : permitted.options) {
-            if (const auto slots = idle_nodes(pass, *option)) {
-                const auto& run = admit(pass, job, *option, *slots, [&](Run& added) { add_admission(pass, added); });
-                stop_if_bound_to(pass, run);
-                without_room.erase(known);
-                return true;
-            }
+bool start_on_idle_nodes(Pass& pass, Waiting& job, const Options& options) {
+    for (const auto* option : options) {
+        if (const auto slots = idle_nodes(pass, *option)) {
+            stop_if_bound_to(pass, admit(pass, job, *option, *slots, [&](Run& added) { add_admission(pass, added); }));
+            return true;
         }
     }
-    pass.explain(*job.job, permitted.options.empty() ? why_refused(pass, *job.job, permitted.refusal.value())
-                                                     : why_waiting(pass, permitted.options));
     return false;
+}
+
+bool start(Pass& pass, Waiting& job, RoomSearch& search) {
+    const auto* permitted = search.unless_started(
+        pass, job, [&](const Options& options) { return start_on_idle_nodes(pass, job, options); });
+    if (permitted)
+        pass.explain(*job.job, permitted->options.empty() ? why_refused(pass, *job.job, permitted->refusal.value())
+                                                          : why_waiting(pass, permitted->options));
+    return !permitted;
 }
 
 } // namespace
 
 void admit_best_effort(Pass& pass, std::vector<Waiting>& waiting) {
-    WithoutRoom without_room;
+    RoomSearch search;
     // One task at a time from each, so that an array does not shut out the jobs behind it.
     for (bool started = true; std::exchange(started, false);) {
         for (auto& job : waiting) {
             if (job.demand->best_effort && !job.resting && has_next(pass, job)) {
-                job.settled = !keep_apart(pass, job) || !start(pass, job, without_room);
+                job.settled = !keep_apart(pass, job) || !start(pass, job, search);
                 started = started || !job.settled;
             }
         }

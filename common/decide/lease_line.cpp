@@ -21,9 +21,7 @@ bool may_yet_be_spared(const Pass& pass, const Slots& slots) {
 
 } // namespace
 
-LeaseLine::LeaseLine(Pass& pass)
-    : pass_(pass),
-      all_nodes_up_(std::all_of(pass.cluster().nodes.begin(), pass.cluster().nodes.end(), std::mem_fn(&Node::up))) {
+LeaseLine::LeaseLine(Pass& pass) : pass_(pass) {
     for (const auto& plan : std::exchange(pass.memory.plans, {}))
         for (const auto& slot : pass.slots(plan.placement))
             pass.calendar.remove(slot.node, Claim::plan, 0);
@@ -36,8 +34,6 @@ LeaseLine::LeaseLine(Pass& pass)
 }
 
 std::optional<Reason> LeaseLine::lacks_nodes(const Waiting& job, const Options& options) const {
-    if (all_nodes_up_)
-        return std::nullopt;
     for (const auto* option : options) {
         const auto [known, is_new] = has_nodes_.try_emplace(option);
         if (is_new)

@@ -19,7 +19,6 @@ private:
     bool others_are_free(const Option& option) const;
 
     Pass& pass_;
-    bool all_nodes_up_;
     // Bookings that could be released as no-shows.
     Bookings idle_;
     // The requests and users for which those were searched, with the counts of plans and reservations at the time.

@@ -24,23 +24,16 @@ public:
 
     void serve(const std::vector<Gang>& gangs) {
         using Place = std::pair<Rank, std::size_t>;
-        std::vector<Place> line;
-        line.reserve(gangs.size());
+        std::priority_queue<Place, std::vector<Place>, std::greater<>> line;
         for (std::size_t index = 0; index < gangs.size(); ++index)
-            line.emplace_back(rank_of(*gangs[index].front()), index);
-        // Few go to the back of the line, so only those need a heap.
-        if (!std::is_sorted(line.begin(), line.end()))
-            std::sort(line.begin(), line.end());
-        std::priority_queue<Place, std::vector<Place>, std::greater<>> again;
-        for (auto next = line.begin(); next != line.end() || !again.empty();) {
-            const bool in_line = again.empty() || (next != line.end() && *next < again.top());
-            const auto [rank, index] = in_line ? *next++ : again.top();
-            if (!in_line)
-                again.pop();
+            line.emplace(rank_of(*gangs[index].front()), index);
+        while (!line.empty()) {
+            const auto [rank, index] = line.top();
+            line.pop();
             auto& first = *gangs[index].front();
             // Its rank may have dropped since it was queued, when its array or its owner had a turn.
             if (has_next(pass_, first) && (rank_of(first) > rank || start_all(gangs[index])))
-                again.emplace(rank_of(first), index);
+                line.emplace(rank_of(first), index);
         }
     }
 
@@ -98,30 +91,30 @@ private:
     }
 
     bool start(Waiting& job, bool may_reclaim) {
-        // Room hardly ever grows during a pass, so a job like one that found none does not look.
-        auto [known, is_new] = without_room_.try_emplace({job.demand, job.job->user, job.workspace, job.resting});
-        if (is_new) {
-            known->second = permitted_options(pass_, job);
-            auto hopeful = known->second.options;
-            std::erase_if(hopeful, [&](const Option* option) { return !gaps_.may_hold(job, *option); });
-            auto opening = opening_now(pass_, job, hopeful, true);
-            if (!opening && !job.resting && job.job->leader == 0 && repackings_++ < planned_jobs) {
-                opening = opening_by_repacking(pass_, job, known->second.options);
-                if (opening)
-                    gaps_.forget();
-            }
-            if (opening && !job.resting && is_permitted(pass_, job, *opening)) {
-                start_lease(pass_, job, *opening);
-                without_room_.erase(known);
-                usage_[job.job->user] += to_number(
-                    price(pricing_of(opening->option->shape.total, pass_.config), opening->span, pass_.zone()));
-                if (job.job->id.task || !job.job->next_tasks.empty())
-                    turns_[job.job->id.number] = {pass_.now, ++latest_turn_};
-                return true;
-            }
+        const auto* permitted =
+            search_.unless_started(pass_, job, [&](const Options& options) { return start_now(job, options); });
+        if (permitted)
+            explain(job, *permitted, may_reclaim);
+        return !permitted;
+    }
+
+    bool start_now(Waiting& job, const Options& options) {
+        auto hopeful = options;
+        std::erase_if(hopeful, [&](const Option* option) { return !gaps_.may_hold(job, *option); });
+        auto opening = opening_now(pass_, job, hopeful, true);
+        if (!opening && !job.resting && job.job->leader == 0 && repackings_++ < planned_jobs) {
+            opening = opening_by_repacking(pass_, job, options);
+            if (opening)
+                gaps_.forget();
         }
-        explain(job, known->second, may_reclaim);
-        return false;
+        if (!opening || job.resting || !is_permitted(pass_, job, *opening))
+            return false;
+        start_lease(pass_, job, *opening);
+        usage_[job.job->user] +=
+            to_number(price(pricing_of(opening->option->shape.total, pass_.config), opening->span, pass_.zone()));
+        if (job.job->id.task || !job.job->next_tasks.empty())
+            turns_[job.job->id.number] = {pass_.now, ++latest_turn_};
+        return true;
     }
 
     void explain(const Waiting& job, const Permitted& permitted, bool may_reclaim) {
@@ -146,7 +139,7 @@ private:
     std::uint64_t latest_turn_ = UINT32_MAX;
     int repackings_ = 0;
     std::map<Uid, double> usage_;
-    std::map<std::tuple<const Demand*, Uid, const Workspace*, bool>, Permitted> without_room_;
+    RoomSearch search_;
 };
 
 } // namespace

@@ -15,6 +15,25 @@ struct Permitted {
 };
 Permitted permitted_options(const Pass& pass, const Waiting& job);
 
+// Room hardly ever grows during a pass, so a job that is like one that found none does not look.
+class RoomSearch {
+public:
+    // Calls `start` with the permitted options. Returns null if that started the job.
+    template <class Start> const Permitted* unless_started(const Pass& pass, const Waiting& job, Start start) {
+        const auto [known, is_new] = fruitless_.try_emplace({job.demand, job.job->user, job.workspace, job.resting});
+        if (!is_new)
+            return &known->second;
+        known->second = permitted_options(pass, job);
+        if (!start(known->second.options))
+            return &known->second;
+        fruitless_.erase(known);
+        return nullptr;
+    }
+
+private:
+    std::map<std::tuple<const Demand*, Uid, const Workspace*, bool>, Permitted> fruitless_;
+};
+
 struct Opening {
     const Option* option;
     Slots slots;

@@ -1,5 +1,7 @@
 #include "common/slurm/watchlist.h"
 
+#include "common/slurm/pace.h"
+
 namespace gpuresv::slurm {
 namespace {
 
@@ -7,29 +9,27 @@ namespace {
 constexpr std::size_t most_users = 16;
 // Fewer jobs are read in a few milliseconds.
 constexpr std::size_t fewest_left_out = 500;
-// How long the rest of the queue goes unread, in multiples of what reading it takes: with no news, and at most.
-constexpr int rest_without_news = 20;
+// How long the rest of the queue goes unread at most, in multiples of what reading it takes.
 constexpr int longest_rest = 40;
 constexpr Watchlist::Clock::duration least_longest_rest = 2s;
-constexpr Watchlist::Clock::duration slowest_counted = 1s;
 
 } // namespace
 
 void Watchlist::add(Uid user, Clock::time_point until) { until_[user] = std::max(until_[user], until); }
 
 std::optional<std::set<Uid>> Watchlist::instead_of_all(const std::vector<Job>& known, Clock::time_point now) const {
-    if (everyone_until_)
+    if (everyone_until_ || until_.size() > most_users)
         return std::nullopt;
     std::set<Uid> users;
     for (const auto& entry : until_)
         users.insert(entry.first);
-    if (now >= (users.empty() ? sent_at_ + took_ * rest_without_news
+    if (now >= (users.empty() ? sent_at_ + took_ * Pace::rest_without_news
                               : confirmed_at_ + std::max(took_ * longest_rest, least_longest_rest)))
         return std::nullopt;
     std::size_t left_out = 0;
     for (const auto& job : known)
         left_out += users.contains(job.user) ? 0 : 1;
-    if (users.size() > most_users || left_out < std::max(fewest_left_out, known.size() / 2))
+    if (left_out < std::max(fewest_left_out, known.size() / 2))
         return std::nullopt;
     return users;
 }
@@ -45,8 +45,7 @@ void Watchlist::note_whole_queue(Clock::time_point asked_at, std::optional<Clock
     if (!took)
         return;
     sent_at_ = asked_at;
-    // A slurmctld that stalls must not put the next read off.
-    took_ = std::min({*took, std::exchange(last_took_, *took), slowest_counted});
+    took_ = std::min({*took, std::exchange(last_took_, *took), Pace::slowest_counted_read});
 }
 
 } // namespace gpuresv::slurm

@@ -9,6 +9,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import journal
+
 # slurmctld saves its jobs every five seconds, so when it is killed it forgets what happened just before.
 UNSAVED_SECONDS = 7
 
@@ -138,7 +140,7 @@ class Evidence:
         def lines(name: str) -> list[str]:
             return (folder / name).read_text(encoding="utf-8").splitlines()
 
-        self.journal: list[Any] = [json.loads(line) for line in lines("journal")]
+        self.journal = journal.read(folder)
         self.endings = [read_attempt(line) for line in lines("jobcomp")]
         self.attempts = [attempt for attempt in self.endings if attempt.nodes]
         self.stories = read_stories(lines("diary"))

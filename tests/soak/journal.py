@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from pathlib import Path
 from typing import Any
 
 Answer = subprocess.CompletedProcess[str]
@@ -17,9 +18,9 @@ def write(what: str, began: float, **details: Any) -> None:
         journal.write(json.dumps({"what": what, "began": began, "ended": time.time(), **details}) + "\n")
 
 
-def read() -> list[Any]:
+def read(folder: Path = Path()) -> list[Any]:
     """But for a line that is still being written."""
-    with open("journal", encoding="utf-8") as journal:
+    with open(folder / "journal", encoding="utf-8") as journal:
         return [json.loads(line) for line in journal if line.endswith("\n")]
 
 
