@@ -19,15 +19,14 @@ void leave_guard(job_desc_msg_t& description, const GatedRecord& job) {
 // Slurm keeps a requeued job waiting for two minutes. After a stop, its next attempt needs only a later second.
 // Otherwise a node may have failed, and for ten seconds Slurm tries to send it a kill that would hit the next attempt.
 time_t rest_after_requeue(const GatedRecord& job) {
-    const int attempt = job.view.restart_cnt;
-    return attempt == 0 || job.state->ended_attempt == attempt - 1 ? 1 : 12;
+    return job.state->ended_attempt == job.view.restart_cnt - 1 ? 1 : 12;
 }
 
 // For a waiting job that is held again and has left its nodes. Returns Slurm's error code for its lists of resources.
 int undo_release(job_desc_msg_t& description, GatedRecord& job) {
+    record_finish_requeue(job.record);
     if (std::exchange(job.state->grant, std::nullopt))
-        description.begin_time = job.view.submit_time + rest_after_requeue(job);
-    record_forget_allocation(job.record);
+        description.begin_time = record_view(job.record).submit_time + rest_after_requeue(job);
     leave_guard(description, job);
     return job.unpin(description);
 }

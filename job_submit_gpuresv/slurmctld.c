@@ -223,9 +223,12 @@ void record_release(job_record_t* record) {
         record->state_reason = WAIT_NO_REASON;
 }
 
-/* Slurm leaves this list if a node goes down during the requeue. Before 23.02.2 (its bug 16121), it then never frees
- * the GPUs of the next attempt. */
-void record_forget_allocation(job_record_t* record) { FREE_NULL_LIST(record->gres_list_alloc); }
+/* Slurm 22.05 omits this if a node goes down meanwhile. It then keeps the list of allocated GPUs, and never frees those
+ * of the next attempt (its bug 16121). */
+void record_finish_requeue(job_record_t* record) {
+    if (!SLURM_SINCE(24, 11) && record->gres_list_alloc)
+        batch_requeue_fini(record);
+}
 
 void record_test_dependencies(job_record_t* record) { test_job_dependency(record, NULL); }
 

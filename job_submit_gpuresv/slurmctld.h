@@ -51,7 +51,7 @@ void record_hold_for_user(struct job_record* record);
 /* Not through an update, which Slurm may refuse for another cause, and so leave the job held for good. */
 void record_release(struct job_record* record);
 /* For a requeued job that has left its nodes. */
-void record_forget_allocation(struct job_record* record);
+void record_finish_requeue(struct job_record* record);
 void record_test_dependencies(struct job_record* record);
 void record_append_output(struct job_record* record);
 /* For the job's script, and for every srun that starts a step in it. */

@@ -90,7 +90,7 @@ is_leased_as_allocated() {
     equal "$(job "$job" NumNodes) $(leases "$job" '.[0].gpus')" '1 4'
     scontrol requeue "$job"
     eventually was_requeued "$job"
-    await_state "$job" RUNNING
+    await_state "$job" RUNNING 75
     equal "$(job "$job" NumNodes) $(leases "$job" '.[-1].gpus')" '1 4'
 }
 
@@ -106,7 +106,9 @@ is_leased_as_allocated() {
     node=$(job "$job" NodeList)
     scontrol requeue "$job"
     in_state "$job" COMPLETING
+    failed=$(now)
     scontrol update nodename="$node" state=down reason=test
     await_state "$job" COMPLETED
+    between "$(started_at "$job")" $((failed + 12)) "$(now)"
     start bob --gres=gpu:medium:4 -t 5
 }
