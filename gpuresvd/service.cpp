@@ -189,7 +189,8 @@ void Service::transact(const std::function<void(Desk&)>& work, Keep keep) {
 
 bool Service::confirm_decision(const Observation& seen) {
     const std::lock_guard lock(mutex_);
-    if (&seen != seen_.get() || changed_since_pass_)
+    // A pass that could not publish is made again until it can.
+    if (&seen != seen_.get() || changed_since_pass_ || problems_.contains("snapshot"))
         return false;
     const Time last_seen = std::exchange(observed_at_, current_time());
     try {
@@ -262,6 +263,7 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
             Keep::changes);
     } catch (const Refusal&) {
         observed_at_ = last_seen;
+        changed_since_pass_ = true;
         memory_.verdicts.clear();
         memory_.app.disown_pass();
         return while_unavailable(*seen_, problems_.contains("clock") ? "the controller's clock has jumped"
