@@ -107,7 +107,9 @@ MHD_Result on_request(void* context, MHD_Connection* connection, const char* /*p
     Response response;
     try {
         if (!exchange.admission) {
+            server.slow_clients.forget(socket_of(connection));
             begin(exchange, connection, method, server);
+            server.slow_clients.wait_for(socket_of(connection));
             return MHD_YES;
         }
         const auto limit = exchange.admission->largest_body;
