@@ -161,6 +161,29 @@ std::string reason_of(const slurm_job_info_t& job) {
     return job.state_desc ? job.state_desc : reason_name(static_cast<job_state_reason>(job.state_reason));
 }
 
+std::vector<int> expand_ranges(std::string_view ranges, std::size_t most) {
+    std::vector<int> numbers;
+    while (!ranges.empty() && numbers.size() < most) {
+        const auto [entry, rest] = cut(ranges, ',');
+        const auto [range, step] = cut(entry, ':');
+        const auto first = parse_number<int>(cut(range, '-').first);
+        const int last = parse_number<int>(cut(range, '-').second).value_or(first.value_or(-1));
+        for (int number = first.value_or(0); number <= last && numbers.size() < most;
+             number += std::max(1, parse_number<int>(step).value_or(1)))
+            numbers.push_back(number);
+        ranges = rest;
+    }
+    return numbers;
+}
+
+std::vector<std::size_t> node_indices(const std::int32_t* pairs) {
+    std::vector<std::size_t> indices;
+    for (; pairs && pairs[0] >= 0; pairs += 2)
+        for (auto index = pairs[0]; index <= pairs[1]; ++index)
+            indices.push_back(static_cast<std::size_t>(index));
+    return indices;
+}
+
 Names expand_hosts(const std::string& expression) {
     Names names;
     const auto list = host_list(expression);

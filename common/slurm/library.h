@@ -64,6 +64,12 @@ JobId id_of(const slurm_job_info_t& job);
 // The Reason column.
 std::string reason_of(const slurm_job_info_t& job);
 
+// "0-3,8" as {0, 1, 2, 3, 8}, but no more than `most` numbers.
+std::vector<int> expand_ranges(std::string_view ranges, std::size_t most = 4096);
+
+// The indices in one of Slurm's lists of first and last node indices.
+std::vector<std::size_t> node_indices(const std::int32_t* pairs);
+
 // Sorted. Empty if the expression is not valid, which Slurm itself reports.
 Names expand_hosts(const std::string& expression);
 // "g[1-3]".

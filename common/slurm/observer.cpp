@@ -1,6 +1,7 @@
 #include "common/slurm/observer.h"
 
 #include "common/slurm/read_cluster.h"
+#include "common/slurm/read_reservations.h"
 
 #include <slurm/slurm_errno.h>
 
@@ -115,16 +116,16 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config) {
     job_reader_.forget_unused_states();
     FreshJobs fresh;
     const auto cpus = allocated_cpus(*nodes_, seen->cluster);
-    const auto use = [&] { return use_of_nodes(cpus, seen->cluster, fresh ? *fresh : earlier->jobs); };
+    const auto stray = [&] { return stray_cpus(cpus, seen->cluster, fresh ? *fresh : earlier->jobs); };
     const bool reshaped =
         change == Change::settings || seen->cluster != earlier->cluster || seen->all_nodes != earlier->all_nodes;
     if (users && !reshaped) {
         fresh = merge(*users, part, *earlier);
         // A node speaks just before its job ends, which may thus fall between the two calls.
-        if (misses_a_job(node_use_, use()))
+        if (misses_a_job(stray_cpus_, stray()))
             fresh = merge(*users, load_jobs_of(*users), *earlier);
     }
-    if (!queue && (reshaped || (users && misses_a_job(node_use_, use())))) {
+    if (!queue && (reshaped || (users && misses_a_job(stray_cpus_, stray())))) {
         fresh.reset();
         stamps_.jobs = 0;
         queue = refresh_jobs();
@@ -135,7 +136,7 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config) {
     if (config.mode != Mode::observe)
         jobs_.reset();
     // One may have started while the queue was being read.
-    if (const auto before = std::exchange(node_use_, use()); misses_a_job(before, node_use_))
+    if (const auto before = std::exchange(stray_cpus_, stray()); misses_a_job(before, stray_cpus_))
         watch_everyone();
 
     if (!reshaped && (!fresh || *fresh == earlier->jobs) && seen->all_but_jobs() == earlier->all_but_jobs())

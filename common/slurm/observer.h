@@ -63,7 +63,7 @@ private:
     Watchlist watchlist_;
     // The owners of jobs that are released and have yet to start.
     std::set<Uid> starting_;
-    std::vector<NodeUse> node_use_;
+    std::vector<int> stray_cpus_;
     std::shared_ptr<const Observation> last_;
     bool saw_part_ = false;
     Clock::time_point stamps_cleared_;

@@ -26,23 +26,17 @@ std::optional<std::vector<Job>> with_jobs_of(const std::set<Uid>& users, std::ve
     return all;
 }
 
-std::vector<NodeUse> use_of_nodes(const std::vector<int>& allocated_cpus, const Cluster& cluster,
-                                  const std::vector<Job>& jobs) {
-    std::vector<NodeUse> use;
-    use.reserve(allocated_cpus.size());
-    for (const int cpus : allocated_cpus)
-        use.push_back({cpus});
+std::vector<int> stray_cpus(std::vector<int> allocated_cpus, const Cluster& cluster, const std::vector<Job>& jobs) {
     for (const auto& job : jobs)
         for (const auto& share : job.allocation)
             if (const auto node = cluster.find(share.node))
-                use.at(*node).cores_of_jobs += share.cores;
-    return use;
+                allocated_cpus.at(*node) -= share.cores * cluster.nodes[*node].cpus_per_core;
+    return allocated_cpus;
 }
 
-bool misses_a_job(const std::vector<NodeUse>& before, const std::vector<NodeUse>& after) {
-    return !std::equal(before.begin(), before.end(), after.begin(), after.end(), [](NodeUse was, NodeUse is) {
-        return was.allocated_cpus == is.allocated_cpus || was.cores_of_jobs != is.cores_of_jobs;
-    });
+bool misses_a_job(const std::vector<int>& stray_before, const std::vector<int>& stray) {
+    return !std::equal(stray_before.begin(), stray_before.end(), stray.begin(), stray.end(),
+                       [](int was, int is) { return is == 0 || is == was; });
 }
 
 } // namespace gpuresv::slurm

@@ -9,15 +9,9 @@ namespace gpuresv::slurm {
 std::optional<std::vector<Job>> with_jobs_of(const std::set<Uid>& users, std::vector<Job> fresh,
                                              const std::vector<Job>& known);
 
-// What a managed node has given out, by Slurm's count and by the jobs that are known.
-struct NodeUse {
-    int allocated_cpus = 0;
-    int cores_of_jobs = 0;
-};
-
-std::vector<NodeUse> use_of_nodes(const std::vector<int>& allocated_cpus, const Cluster& cluster,
-                                  const std::vector<Job>& jobs);
-// Whether Slurm's count has changed on a node on which the known jobs have not.
-bool misses_a_job(const std::vector<NodeUse>& before, const std::vector<NodeUse>& after);
+// By managed node, how many more CPUs Slurm has given out than the jobs hold.
+std::vector<int> stray_cpus(std::vector<int> allocated_cpus, const Cluster& cluster, const std::vector<Job>& jobs);
+// Whether a node has stray CPUs, and not as many as before.
+bool misses_a_job(const std::vector<int>& stray_before, const std::vector<int>& stray);
 
 } // namespace gpuresv::slurm

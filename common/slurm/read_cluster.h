@@ -1,4 +1,4 @@
-// Turns Slurm's nodes, partitions and reservations into gpuresv's.
+// Turns Slurm's nodes and partitions into gpuresv's.
 #pragma once
 
 #include "common/cluster/observation.h"
@@ -10,14 +10,8 @@ namespace gpuresv::slurm {
 void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partition_info_msg_t& partitions,
                   const slurm_conf_t& settings, const Config& config);
 
-void read_reservations(Observation& seen, const reserve_info_msg_t& reservations, const node_info_msg_t& nodes,
-                       Time now);
-
-// "0-3,8" as {0, 1, 2, 3, 8}, but no more than `most` numbers.
-std::vector<int> expand_ranges(std::string_view ranges, std::size_t most = 4096);
-
-// The indices in one of Slurm's lists of first and last node indices.
-std::vector<std::size_t> node_indices(const std::int32_t* pairs);
+// Also those that are set aside for the system.
+int all_cores(const node_info_t& info);
 
 // By managed node.
 std::vector<int> allocated_cpus(const node_info_msg_t& nodes, const Cluster& cluster);

@@ -1,7 +1,6 @@
 #include "common/slurm/read_installation.h"
 
 #include "common/slurm/job_calls.h"
-#include "common/slurm/read_cluster.h"
 
 #include <slurm/slurm_errno.h>
 #include <span>

@@ -2,7 +2,6 @@
 
 #include "common/request/gres.h"
 #include "common/slurm/allocated_cores.h"
-#include "common/slurm/read_cluster.h"
 
 #include <cstring>
 #include <slurm/slurmdb.h>

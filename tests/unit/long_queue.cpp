@@ -76,16 +76,20 @@ PROPERTY(some_users_jobs_are_replaced_and_the_others_stay, 200) {
 
 TEST(only_a_job_that_has_started_or_ended_on_a_node_explains_its_new_count) {
     const auto cluster = small_cluster();
-    const auto use = [&](const std::vector<int>& cpus, const std::vector<Job>& jobs) {
-        return slurm::use_of_nodes(cpus, cluster, jobs);
+    const auto stray = [&](const std::vector<int>& cpus, const std::vector<Job>& jobs) {
+        return slurm::stray_cpus(cpus, cluster, jobs);
     };
     const Job on_first{.allocation = {{.node = cluster.nodes[0].name, .cores = 2}}};
-    const auto before = use({2, 0, 0}, {on_first});
+    const auto before = stray({2, 0, 0}, {on_first});
     EXPECT(!slurm::misses_a_job(before, before));
-    EXPECT(!slurm::misses_a_job(before, use({0, 0, 0}, {})));
-    EXPECT(!slurm::misses_a_job(before, use({4, 0, 0}, {on_first, on_first})));
-    EXPECT(slurm::misses_a_job(before, use({3, 0, 0}, {on_first})));
-    EXPECT(slurm::misses_a_job(before, use({0, 1, 0}, {})));
+    EXPECT(!slurm::misses_a_job(before, stray({0, 0, 0}, {})));
+    EXPECT(!slurm::misses_a_job(before, stray({4, 0, 0}, {on_first, on_first})));
+    EXPECT(slurm::misses_a_job(before, stray({3, 0, 0}, {on_first})));
+    EXPECT(slurm::misses_a_job(before, stray({0, 1, 0}, {})));
+    // Another job has taken the cores at once.
+    EXPECT(slurm::misses_a_job(before, stray({2, 0, 0}, {})));
+    // Slurm counted it before it showed it.
+    EXPECT(!slurm::misses_a_job(stray({2, 0, 0}, {}), before));
 }
 
 TEST(the_whole_queue_is_read_where_that_is_about_as_quick) {
