@@ -3,6 +3,7 @@
 #include "common/base/time.h"
 
 #include <sys/eventfd.h>
+#include <utility>
 
 namespace gpuresv {
 
@@ -16,6 +17,7 @@ void Alarm::ring() { eventfd_write(event_.get(), 1); }
 void Alarm::ring_and_wait() {
     std::unique_lock lock(mutex_);
     const auto wanted = begun_ + 1;
+    awaited_ = true;
     ring();
     changed_.wait_for(lock, 2s, [&] { return ended_ >= wanted; });
 }
@@ -34,7 +36,8 @@ bool Alarm::take_rings() {
 bool Alarm::pass_begins() {
     const std::lock_guard lock(mutex_);
     ++begun_;
-    return take_rings();
+    take_rings();
+    return std::exchange(awaited_, false);
 }
 
 void Alarm::pass_ends() {

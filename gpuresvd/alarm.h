@@ -21,7 +21,7 @@ public:
     // For the loop.
     int descriptor() const { return event_.get(); }
     bool take_rings();
-    // Takes the rings too, and says whether there were any.
+    // Takes the rings too, and says whether a caller waits for this pass.
     bool pass_begins();
     void pass_ends();
 
@@ -29,6 +29,7 @@ private:
     Descriptor event_;
     std::mutex mutex_;
     std::condition_variable changed_;
+    bool awaited_ = false;
     std::uint64_t begun_ = 0;
     std::uint64_t ended_ = 0;
 };

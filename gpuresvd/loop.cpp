@@ -132,10 +132,8 @@ void Loop::wait() {
              static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(sleep).count()));
         if (listening || Clock::now() < pace_.due())
             take_wake_ups();
-        if (alarm_.take_rings()) {
-            observer_.watch_everyone();
+        if (alarm_.take_rings())
             pace_.hear_request();
-        }
         for (const auto user : bell_.listen()) {
             observer_.watch(user, news_lead);
             pace_.hear_node(Clock::now());

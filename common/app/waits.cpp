@@ -13,12 +13,12 @@ Refusal outage(const std::string& cause) { return unavailable("The reservation a
 
 void await_answer(Pass& pass, const Job& job, Time since) {
     if (const auto& problem = pass.memory.app.problem(); !problem.empty())
-        pass.explain(job, app_unavailable(pass, outage(problem)));
+        pass.verdicts.explain(job, app_unavailable(pass, outage(problem)));
     else if (pass.due(since + slow_answer))
-        pass.explain(job, app_unavailable(pass, outage("it is slow to answer")));
+        pass.verdicts.explain(job, app_unavailable(pass, outage("it is slow to answer")));
     else
-        pass.keep_reason(job, {Code::WaitingInQueue, "the reservation app is being asked",
-                               "The reservation app is being asked about this job. That takes a moment."});
+        pass.verdicts.keep_reason(job, {Code::WaitingInQueue, "the reservation app is being asked",
+                                        "The reservation app is being asked about this job. That takes a moment."});
 }
 
 bool knows_bookings_of(Pass& pass, const Waiting& job) {

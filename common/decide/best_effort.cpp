@@ -49,8 +49,9 @@ bool start(Pass& pass, Waiting& job, RoomSearch& search) {
     const auto* permitted = search.unless_started(
         pass, job, [&](const Options& options) { return start_on_idle_nodes(pass, job, options); });
     if (permitted)
-        pass.explain(*job.job, permitted->options.empty() ? why_refused(pass, *job.job, permitted->refusal.value())
-                                                          : why_waiting(pass, permitted->options));
+        pass.verdicts.explain(*job.job, permitted->options.empty()
+                                            ? why_refused(pass, *job.job, permitted->refusal.value())
+                                            : why_waiting(pass, permitted->options));
     return !permitted;
 }
 

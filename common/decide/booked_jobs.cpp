@@ -158,9 +158,9 @@ private:
         if (const auto& poll = pass_.memory.app.poll_wanted;
             is_open() && has_victims && (poll || app::is_out_for(pass_, cause_)))
             app::await_answer(pass_, *job_.job, poll.value_or(pass_.now));
-        pass_.explain(*job_.job, !is_open()       ? waiting_for_booking(pass_, booking_)
-                                 : job_.limited() ? job_.obstacle->reason
-                                                  : waiting_for_reclaim(pass_, free));
+        pass_.verdicts.explain(*job_.job, !is_open()       ? waiting_for_booking(pass_, booking_)
+                                          : job_.limited() ? job_.obstacle->reason
+                                                           : waiting_for_reclaim(pass_, free));
         ++pass_.active_tasks[job_.job->id.number];
         ++job_.handled;
         return Outcome::awaits_nodes;
@@ -218,7 +218,7 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
                 return *outcome;
         }
         if (!open) {
-            pass.explain(*job.job, waiting_for_booking(pass, *booking));
+            pass.verdicts.explain(*job.job, waiting_for_booking(pass, *booking));
             return Outcome::waits;
         }
         // Where a lease can be had, it is no news that the guaranteed GPUs are in use.
@@ -230,9 +230,9 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
         return Outcome::waits;
     if (may_lease)
         return Outcome::needs_lease;
-    pass.explain(*job.job, job.booking_problem ? *job.booking_problem
-                                               : leases_are_off(all(), job.workspace->name, pass.zone(),
-                                                                matches.next_in_reach < never));
+    pass.verdicts.explain(*job.job, job.booking_problem ? *job.booking_problem
+                                                        : leases_are_off(all(), job.workspace->name, pass.zone(),
+                                                                         matches.next_in_reach < never));
     return Outcome::waits;
 }
 

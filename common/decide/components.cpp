@@ -17,7 +17,7 @@ bool keep_apart(Pass& pass, Waiting& job) {
         option.need.keep_only([&](const Slot& slot) { return !contains(taken, pass.cluster().nodes[slot.node].name); });
     std::erase_if(demand.options, [](const Option& option) { return !option.need.any(); });
     if (std::all_of(demand.options.begin(), demand.options.end(), std::mem_fn(&Option::only_in_booking))) {
-        pass.explain(*job.job, shares_its_only_nodes());
+        pass.verdicts.explain(*job.job, shares_its_only_nodes());
         return false;
     }
     job.demand = &pass.narrowed_demands.emplace_back(std::move(demand));

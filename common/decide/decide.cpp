@@ -46,7 +46,7 @@ Decisions decide(const World& world, Books& books, Memory& memory, Time last_see
     if (pass.config.app)
         app::report_endings(pass);
 
-    pass.remember_reasons();
+    pass.verdicts.remember();
     pass.decisions.fences = wanted_fences(pass);
     write_orders(pass);
     return std::move(pass.decisions);

@@ -84,7 +84,7 @@ private:
                 gaps_.forget();
             for (auto* other : gang)
                 if (other->job->leader != 0)
-                    pass_.explain(*other->job, waits_for_components());
+                    pass_.verdicts.explain(*other->job, waits_for_components());
             return false;
         }
         return true;
@@ -119,7 +119,7 @@ private:
 
     void explain(const Waiting& job, const Permitted& permitted, bool may_reclaim) {
         if (job.limited())
-            return pass_.explain(*job.job, job.obstacle->reason);
+            return pass_.verdicts.explain(*job.job, job.obstacle->reason);
         if (permitted.options.empty() && permitted.refusal)
             pass_.due(permitted.refusal->not_before.value_or(never));
         auto reason = permitted.options.empty() ? why_refused(pass_, *job.job, permitted.refusal.value())
@@ -128,8 +128,8 @@ private:
             reason = {problem->code, problem->summary, problem->detail + ' ' + reason.detail, true,
                       reason.estimated_start};
         else if (problem)
-            pass_.note(*job.job, *problem);
-        pass_.explain(*job.job, reason);
+            pass_.verdicts.note(*job.job, *problem);
+        pass_.verdicts.explain(*job.job, reason);
     }
 
     Pass& pass_;

@@ -191,7 +191,7 @@ bool is_permitted(const Pass& pass, const Waiting& job, const Opening& opening) 
 
 void start_lease(Pass& pass, Waiting& job, const Opening& opening) {
     if (job.booking_problem)
-        pass.note(*job.job, *job.booking_problem);
+        pass.verdicts.note(*job.job, *job.booking_problem);
     const auto& run = admit(pass, job, *opening.option, opening.slots,
                             [&](Run& added) { append_lease(pass, added, draft_lease(pass, added, opening.span)); });
     grow_guarantee(pass, run);

@@ -5,9 +5,6 @@
 namespace gpuresv {
 namespace {
 
-// More than Slurm takes between two passes. The others' turn comes then.
-constexpr int most_reasons_written = 4000;
-
 // Or a booking might move onto the cores and memory that somebody is being stopped for.
 void claim_beyond_share(Board& board, const Reservation& booking, const Placement& cleared) {
     auto slots = board.slots(cleared);
@@ -20,14 +17,8 @@ void claim_beyond_share(Board& board, const Reservation& booking, const Placemen
 } // namespace
 
 Pass::Pass(const World& world, Books& ledger, Memory& remembered)
-    : Board(world, ledger, remembered.plans), memory(remembered), clearings(std::exchange(remembered.clearings, {})),
-      verdicts_(world.seen.jobs.size()) {
-    auto earlier = memory.verdicts.begin();
-    for (const auto& job : seen.jobs) {
-        earlier = std::find_if(earlier, memory.verdicts.end(), [&](const auto& next) { return next.first >= job.id; });
-        if (earlier != memory.verdicts.end() && earlier->first == job.id)
-            verdict_of(job).reason = earlier->second;
-    }
+    : Board(world, ledger, remembered.plans), memory(remembered), verdicts(*this),
+      clearings(std::exchange(remembered.clearings, {})) {
     memory.demands.begin_pass(world);
     for (const auto& [id, run] : books.runs())
         runs_[run.job] = id;
@@ -36,7 +27,6 @@ Pass::Pass(const World& world, Books& ledger, Memory& remembered)
         if (const auto* booking = books.find(clearing.booking))
             claim_beyond_share(*this, *booking, clearing.nodes);
     }
-    std::erase_if(memory.noted, [&](const auto& noted) { return !knows_job(noted.first); });
 }
 
 bool Pass::due(Time time) {
@@ -84,68 +74,6 @@ Bookings Pass::near_bookings() {
     std::sort(bookings.begin(), bookings.end(), [](auto* left, auto* right) { return left->id < right->id; });
     return bookings;
 }
-
-void Pass::record(const Job& job, const Reason& reason) {
-    books.append(Event{.time = now,
-                       .user = job.user,
-                       .workspace = config.workspace_of(job.state->request.account),
-                       .job = job.id,
-                       .code = reason.code,
-                       .message = reason.detail});
-    if (job.interactive)
-        decisions.notices.emplace_back(job.record, reason.line());
-}
-
-void Pass::record_once(const Job& job, const Reason& reason, std::string_view topic) {
-    if (memory.noted.emplace(job.id.number, topic).second)
-        record(job, reason);
-}
-
-void Pass::write_reason(const Job& job, const std::string& column) {
-    if (job.reason != column && ++reasons_written_ <= most_reasons_written)
-        order(job, {.kind = Order::Kind::explain, .reason = column});
-}
-
-Pass::Verdict& Pass::verdict_of(const Job& job) {
-    return verdicts_.at(static_cast<std::size_t>(&job - seen.jobs.data()));
-}
-
-void Pass::explain(const Job& job, const Reason& reason) {
-    if (std::exchange(verdict_of(job).renewed, true))
-        return;
-    auto& [shared, column] = reasons_[reason.detail];
-    if (!shared || *shared != reason) {
-        shared = std::make_shared<const Reason>(reason);
-        column = reason.column();
-    }
-    auto& verdict = verdict_of(job).reason;
-    // Each retry of a blocked job would otherwise tell it of the same limit again.
-    if (reason.code == Code::BlockedBySlurm)
-        record_once(job, reason, column);
-    else if (verdict ? verdict->detail != reason.detail : job.state->reason != column)
-        record(job, reason);
-    verdict = shared;
-    write_reason(job, column);
-}
-
-void Pass::keep_reason(const Job& job, const Reason& first) {
-    auto& verdict = verdict_of(job);
-    verdict = {verdict.reason ? verdict.reason : std::make_shared<const Reason>(first), true};
-}
-
-void Pass::explain_as_slurm(const Job& job, const std::string& word) {
-    if (!verdict_of(job).renewed)
-        write_reason(job, word);
-}
-
-void Pass::remember_reasons() {
-    memory.verdicts.clear();
-    for (const auto& job : seen.jobs)
-        if (auto& verdict = verdict_of(job); verdict.renewed)
-            memory.verdicts.emplace_back(job.id, verdict.reason);
-}
-
-void Pass::note(const Job& job, const Reason& reason) { record_once(job, reason, name_of(reason.code)); }
 
 void Pass::announce(const Run& run, Code code, const std::string& message) {
     if (!run.deadline || !lost_stops.contains(run.id))

@@ -3,6 +3,7 @@
 
 #include "common/decide/decide.h"
 #include "common/decide/floor.h"
+#include "common/decide/verdicts.h"
 #include "common/request/matching.h"
 
 #include <list>
@@ -38,22 +39,13 @@ public:
     // Null if there is none.
     const Workspace* workspace(const std::string& name);
 
-    // Says why a job waits. Only the first reason of a pass counts.
-    void explain(const Job& job, const Reason& reason);
-    // For a wait of a moment, which is worth no event: `first` serves only a job that had no reason before.
-    void keep_reason(const Job& job, const Reason& first);
-    // For a job that waits for something of Slurm's own, such as "Dependency".
-    void explain_as_slurm(const Job& job, const std::string& word);
-    // Only those that this pass has given.
-    void remember_reasons();
-    // An event that a job gets once, beside its reason.
-    void note(const Job& job, const Reason& reason);
     // An event of a running job, shown at its terminal too if it has one.
     void announce(const Run& run, Code code, const std::string& message);
     void order(const Job& job, Order order);
 
     Memory& memory;
     Floor floor;
+    Verdicts verdicts;
     // Those of the last pass.
     const std::map<JobId, Clearing> clearings;
     Decisions decisions;
@@ -77,23 +69,7 @@ public:
     std::map<std::pair<const Demand*, Uid>, Matches> matches;
 
 private:
-    struct Verdict {
-        std::shared_ptr<const Reason> reason;
-        // Otherwise it is the last pass's.
-        bool renewed = false;
-    };
-
-    void record(const Job& job, const Reason& reason);
-    void record_once(const Job& job, const Reason& reason, std::string_view topic);
-    void write_reason(const Job& job, const std::string& column);
-    Verdict& verdict_of(const Job& job);
-
     std::map<JobId, RunId> runs_;
-    // In the order of the jobs.
-    std::vector<Verdict> verdicts_;
-    // By detail, each with its column. Most of a long queue shares a few.
-    std::unordered_map<std::string, std::pair<std::shared_ptr<const Reason>, std::string>> reasons_;
-    int reasons_written_ = 0;
     std::map<std::string, Workspace> app_workspaces_;
 };
 

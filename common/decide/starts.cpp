@@ -92,7 +92,7 @@ void await_start(Pass& pass, const Run& run, const Job& job) {
     if (run.phase == Run::Phase::recalled) {
         pass.order(job, {.kind = Order::Kind::gate});
         if (const auto* obstacle = obstacle_of(pass, job))
-            pass.explain(job, obstacle->reason);
+            pass.verdicts.explain(job, obstacle->reason);
     }
 }
 

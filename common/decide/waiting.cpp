@@ -46,25 +46,25 @@ std::optional<Waiting> as_waiting(Pass& pass, const Job& job) {
     const auto& request = job.state->request;
     const auto& resolved = pass.memory.demands.of(request, submitter_of(pass, job), pass.config);
     if (const auto* reason = std::get_if<Reason>(&resolved)) {
-        pass.explain(job, *reason);
+        pass.verdicts.explain(job, *reason);
         return std::nullopt;
     }
     const auto& person = pass.people(job.user);
     const auto workspace = pass.config.workspace_of(request.account);
     if (const auto refusal = check_membership(person, workspace, pass.config)) {
-        pass.explain(job, why_refused(pass, job, *refusal));
+        pass.verdicts.explain(job, why_refused(pass, job, *refusal));
         return std::nullopt;
     }
     Waiting waiting{&job, &std::get<Demand>(resolved), &person, pass.workspace(workspace), obstacle_of(pass, job)};
     if (const auto word = waiting.demand->blocked; !word.empty()) {
-        pass.explain(job, blocked_by_slurm(std::string(word)));
+        pass.verdicts.explain(job, blocked_by_slurm(std::string(word)));
         return std::nullopt;
     }
     if (waiting.demand->best_effort_ignored)
-        pass.note(job, best_effort_is_off());
+        pass.verdicts.note(job, best_effort_is_off());
     waiting.resting = waiting.obstacle && !pass.due(waiting.obstacle->since + waiting.obstacle->backoff);
     if (waiting.resting) {
-        pass.explain(job, waiting.obstacle->reason);
+        pass.verdicts.explain(job, waiting.obstacle->reason);
         if (waiting.limited() || waiting.obstacle->backoff > longest_rest_in_place)
             return std::nullopt;
     }
@@ -82,7 +82,7 @@ void drop_incomplete_gangs(Pass& pass, std::vector<Waiting>& waiting) {
     std::erase_if(waiting, [&](const Waiting& job) {
         if (job.job->leader == 0 || missing[job.job->leader] == 0)
             return false;
-        pass.explain(*job.job, waits_for_components());
+        pass.verdicts.explain(*job.job, waits_for_components());
         return true;
     });
 }
@@ -98,7 +98,7 @@ bool has_next(Pass& pass, Waiting& job) {
         return false;
     if (job.job->task_throttle == 0 || pass.active_tasks[job.job->id.number] < job.job->task_throttle)
         return true;
-    pass.explain_as_slurm(*job.job, "JobArrayTaskLimit");
+    pass.verdicts.explain_as_slurm(*job.job, "JobArrayTaskLimit");
     job.settled = true;
     return false;
 }
@@ -117,7 +117,7 @@ std::vector<Waiting> gather_waiting(Pass& pass) {
         else if (job.completing)
             continue;
         else if (const auto word = slurm_wait(pass, job); !word.empty())
-            pass.explain_as_slurm(job, word);
+            pass.verdicts.explain_as_slurm(job, word);
         else if (auto found = as_waiting(pass, job))
             waiting.push_back(std::move(*found));
     }
