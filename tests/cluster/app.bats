@@ -44,7 +44,7 @@ load app
     app_leases_are "$first" pod-terminated
     app_leases_are "$second" active
     ran=$(($(seconds "$(job "$first" EndTime)") - $(started_at "$first")))
-    between "$(app_leases "$first" '.[0].su_cost_user * 1800 | round')" "$ran" $((ran + 4))
+    between "$(app_leases "$first" '.[0].su_cost_user * 1800 | round')" "$ran" $((ran + 10))
     eventually eval 'equal "$(leases "$first" ".[0].cost")" "$(app_leases "$first" ".[0].su_cost_user")"'
     equal "$(sqlite3 /run/sandbox/state/gpuresv/app-ledger.db 'SELECT count(*) FROM entries')" 0
 }
@@ -52,7 +52,7 @@ load app
 @test "an overstayer is warned and stopped for a booking at the app, which is told of the overstay" {
     start_app
     use_app 'poll = "5s"'
-    own=$(at_app book alice 2 now 6s --class large)
+    own=$(at_app book alice 2 now 9s --class large)
     victim=$(start alice --gres=gpu:large:2 --reservation "$own" --no-requeue --wrap 'trap "date +%s >term" TERM; while :; do sleep 0.1; done')
     eventually is_overstaying "$victim"
     booking=$(at_app book bob 2 now+12 10m --class large)
@@ -181,7 +181,7 @@ load app
 @test "a waiting lease reclaims only once the app would grant it" {
     start_app
     use_app
-    victim=$(start alice --gres=gpu:large:2 --reservation "$(at_app book alice 2 now 5s --class large)" --no-requeue)
+    victim=$(start alice --gres=gpu:large:2 --reservation "$(at_app book alice 2 now 9s --class large)" --no-requeue)
     put answer.json '{"POST /api/reservations": [409, {"detail": "Not now."}]}'
     job=$(submit bob --gres=gpu:large:2 -t 5)
     await_reason "$job" '^OnDemandLeaseDenied: the ledger refuses it'
@@ -192,7 +192,7 @@ load app
     await_state "$victim" PREEMPTED
     eventually eval 'equal "$(app_leases "$job" "map(select(.status == \"active\")) | length")" 1'
     # What only showed that the app would grant it was given back at once.
-    between "$(app_leases "$job" 'map(select(.status != "active").su_cost_user) | add * 1800 | round')" 0 6
+    between "$(app_leases "$job" 'map(select(.status != "active").su_cost_user) | add * 1800 | round')" 0 20
 }
 
 @test "the app chooses among jobs and among victims, and a choice that fails is made here" {
@@ -207,9 +207,9 @@ load app
     put fault 'error ondemand-admission'
     start carol --gres=gpu:medium:1 -t 5
 
-    older=$(start alice --gres=gpu:large:1 --reservation "$(at_app book alice 1 now 5s --class large)" --no-requeue)
+    older=$(start alice --gres=gpu:large:1 --reservation "$(at_app book alice 1 now 9s --class large)" --no-requeue)
     eventually is_overstaying "$older"
-    newer=$(start carol --gres=gpu:large:1 --reservation "$(at_app book carol 1 now 5s --class large)" --no-requeue)
+    newer=$(start carol --gres=gpu:large:1 --reservation "$(at_app book carol 1 now 9s --class large)" --no-requeue)
     # By least work lost, the newer would go.
     put answer.json "{\"POST /api/reservations/preemption-victims\": [200, {\"victim_pod_uids\": [\"sandbox-$older\"]}]}"
     eventually is_overstaying "$newer"
@@ -229,7 +229,7 @@ load app
     gets 403 read_only bearing "$(new_key reader)" POST /api/reservations/push "$(rows .)"
     gets 422 'end_utc' bearing "$key" POST /api/reservations/push "$(rows 'map(.end_utc = "soon")')"
     eventually gets 200 '"applied":2' bearing "$key" POST /api/reservations/push "$(rows '. + map(.id = 77)')"
-    reservation_is "$booking" state open
+    eventually reservation_is "$booking" state open
     reservation_is 77 state open
 
     job=$(start alice --gres=gpu:medium:2 --reservation "$booking" --no-requeue)

@@ -9,7 +9,7 @@ load app
 fill_cluster() {
     start_app
     use_app
-    overstayer=$(start alice --gres=gpu:large:2 --reservation "$(at_app book alice 2 now 5s --class large)" --no-requeue)
+    overstayer=$(start alice --gres=gpu:large:2 --reservation "$(at_app book alice 2 now 9s --class large)" --no-requeue)
     guaranteed=$(start bob --gres=gpu:medium:2 --reservation "$(at_app book bob 2 now 1h)")
     leased=$(start carol --gres=gpu:medium:1 -t 60)
     ending=$(start carol --gres=gpu:medium:1 -t 60)

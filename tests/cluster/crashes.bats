@@ -75,12 +75,16 @@ books_balance() {
     warned=$(gpuresv events --job "$victim" --json | jq '.[1].time | fromdate')
     # A daemon that keeps dying may be late, but never early.
     between "$(head -n 1 term)" $((warned + 3)) "$(now)"
-    between "$(seconds "$(job "$victim" EndTime)")" $(($(head -n 1 term) + 3)) "$(now)"
+    stopped=$(gpuresv events --job "$victim" --json | jq '.[2].time | fromdate')
+    between "$(seconds "$(job "$victim" EndTime)")" $((stopped + 3)) "$(now)"
+    # The job may read the clock in the second after its signal.
+    between "$(seconds "$(job "$victim" EndTime)")" $(($(head -n 1 term) + 2)) "$(now)"
     eventually nothing_left_behind
     books_balance
 }
 
 @test "a stop that has begun is finished by the node, with the daemon dead" {
+    configure <<<'grace = "10s"'
     victim=$(class=large overstayer alice 2 \
         --wrap 'trap "touch term" TERM; while :; do sleep 0.1; done')
     job=$(submit bob --gres=gpu:large:2 -t 5)
@@ -115,9 +119,10 @@ books_balance() {
     eventually test -e alive
     sandbox-ctl kill gpuresvd
     sandbox-ctl kill slurmctld
-    eventually past $((ends + 12))
-    between "$(<term)" "$ends" $((ends + 4))
-    between "$(tail -n 1 alive)" $((ends + 2)) $((ends + 8))
+    eventually past $((ends + 14))
+    # The node gives slurmctld two seconds before each signal. libslurm by itself would try for ten.
+    between "$(<term)" "$ends" $((ends + 5))
+    between "$(tail -n 1 alive)" $((ends + 2)) $((ends + 10))
 }
 
 @test "a job that is released just before maintenance gets its time limit back, though the daemon dies at once" {

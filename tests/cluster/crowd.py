@@ -69,7 +69,7 @@ while going():
         except OSError:
             client.close()
             slow[number] = slow_client(number)
-    time.sleep(1)
+        time.sleep(1 / SLOW_CLIENTS)
 for thread in threads:
     thread.join()
 print(*sorted(statuses))

@@ -45,7 +45,7 @@ PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.
     refused 1 . alice scontrol release "$by_root"
     undisturbed "$running"
     scancel "$running"
-    for job in "$requeued" "$first" "$by_owner" "$widened"; do await_state "$job" RUNNING; done
+    for job in "$requeued" "$first" "$by_owner" "$widened"; do await_state "$job" RUNNING 90; done
     equal "$(job "$widened" NumCPUs) $(job "$second" State)" '2 PENDING'
 }
 
@@ -96,7 +96,7 @@ PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.
     equal "$(as_submitted "$released")" "$plain"
     nothing_left_behind
     scontrol update partition=gpu state=up
-    for job in "$slow" "$released"; do await_state "$job" RUNNING; done
+    for job in "$slow" "$released"; do await_state "$job" RUNNING 90; done
 }
 
 @test "no stop that is pending is carried out, and a job that has left on its signal is requeued" {

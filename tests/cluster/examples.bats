@@ -7,7 +7,7 @@ load helpers
     cp "$BATS_TEST_DIRNAME/../../contrib/examples/train.py" .
     steps=1200
     in_background ./train.py --checkpoint unbroken.json --steps $steps
-    book alice 2 now+2 3s --class large --name run
+    book alice 2 now+5 3s --class large --name run
     job=$(start alice --gres=gpu:large:2 --output=train.out \
         --reservation run --wrap "PATH=/usr/bin ./train.py --checkpoint run.json --steps $steps")
     eventually file_has train.out 'starting at step 0'

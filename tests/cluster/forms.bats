@@ -212,8 +212,8 @@ side_by_side() {
     lacks "$(scontrol show job "$job")" AdminComment
 
     book bob 2 now 1h --class large
-    moved=$(submit alice -p mixed -G2 --begin=now+3)
-    alice scontrol update job "$moved" partition=gpu reqnodelist=h1
+    moved=$(submit alice -p mixed -G2 --begin=now+1hour)
+    alice scontrol update job "$moved" partition=gpu reqnodelist=h1 starttime=now
     await_reason "$moved" '^(OnDemandLeaseDenied|WaitingForNode)'
     alice scontrol update job "$moved" partition=mixed reqnodelist=
     await_state "$moved" RUNNING

@@ -68,8 +68,8 @@ random_walk() {
 
 @test "a CPU job that is changed into a GPU job is gated, and is let go when changed back" {
     start bob --gres=gpu:large:2 -t 5
-    job=$(submit alice -t 5 --begin=now+3)
-    alice scontrol update job "$job" gres=gpu:large:1
+    job=$(submit alice -t 5 --begin=now+1hour)
+    alice scontrol update job "$job" gres=gpu:large:1 starttime=now
     await_reason "$job" '^OnDemandLeaseDenied: no capacity for 1 large GPU'
     alice scontrol update job "$job" gres=gpu:0
     await_state "$job" RUNNING
@@ -112,6 +112,7 @@ random_walk() {
     job=$(submit alice --gres=gpu:large:2 -t 5)
     refused 1 . alice scontrol update job "$job" gres=gpu:large:1 features=nonesuch
     catch_up
+    await_reason "$job" 'no capacity for 2 large GPUs'
     throughout 3 shows "$job" 'no capacity for 2 large GPUs'
 }
 
@@ -175,6 +176,7 @@ random_walk() {
 
 @test "nobody can name a fence or a guard" {
     book alice 2 now 1h
+    eventually eval 'has "$(own_reservations)" fence'
     fence=$(own_reservations | sed -n 's/^ReservationName=\(\S*\).*/\1/p')
     scontrol create reservation reservationname=vip users=alice nodes=h1 starttime=now duration=60
     for name in "$fence" gpuresv_guard_61001 "vip,gpuresv_guard_61001"; do

@@ -122,12 +122,12 @@ book() {
 
 is_past_booking() { in_state "$1" RUNNING || shows "$1" ^NoReservation; }
 
-# [class=CLASS] overstayer USER GPUS [OPTION...]: starts a job in a booking of two seconds, and prints its number.
+# [class=CLASS] overstayer USER GPUS [OPTION...]: starts a job in a booking of a few seconds, and prints its number.
 overstayer() {
-    local booking job
+    local booking job length
     # A job that Slurm will not start can hold the GPUs for a moment, and on a busy host the booking can be over first.
-    for _ in {1..5}; do
-        booking=$(book "$1" "$2" now 2s --class "${class:-medium}") || { sleep 1 && continue; }
+    for length in 2 3 4 6 8; do
+        booking=$(book "$1" "$2" now "${length}s" --class "${class:-medium}") || { sleep 1 && continue; }
         job=$(submit "$1" --gres "gpu:${class:-medium}:$2" --reservation "$booking" "${@:3}") || continue
         eventually is_past_booking "$job" >&2 || return
         in_state "$job" RUNNING >&2 && echo "$job" && return

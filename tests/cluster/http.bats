@@ -222,7 +222,7 @@ metric_is() { equal "$(metric "$1")" "$2"; }
 
 @test "metrics count GPUs, waits, lateness and preemptions, and health follows slurmctld" {
     gets 200 '"healthy":true' http GET /health
-    victim=$(overstayer bob 4)
+    victim=$(start bob --gres=gpu:medium:4 --reservation "$(book bob 4 now 9s)")
     start carol --gres=gpu:medium:4 -t 30
     drain h1
     eventually metric_is 'gpus{class="medium",state="overstaying"}' 4

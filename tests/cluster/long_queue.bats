@@ -20,7 +20,7 @@ setup() {
 @test "others' jobs are started, changed, stopped and charged as ever" {
     before=$(calls JOB_USER_INFO)
     victim=$(class=large overstayer carol 2 -t 30)
-    booking=$(book alice 2 now+8 10m --class large)
+    booking=$(book alice 2 now+14 10m --class large)
     job=$(submit alice --gres=gpu:large:2 --reservation "$booking" -t 5 --hold --wrap true)
     alice scontrol release "$job"
     await_reason "$job" '^WaitingForRe(servation|claim)'

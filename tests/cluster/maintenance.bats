@@ -26,7 +26,7 @@ maintenance() { scontrol create reservation reservationname="$1" users=root flag
 }
 
 @test "a long job is told the window and the --time that would start, and with --time-min runs up to it" {
-    opens=$(($(now) + 85))
+    opens=$(($(now) + 95))
     maintenance works all "$(date -d "@$opens" +%FT%T)" 10
     long=$(submit alice -G1 -t 60)
     await_reason "$long" "^WaitingForMaintenance: --time=00:01:00 would start now; maintenance $(date -ud "@$opens" '+%F %H:%M')"
@@ -34,7 +34,7 @@ maintenance() { scontrol create reservation reservationname="$1" users=root flag
     job=$(start alice -G1 --time-min=1 -t 60 --no-requeue)
     eventually has_limit "$job" 1:00:00
 
-    await_state "$job" PREEMPTED 100
+    await_state "$job" PREEMPTED 110
     between "$(seconds "$(job "$job" EndTime)")" $((opens - 3)) $((opens + 1))
     has_event "$job" TerminationWarning 'for maintenance at'
     has_event "$job" Preempted 'for maintenance at'

@@ -20,7 +20,7 @@ setup() {
 
 @test "nobody is stopped for a job that its partition will not start, and it says why it waits" {
     scontrol create partition=staff nodes=g1,g2,h1 state=down
-    victim=$(start bob --gres=gpu:medium:4 -N2 --reservation "$(book bob 8 now 5s)")
+    victim=$(start bob --gres=gpu:medium:4 -N2 --reservation "$(book bob 8 now 8s)")
     grouped=$(submit alice -p staff "${asks[@]}")
     scontrol update partition=staff allowgroups=students state=up
     eventually is_overstaying "$victim"

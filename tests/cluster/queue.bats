@@ -26,7 +26,7 @@ load helpers
 
     long=$(submit carol --gres=gpu:large:1 -t 15)
     start carol --gres=gpu:large:1 -t 5
-    shows "$long" '^WaitingInQueue: position 2'
+    await_reason "$long" '^WaitingInQueue: position 2'
     refused 1 'no room' carol gpuresv book --class large --gpus 1 --start now+15minutes --duration 5m
     refused 1 'promised to others' alice gpuresv extend --job "$running" --by 10m
     equal "$(why "$first" estimated_start)" "$planned"

@@ -217,7 +217,7 @@ is_explained() {
 }
 
 @test "events can be followed, are written only on a change, and outlive their job" {
-    booking=$(book alice 1 now+6 10m)
+    booking=$(book alice 1 now+12 10m)
     log=followed in_background as-user alice gpuresv events --follow
     job=$(submit alice -G1 -t 5 --wrap true)
     eventually file_has followed WaitingForReservation
@@ -227,6 +227,7 @@ is_explained() {
     equal "$(alice gpuresv events --job "$job" --json | jq -r 'map(.code) | join(" ")')" 'WaitingForReservation RuntimeGuaranteed'
     equal "$(why "$job" code) $(bob gpuresv events --json | jq length)" 'Ended 0'
 
+    eventually past $(($(now) + 2))
     configure <<<'event_retention = "1s"'
     eventually bash -c 'test "$(gpuresv events --json | jq length)" = 0'
 }

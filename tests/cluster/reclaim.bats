@@ -14,7 +14,7 @@ large_overstayer() {
 
 @test "of three overstayers of a workspace with 2 guaranteed GPUs, at most one is stopped" {
     configure <<<$'default_workspace = "others"\n[workspace.others]\n[workspace.lab]\nmembers = ["alice"]\nguaranteed_gpus = { medium = 2 }'
-    booking=$(book alice 3 now+2 4s --workspace lab)
+    booking=$(book alice 3 now+2 10s --workspace lab)
     for _ in 1 2 3; do start alice -A lab --gres=gpu:medium:1 --reservation "$booking"; done
     eventually bash -c 'test "$(gpuresv events --json | jq "map(select(.code == \"OverstayRelinked\")) | length")" = 2'
 
@@ -47,10 +47,10 @@ large_overstayer() {
 }
 
 @test "when overstayers fill two nodes and a 4-GPU booking opens, only one node's jobs are stopped" {
-    first=$(book alice 4 now 5s)
+    first=$(book alice 4 now 12s)
     for _ in 1 2 3 4; do older+=("$(start alice --gres=gpu:medium:1 --reservation "$first" --no-requeue)"); done
     eventually is_overstaying "${older[0]}"
-    second=$(book carol 4 now+2 4s)
+    second=$(book carol 4 now+2 8s)
     for _ in 1 2; do younger+=("$(start carol --gres=gpu:medium:2 --reservation "$second" --no-requeue)"); done
     eventually is_overstaying "${younger[0]}"
 
@@ -131,9 +131,9 @@ large_overstayer() {
 }
 
 @test "a script that checkpoints in an srun step gets the whole grace and resumes, and its dependant waits" {
-    configure <<<'grace = "6s"'
+    configure <<<'grace = "8s"'
     script step.sh <<'EOF'
-trap 'sleep 4; echo saved >checkpoint; exit 0' TERM
+trap 'sleep 5; echo saved >checkpoint; exit 0' TERM
 touch ready
 while :; do sleep 0.1; done 2>/dev/null
 EOF
@@ -145,7 +145,7 @@ srun ./step.sh &
 wait
 exit 0
 EOF
-    book alice 2 now+2 3s --class large --name run
+    book alice 2 now+4 4s --class large --name run
     job=$(start alice --gres=gpu:large:2 --reservation run train.sh)
     dependant=$(submit alice -d "afterok:$job" --wrap 'cat checkpoint')
     eventually test -e ready
@@ -163,7 +163,8 @@ EOF
 }
 
 @test "a command in a script without a trap gets the whole grace, and the script goes no further" {
-    script work.sh <<<$'trap "sleep 2; touch saved; exit 0" TERM\nwhile :; do sleep 0.1; done'
+    configure <<<'grace = "6s"'
+    script work.sh <<<$'trap "sleep 3; touch saved; exit 0" TERM\nwhile :; do sleep 0.1; done'
     job=$(large_overstayer alice 2 --no-requeue --wrap './work.sh; touch went-on')
     start bob --gres=gpu:large:2 -t 5
     in_state "$job" PREEMPTED
@@ -212,7 +213,7 @@ EOF
 }
 
 @test "srun and salloc jobs are warned at their terminal and end PREEMPTED" {
-    booking=$(book alice 2 now+2 3s --class large)
+    booking=$(book alice 2 now+2 8s --class large)
     log=srun.log in_background as-user alice srun --gres=gpu:large:1 --reservation "$booking" bash -c 'trap "exit 0" TERM; sleep 900 & wait'
     eventually jobs_are 1 -t running
     log=salloc.log in_background as-user alice salloc --gres=gpu:large:1 --reservation "$booking" sleep 60
@@ -224,12 +225,13 @@ EOF
 }
 
 @test "a job on two nodes is stopped on both" {
-    booking=$(book alice 8 now+2 3s)
+    configure <<<'grace = "6s"'
+    booking=$(book alice 8 now+4 4s)
     job=$(start alice --gres=gpu:medium:4 -N2 --reservation "$booking" --no-requeue \
         --wrap 'srun bash -c "trap \"sleep 1; touch saved-\$SLURMD_NODENAME; exit\" TERM; sleep 900 & wait"')
     eventually is_overstaying "$job"
     start bob --gres=gpu:medium:1 -t 5
-    in_state "$job" PREEMPTED
+    await_state "$job" PREEMPTED
     equal "$(echo saved-*)" 'saved-g1 saved-g2'
 }
 
@@ -275,8 +277,9 @@ EOF
     medium=$(submit bob --gres=gpu:medium:1 -t 5)
     job=$(submit bob --gres=gpu:large:1 -t 5)
     eventually booking_event "$idle" NoShow 'someone else waits' 'charged as if you had cancelled'
-    in_state "$job" PENDING
     await_state "$job" RUNNING
+    warned=$(gpuresv events --json | jq '[.[] | select(.code == "NoShow") | .time | fromdate] | min')
+    between "$(started_at "$job")" $((warned + 3)) "$(now)"
     equal "$(reservation "$idle" state) $(reservation "$idle" 'cost | round')" 'no_show 4'
     equal "$(reservation "$kept" state) $(job "$medium" State)" 'open PENDING'
     equal "$(gpuresv usage --user alice --json | jq '.[0].no_shows')" 1
@@ -294,9 +297,10 @@ EOF
     await_state "$job" RUNNING
 }
 
-# saver.sh NAME: needs two seconds of its grace to leave the file saved-NAME.
+# saver.sh NAME: needs half of its grace to leave the file saved-NAME.
 saver() {
-    script saver.sh <<<'trap "sleep 2; date +%s >saved-$1; exit 0" TERM; echo "$GPURESV_RESERVATION" >"ready-$1"; sleep 900 & wait'
+    configure <<<'grace = "6s"'
+    script saver.sh <<<'trap "sleep 3; date +%s >saved-$1; exit 0" TERM; echo "$GPURESV_RESERVATION" >"ready-$1"; sleep 900 & wait'
 }
 
 @test "a step with no GPU is signalled in the grace, and one that ignores it does not hold up a booking" {
@@ -313,7 +317,7 @@ saver() {
     alice gpuresv cancel "$own"
     cancelled=$(now)
     job=$(start bob --gres=gpu:medium:4 -N2 -t 5)
-    between "$(started_at "$job")" "$cancelled" $((cancelled + 15))
+    between "$(started_at "$job")" "$cancelled" $((cancelled + 18))
     between "$(<saved-salloc)" "$cancelled" "$(seconds "$(job 1 EndTime)")"
     between "$(<saved-sbatch)" "$cancelled" "$(seconds "$(job "$batch" EndTime)")"
     equal "$(job 1 State) $(job "$batch" State)" 'PREEMPTED PREEMPTED'

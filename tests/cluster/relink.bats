@@ -6,9 +6,10 @@ load helpers
 
 @test "a runtime that reaches past a booking gets a lease for the rest, or starts anyway and says so" {
     booking=$(book alice 1 now 10m --class large)
+    submitted=$(now)
     job=$(start alice --gres=gpu:large:1 -t 30)
     equal "$(leases "$job" '.[0].start')" "$(reservation "$booking" end)"
-    between "$(seconds "$(why "$job" guaranteed_until)")" $(($(started_at "$job") + 1799)) $(($(started_at "$job") + 1800))
+    between "$(seconds "$(why "$job" guaranteed_until)")" $((submitted + 1800)) $(($(started_at "$job") + 1800))
     scancel "$job"
     eventually eval 'equal "$(leases "$job" ".[0].cost")" 0'
 
@@ -35,7 +36,7 @@ load helpers
 @test "a job moves into a booking that opens over its lease, and pays for the lease only around it" {
     job=$(start alice --gres=gpu:medium:4 -t 60)
     guarantee=$(why "$job" guaranteed_until)
-    booking=$(book alice 4 now+3 30m)
+    booking=$(book alice 4 now+8 30m)
     lacks "$(reservation "$booking" 'nodes[0]')" "$(job "$job" NodeList)"
     eventually has_event "$job" ReservationRelinked "from lease [0-9]+ to booking $booking" 'opened over the lease'
     equal "$(reservation "$booking" 'nodes[0]') $(why "$job" guaranteed_until)" "$(job "$job" NodeList) $guarantee"
@@ -55,7 +56,7 @@ load helpers
 
 @test "an overstayer moves into a new booking of its owner, and has paid for its overstay" {
     configure <<<$'notice = "10m"\noverstay_rate = 2\n[class.large]\nrate = 3600'
-    first=$(book alice 2 now+2 2s --class large)
+    first=$(book alice 2 now+4 4s --class large)
     job=$(start alice --gres=gpu:large:2 --reservation "$first")
     eventually past $(($(seconds "$(reservation "$first" end)") + 2))
     second=$(book alice 2 now 1h --class large)
@@ -80,7 +81,7 @@ load helpers
 
 @test "extend --job lifts a warning where the calendar has room, and changes nothing where not" {
     configure <<<$'notice = "40s"\nwarning_lead = "2m"'
-    booking=$(book alice 2 now+2 3s --class large)
+    booking=$(book alice 2 now+2 8s --class large)
     first=$(start alice --gres=gpu:large:1 --reservation "$booking")
     second=$(start alice --gres=gpu:large:1 --reservation "$booking")
     eventually is_overstaying "$second"

@@ -51,7 +51,7 @@ load helpers
 }
 
 @test "a job with --begin gets nothing until then" {
-    begins=$(($(now) + 6))
+    begins=$(($(now) + 12))
     job=$(submit alice -G1 -t 5 --begin="$(date -d "@$begins" +%FT%T)")
     await_reason "$job" '^BeginTime$'
     equal "$(leases "$job" length)" 0
@@ -116,7 +116,8 @@ load helpers
     await_state "$job" RUNNING
     alice scontrol requeue "$job"
     eventually was_requeued "$job" 2
-    await_state "$job" RUNNING 15
+    # Slurm alone would keep it waiting for two minutes.
+    await_state "$job" RUNNING 75
     equal "$(leases "$job" 'map(.state) | join(" ")')" 'ended ended open'
 }
 

@@ -5,7 +5,7 @@
 load helpers
 
 @test "a booked job waits behind a fence, and starts as its booking opens" {
-    booking=$(book alice 2 now+6 10m)
+    booking=$(book alice 2 now+12 10m)
     job=$(submit alice --gres=gpu:medium:2 -t 5 --wrap 'env; cat "$GPURESV_STATUS_FILE"; sleep 900')
     await_reason "$job" "^WaitingForReservation: booking $booking \(2 medium GPUs, .* UTC\)"
     has "$(own_reservations)" "Nodes=$(reservation "$booking" 'nodes[0]') NodeCnt=1 CoreCnt=8 "
@@ -25,7 +25,7 @@ load helpers
 @test "sbatch, srun and salloc get a lease at once" {
     job=$(start bob -G1 -t 5)
     equal "$(leases "$job" '.[0] | [.kind, .state, .gpus, .user] | join(" ")')" 'lease open 1 bob'
-    has_event "$job" RuntimeGuaranteed 'Started with 1 medium GPU' 'guaranteed until'
+    eventually has_event "$job" RuntimeGuaranteed 'Started with 1 medium GPU' 'guaranteed until'
     has "$(bob timeout 20 srun -G1 -t 5 printenv GPURESV_GUARANTEED_UNTIL)" '^20..-..-..T..:..:..Z$'
     has "$(bob timeout 20 salloc -G1 -t 5 srun printenv GPURESV_RESERVATION)" '^[0-9]+$'
     eventually jobs_are 1
@@ -48,10 +48,10 @@ load helpers
 
 @test "an overstayer runs on until a booked job needs its GPUs, and then gets a warning and its whole grace" {
     script train.sh <<'EOF'
-trap 'date +%s.%N >term' TERM
-while :; do date +%s.%N >alive.new && mv alive.new alive; cp "$GPURESV_STATUS_FILE" status.new && mv -f status.new status; sleep 0.1; done
+trap 'echo $EPOCHREALTIME >term' TERM
+while :; do echo $EPOCHREALTIME >>alive; cp "$GPURESV_STATUS_FILE" status.new && mv -f status.new status; sleep 0.1; done
 EOF
-    own=$(book alice 2 now+2 3s --class large)
+    own=$(book alice 2 now+4 4s --class large)
     victim=$(start alice --gres=gpu:large:2 --reservation "$own" --no-requeue train.sh)
     eventually file_has status '"state": "overstaying"'
     throughout 3 undisturbed "$victim"
@@ -68,13 +68,13 @@ EOF
     await_state "$victim" PREEMPTED
     between "$(cut -d . -f 1 term)" $((opens - 3)) $((opens - 2))
     # It was last seen alive within one turn of its loop before the grace was over.
-    awk -v term="$(<term)" -v alive="$(<alive)" 'BEGIN { exit !(alive - term > 2.3) }'
+    awk -v term="$(<term)" -v alive="$(tail -n 1 alive)" 'BEGIN { exit !(alive - term > 2.3) }'
     has_event "$victim" Preempted 'for a booking at' 'after overstaying by [0-9]+s'
     file_has "slurm-$victim.out" 'gpuresv: TerminationWarning: ' 'gpuresv: Preempted: '
 }
 
 @test "a job that exits 0 on SIGTERM does not end as COMPLETED" {
-    own=$(book alice 2 now+2 2s --class large)
+    own=$(book alice 2 now+4 4s --class large)
     victim=$(start alice --gres=gpu:large:2 --reservation "$own" --no-requeue --wrap 'trap "exit 0" TERM; sleep 900 & wait')
     job=$(submit bob --gres=gpu:large:2 -t 1 --reservation "$(book bob 2 asap 10m --class large)")
     await_state "$job" RUNNING
@@ -114,7 +114,7 @@ EOF
 }
 
 @test "a backlog of CPU-only jobs cannot take a booking's cores" {
-    booking=$(book alice 3 now+10 10m)
+    booking=$(book alice 3 now+20 10m)
     node=$(reservation "$booking" 'nodes[0]')
     submit bob --array 1-40 -c 2 -t 60
     # All 48 cores but the booking's 12.
@@ -166,7 +166,7 @@ EOF
 
     await_state "$booked" RUNNING 60
     undisturbed "$running"
-    shows "$queued" ^OnDemandLeaseDenied
+    await_reason "$queued" ^OnDemandLeaseDenied
     equal "$(leases "$running" 'map(.state) | join(" ")')" open
     scancel "$running"
     await_state "$queued" RUNNING

@@ -7,7 +7,7 @@ load helpers
 spent() { gpuresv balance --user "$1" --workspace "$2" --json | jq -r '.[0] | "\(.member.spent) \(.pool.spent)"'; }
 
 @test "a cancelled booking costs by how soon it was due, and a penalty can be waived" {
-    configure <<<$'undo_window = "0s"\n[workspace.default]\nmanagers = ["carol"]'
+    configure <<<$'undo_window = "0s"\n[workspace.default]\nmanagers = ["carol"]\nbudget_period = "never"'
     cost_of_cancelling() { alice gpuresv cancel "$(book alice 1 "$1" "$2")" --json | jq '.cost * 100 | round'; }
     equal "$(cost_of_cancelling now+25hours 4h) $(cost_of_cancelling now+2hours 4h) $(cost_of_cancelling now 24h)" '0 200 1600'
 
@@ -42,9 +42,9 @@ spent() { gpuresv balance --user "$1" --workspace "$2" --json | jq -r '.[0] | "\
 }
 
 @test "a lease over budget starts by itself when the period renews" {
-    # The daemon alone has its clock set, to twelve seconds before next Monday.
+    # The daemon alone has its clock set, to 25 seconds before next Monday.
     configure <<<$'[workspace.default]\nmember_budget = 10'
-    ahead=$(($(seconds "$(alice gpuresv balance --json | jq -r '.[0].renews')") - $(now) - 12))
+    ahead=$(($(seconds "$(alice gpuresv balance --json | jq -r '.[0].renews')") - $(now) - 25))
     sandbox-ctl stop gpuresvd
     FAKETIME_DONT_FAKE_MONOTONIC=1 in_background as-user slurm faketime -m -f "+$ahead" gpuresvd
     eventually gpuresv status
@@ -191,7 +191,7 @@ EOF
 }
 
 @test "usage sets booked against used, also as CSV" {
-    booking=$(book alice 2 now+2 4s)
+    booking=$(book alice 2 now+5 4s)
     job=$(start alice --gres=gpu:medium:1 --reservation "$booking")
     eventually past $(($(seconds "$(reservation "$booking" end)") + 2))
     scancel "$job"
