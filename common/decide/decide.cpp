@@ -16,7 +16,7 @@ const Reason* Memory::verdict(const JobId& job) const {
 
 Decisions decide(const World& world, Books& books, Memory& memory, Time last_seen) {
     Pass pass(world, books, memory);
-    track_starts(pass);
+    track_starts(pass, last_seen);
     track_runs(pass, last_seen);
     if (pass.config.app) {
         app::take_answers(pass);

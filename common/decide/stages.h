@@ -7,7 +7,7 @@
 namespace gpuresv {
 
 // starts.cpp: follows released jobs until they run, or are held again.
-void track_starts(Pass& pass);
+void track_starts(Pass& pass, Time last_seen);
 
 // runs.cpp: follows running jobs to their end, and ends the reservations that are over.
 void track_runs(Pass& pass, Time last_seen);

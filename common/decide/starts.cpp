@@ -39,11 +39,12 @@ void shift_lease(Pass& pass, Run& run, Link& link, Duration delay) {
     pass.books.edit(link.reservation).span = span;
 }
 
-void begin(Pass& pass, const Run& starting, const Job& job) {
+void begin(Pass& pass, const Run& starting, const Job& job, Time last_seen) {
     pass.change(starting, [&](Run& run) {
-        // Slurm keeps no start time of an attempt that it has already requeued.
+        // Slurm keeps no start time of an attempt that it has already requeued. It still waited when it was last seen,
+        // which was a moment before the clock was read.
         const bool shown = job.attempt == run.attempt;
-        const auto delay = std::max(0s, (shown ? job.started.value_or(run.since) : run.since) - run.since);
+        const auto delay = std::max(0s, (shown ? job.started.value_or(run.since) : last_seen - 1s) - run.since);
         run.phase = Run::Phase::running;
         run.since += delay;
         run.limit_end = after(run.limit_end, delay);
@@ -96,10 +97,10 @@ void await_start(Pass& pass, const Run& run, const Job& job) {
     }
 }
 
-void track_start(Pass& pass, const Run& run, const Job* job) {
+void track_start(Pass& pass, const Run& run, const Job* job, Time last_seen) {
     const bool granted = job && job->state && job->state->grant && job->state->grant->run == run.id;
     if (granted && (job->attempt != run.attempt || job->started))
-        return begin(pass, run, *job);
+        return begin(pass, run, *job, last_seen);
     if (granted && job->phase == Job::Phase::pending)
         return await_start(pass, run, *job);
     const auto* record = job ? job : pass.job({run.job.number, {}});
@@ -111,13 +112,13 @@ void track_start(Pass& pass, const Run& run, const Job* job) {
 
 } // namespace
 
-void track_starts(Pass& pass) {
+void track_starts(Pass& pass, Time last_seen) {
     forget_old_obstacles(pass);
     std::vector<RunId> starting;
     for (const auto* run : pass.all_runs()) {
         if (!run->running()) {
             starting.push_back(run->id);
-            track_start(pass, *run, pass.job(run->job));
+            track_start(pass, *run, pass.job(run->job), last_seen);
         }
     }
     // Only now, because a component's guarantee depends on the others'.

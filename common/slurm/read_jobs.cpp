@@ -117,8 +117,9 @@ Job job_of(const slurm_job_info_t& info) {
             .slurm_reservation = text_of(info.resv_name),
             .may_want_gpus = may_want_gpus(info)};
     job.limits = job.account + ' ' + text_of(info.qos) + ' ' + text_of(info.licenses);
-    // A job that is cancelled while it waits has a start time too, but no nodes.
-    if (job.phase != Job::Phase::pending && !node_indices(info.node_inx).empty())
+    // A job that is cancelled while it waits has a start time too, but no nodes. Of one that has ended, a restart
+    // keeps only their names, and while it is cleared away Slurm names only those that it is still on.
+    if (job.phase != Job::Phase::pending && (job.completing || !text_of(info.nodes).empty()))
         job.started = from_unix(info.start_time);
     for (const int task : expand_ranges(cut(text_of(info.array_task_str), '%').first, tasks_per_pass))
         job.next_tasks.push_back(static_cast<std::uint32_t>(task));

@@ -27,6 +27,15 @@ live_normally() {
     sandbox-ctl start gpuresvd
 }
 
+# release_and_die JOB: the daemon, which is stopped, gives one order in each life, and has no life after the release.
+release_and_die() {
+    cp "$built/die_after_call.so" die.so
+    for _ in {1..10}; do
+        as-user slurm env LD_PRELOAD="$PWD/die.so" timeout 20 gpuresvd || true
+        [[ $(job "$1" admin_comment) != *'"grant"'* ]] || break
+    done
+}
+
 # Every reservation's cost is the sum of its entries, and none was charged twice.
 books_balance() {
     local id
@@ -129,17 +138,25 @@ books_balance() {
     scontrol update partition=gpu defaulttime=90
     scontrol create reservation reservationname=works users=root flags=maint nodes=all starttime=now+30minutes duration=10
     sandbox-ctl stop gpuresvd
-    cp "$built/die_after_call.so" die.so
     job=$(submit alice -G1 --time-min=5)
-    # The daemon gives one order in each life, and has no life after the release.
-    for _ in {1..10}; do
-        as-user slurm env LD_PRELOAD="$PWD/die.so" timeout 20 gpuresvd || true
-        [[ $(job "$job" admin_comment) != *'"grant"'* ]] || break
-    done
+    release_and_die "$job"
     await_state "$job" RUNNING
     eventually 10 has_limit "$job" 1:30:00
     # Its first update would have held the job.
     lacks "$(job "$job" PriorityLong)" '^0$'
+}
+
+@test "a job that ran unseen is charged, though slurmctld has been restarted since" {
+    sandbox-ctl stop gpuresvd
+    job=$(submit alice -G1 -t 5 --wrap 'sleep 2')
+    release_and_die "$job"
+    await_state "$job" COMPLETED
+    sandbox-ctl stop slurmctld
+    sandbox-ctl start slurmctld
+    sandbox-ctl start gpuresvd
+    catch_up
+    ran=$(($(seconds "$(job "$job" EndTime)") - $(started_at "$job")))
+    eventually eval 'equal "$(leases "$job" "map(.state, (.cost * 3600 | round)) | join(\" \")")" "ended $ran"'
 }
 
 @test "a job that Slurm holds after a failed launch says so, and pays nothing for the wait" {

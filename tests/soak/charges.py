@@ -14,8 +14,8 @@ Timeline = Counter[int]
 LONGEST_PASS_INTERVAL = 21
 # In slurm.conf, and a second for Slurm to hear of it.
 KILL_WAIT = 3 + 1
-# From a release, while the daemon is there to take it back.
-LONGEST_START = 3
+# Between two looks at a job that has been released.
+LONGEST_POLL = 3
 
 
 def add(timeline: Timeline, start: int, end: int, gpus: int) -> None:
@@ -68,18 +68,21 @@ def later_endings(evidence: Evidence, attempt: Attempt) -> list[Attempt]:
 
 
 def cleared_at(evidence: Evidence, attempt: Attempt) -> int:
-    """A requeued attempt holds its GPUs until it is cleared away. Slurm mostly logs that as the next one's submission."""
+    """A requeued attempt holds its GPUs until it is cleared away. Slurm mostly logs that as the next one's submission.
+
+    Until then the daemon has only its own clock to go by, which may tick between its look at the job and its decision.
+    """
     later = later_endings(evidence, attempt)
     if later and later[0].submitted == attempt.submitted:
         return max(attempt.end, min(later[0].start, attempt.end + KILL_WAIT))
-    return max([attempt.end, *(other.submitted for other in later[:1])])
+    return max([attempt.end, *(other.submitted + 1 for other in later[:1])])
 
 
 def released_at(evidence: Evidence, attempt: Attempt) -> int:
-    """Slurm keeps no start of a requeued attempt, so one that the daemon missed is charged from its release."""
+    """Slurm keeps no start of a requeued attempt, so one that the daemon missed is charged from when it last saw it wait."""
     missed = [int(fault["began"]) - 1 for fault in evidence.faults("kill gpuresvd", "stop gpuresvd", "freeze gpuresvd")
               if fault["began"] <= attempt.start + 1 and attempt.end <= fault["ended"] + 1]
-    return min(missed[0], attempt.start) - LONGEST_START if missed and later_endings(evidence, attempt) else attempt.start
+    return min(missed[0], attempt.start) - LONGEST_POLL if missed and later_endings(evidence, attempt) else attempt.start
 
 
 def surely_seen_until(evidence: Evidence, attempt: Attempt) -> int:

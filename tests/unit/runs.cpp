@@ -38,6 +38,16 @@ TEST(a_lease_keeps_its_length_however_little_its_job_is_late) {
     }
 }
 
+TEST(an_attempt_that_began_and_was_requeued_unseen_pays_nothing_for_the_wait_that_was_seen) {
+    Site site;
+    auto& job = site.submit(alice, {.gres = any_gpu, .time_limit = 2h});
+    site.deliver_grants(site.pass_at(monday));
+    job.attempt = 1;
+    job.submitted = monday + 10s + 30min;
+    site.pass_at(monday + 1h, monday + 11s);
+    EXPECT_EQ(site.spent(alice), 0.5);
+}
+
 TEST(a_requeued_attempt_is_charged_whatever_slurm_shows_of_it) {
     // Its time of submission, whether it is still being cleared away, and the cost.
     const std::vector<std::tuple<Duration, bool, double>> rows{{75min, false, 1.25}, {0s, true, 1.5}, {0s, false, 1}};
