@@ -48,9 +48,9 @@ books_balance() {
 @test "through fence changes and guarded starts no job dies, and nothing is left behind" {
     drain g2
     booking=$(book alice 2 now+6 10m)
-    booked=$(submit alice --gres=gpu:medium:2 -c 8 -t 5)
     submit carol --array 1-20 -c 2 -t 60 -w g1
     die_at_every_step
+    booked=$(submit alice --gres=gpu:medium:2 -c 8 -t 5)
     scancel -u carol
     leased=$(start bob --gres=gpu:medium:2 -t 5)
     await_state "$booked" RUNNING
