@@ -96,7 +96,11 @@ class Page:
             element = self.find(selector)
             if not element.is_enabled():
                 return False
-            self.driver.execute_script("missed = true; arguments[0].addEventListener('click', () => missed = false)", element)
+            # On the window, because a click on the element's replacement lands too.
+            self.driver.execute_script("""
+                missed = true;
+                addEventListener("click", ({target}) => missed = !target.closest(arguments[0]), {capture: true, once: true});
+                """, selector)
             element.click()
             return self.driver.execute_script("return !window.missed")
 
