@@ -128,8 +128,9 @@ void track_running(Pass& pass, const Run& run, const Job* job, Time last_seen) {
 }
 
 // A GPU job that gpuresv did not start: it ran before the installation, or the ledger was restored from a backup.
-// If the ledger has seen it end, only a slurmctld that was killed takes it for running, and it owes nothing more.
-void take_over(Pass& pass, const Job& job, bool seen_to_end) {
+// If the ledger has closed its run, a slurmctld that was killed has forgotten something: the job's end, and then it
+// owes nothing more, or that it was held again, and then it has started since and owes its lease.
+void take_over(Pass& pass, const Job& job, bool was_closed, Time last_seen) {
     const auto& person = pass.people(job.user);
     Run run{.job = job.id,
             .attempt = job.attempt,
@@ -143,10 +144,14 @@ void take_over(Pass& pass, const Job& job, bool seen_to_end) {
             .guarantee = pass.now};
     const auto until = job.grant()->guarantee;
     take_options(run, job.state->request, !until);
-    if (seen_to_end)
+    const bool owes_lease = was_closed && run.since > last_seen && until > pass.now && !pass.config.app &&
+                            !pass.books.find(job.grant()->reservation);
+    if (was_closed && !owes_lease)
         run.overstay_billed = run.limit_end;
     pass.change(pass.add(std::move(run)), [&](Run& added) {
-        if (until)
+        if (owes_lease)
+            append_lease(pass, added, draft_lease(pass, added, {added.since, *until}));
+        else if (until)
             add_free_lease(pass, added, *until);
         else
             add_admission(pass, added);
@@ -173,7 +178,7 @@ void track_runs(Pass& pass, Time last_seen) {
     for (const auto& job : pass.seen.jobs)
         if (job.phase == Job::Phase::running && job.grant() && total_of(gpus_of(job.allocation)) > 0 &&
             !pass.run_of(job.id))
-            take_over(pass, job, job.grant()->run != RunId::none && job.grant()->run <= latest);
+            take_over(pass, job, job.grant()->run != RunId::none && job.grant()->run <= latest, last_seen);
     end_expired_bookings(pass);
 }
 

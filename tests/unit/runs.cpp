@@ -48,6 +48,22 @@ TEST(an_attempt_that_began_and_was_requeued_unseen_pays_nothing_for_the_wait_tha
     EXPECT_EQ(site.spent(alice), 0.5);
 }
 
+TEST(a_job_that_slurm_starts_on_a_release_that_was_taken_back_pays_its_lease) {
+    Site site;
+    auto& job = site.submit(alice, {.gres = any_gpu, .time_limit = 2h});
+    const auto held = job;
+    site.start(job);
+    auto started = std::exchange(job, held);
+    job.state = std::make_shared<const JobState>(JobState{.request = held.state->request, .hold = Hold::owner});
+    site.pass_at(monday + 1min);
+    EXPECT(site.books.runs().empty());
+
+    started.started = monday + 30min;
+    job = started;
+    site.pass_at(monday + 1h, monday + 1min);
+    EXPECT_EQ(site.spent(alice), 1.5);
+}
+
 TEST(a_requeued_attempt_is_charged_whatever_slurm_shows_of_it) {
     // Its time of submission, whether it is still being cleared away, and the cost.
     const std::vector<std::tuple<Duration, bool, double>> rows{{75min, false, 1.25}, {0s, true, 1.5}, {0s, false, 1}};
