@@ -16,6 +16,8 @@ LONGEST_PASS_INTERVAL = 21
 KILL_WAIT = 3 + 1
 # Between two looks at a job that has been released.
 LONGEST_POLL = 3
+# The faults during which the daemon sees nothing of a job that starts.
+BLINDING = ("kill gpuresvd", "stop gpuresvd", "freeze gpuresvd", "kill munged")
 
 
 def add(timeline: Timeline, start: int, end: int, gpus: int) -> None:
@@ -75,23 +77,37 @@ def cleared_at(evidence: Evidence, attempt: Attempt) -> int:
     later = later_endings(evidence, attempt)
     if later and later[0].submitted == attempt.submitted:
         return max(attempt.end, min(later[0].start, attempt.end + KILL_WAIT))
+    if not later and attempt.state == "PENDING":
+        # It was cancelled meanwhile, and a fault can hold the clearing up.
+        return max([attempt.end, *(int(fault["ended"]) for fault in evidence.faults_during(attempt.end, attempt.end + 1))]) + KILL_WAIT
     return max([attempt.end, *(other.submitted + 1 for other in later[:1])])
+
+
+def moved_at(evidence: Evidence, attempt: Attempt) -> int:
+    """By the same tick, a job can be moved into a booking just after its end. Its lease is charged up to the move."""
+    moved = any(job == attempt.job and when == attempt.end + 1 for job, when, _ in evidence.relinks)
+    return attempt.end + moved
 
 
 def released_at(evidence: Evidence, attempt: Attempt) -> int:
     """Slurm keeps no start of a requeued attempt, so one that the daemon missed is charged from when it last saw it wait."""
-    missed = [int(fault["began"]) - 1 for fault in evidence.faults("kill gpuresvd", "stop gpuresvd", "freeze gpuresvd")
-              if fault["began"] <= attempt.start + 1 and attempt.end <= fault["ended"] + 1]
-    return min(missed[0], attempt.start) - LONGEST_POLL if missed and later_endings(evidence, attempt) else attempt.start
+    blind = [int(fault["began"]) - 1 for fault in evidence.faults_during(attempt.end - 1, attempt.start + 1, *BLINDING)]
+    missed = (blind or attempt.end <= attempt.start + 1) and later_endings(evidence, attempt)
+    return min([attempt.start, *blind]) - LONGEST_POLL if missed else attempt.start
 
 
 def surely_seen_until(evidence: Evidence, attempt: Attempt) -> int:
     """Slurm does not always show when it requeued a job. That is then charged for as long as the daemon saw it run."""
+    if evidence.forgetting(attempt.start):
+        return attempt.start
     later = later_endings(evidence, attempt)
-    if not later or later[0].submitted > attempt.submitted:
+    # Slurm 22.05 leaves the requeue unfinished then.
+    lost_node = attempt.state != "NODE_FAIL" and any(
+        fault["node"] in attempt.nodes
+        for fault in evidence.faults_during(attempt.end, attempt.end + KILL_WAIT, "crash node", "down node"))
+    if not later or (later[0].submitted > attempt.submitted and not lost_node):
         return attempt.end
-    blind = any(fault["began"] - 2 <= attempt.end <= fault["ended"] + 2 for fault in evidence.deeds("fault"))
-    return attempt.start if blind else attempt.end - LONGEST_PASS_INTERVAL
+    return attempt.start if evidence.faults_during(attempt.end - 2, attempt.end + 2) else attempt.end - LONGEST_PASS_INTERVAL
 
 
 def spans_run(evidence: Evidence) -> Iterator[tuple[Attempt, int, int]]:
@@ -101,17 +117,19 @@ def spans_run(evidence: Evidence) -> Iterator[tuple[Attempt, int, int]]:
         logged[attempt.name, attempt.record, attempt.start].append(attempt)
     for first, *again in logged.values():
         least = min(free_from(evidence, first), surely_seen_until(evidence, first))
-        yield first, least, cleared_at(evidence, [first, *again][-1])
+        last = [first, *again][-1]
+        yield first, least, max(cleared_at(evidence, last), moved_at(evidence, last))
 
 
 def spans_forgotten(evidence: Evidence) -> Iterator[tuple[set[str], int, int, int]]:
     """Attempts that ran, but whose start Slurm forgot: who may be charged, from when, until when and for what."""
     for story in evidence.stories:
         if (kill := evidence.forgetting_launch(story)) and not evidence.attempts_of(story):
-            deed = next(deed for deed in evidence.deeds("sbatch", "srun") if deed["name"] == story.name)
-            jobs = {f"job {one.job}" for one in evidence.reservations.values()
-                    if one.job.split("_")[0] in (deed["out"], story.record)}
-            yield ({deed["user"], *jobs}, int(kill["began"]) - UNSAVED_SECONDS,
+            # An srun that never returned is not in the journal.
+            numbers = {story.record, *(deed["out"] for deed in evidence.deeds("sbatch") if deed["name"] == story.name)}
+            users = {deed["user"] for deed in evidence.deeds("sbatch", "srun") if deed["name"] == story.name}
+            own = [one for one in evidence.reservations.values() if one.job.split("_")[0] in numbers]
+            yield ((users or {one.user for one in own}) | {f"job {one.job}" for one in own}, int(kill["began"]) - UNSAVED_SECONDS,
                    max(story.last_word, int(kill["ended"])) + UNSAVED_SECONDS, int(story.name.split(":")[2]))
 
 

@@ -8,18 +8,31 @@ import json
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Iterator
+from typing import Any, Iterator
 
 import charges
 from charges import Finding
 from evidence import Attempt, Evidence, Reservation, Story, seconds
 
 
-def guarantee_of(evidence: Evidence, story: Story, attempt: Attempt) -> int:
-    """The latest time that the job, or its owner who extended it, was ever told."""
+def guarantee_of(evidence: Evidence, story: Story, attempt: Attempt, moment: int) -> int:
+    """The latest time that the job, or its owner who extended it, had been told by then."""
+    def node_knew(deed: Any) -> bool:
+        """Under --gpuresv-no-overstay the node stops the job by what it last read from slurmctld."""
+        return attempt.kind != "no-overstay" or (deed["ended"] < moment and not evidence.faults_during(
+            deed["began"], moment, "kill slurmctld", "stop slurmctld", "kill munged", "kill gpuresvd"))
+
     extended = [seconds(json.loads(deed["out"])["end"]) for deed in evidence.deeds("extend_job")
-                if deed["ok"] and deed["job"] == attempt.job and story.began <= deed["began"] <= attempt.end]
-    return max([0, *extended, *(until for _, until, _ in story.promises)])
+                if deed["ok"] and deed["job"] == attempt.job and story.began <= deed["began"] <= attempt.end and node_knew(deed)]
+    return max([0, *extended, *(until for when, until, _ in story.promises if when <= moment or attempt.kind != "no-overstay")])
+
+
+def is_mixed_up(evidence: Evidence, story: Story, attempt: Attempt) -> bool:
+    """Whether a killed slurmctld has taken another job with the same number, or the next attempt, for this one."""
+    others = [other for other in evidence.stories if other.record == story.record and other is not story]
+    return any((other.name != story.name and evidence.forgetting_launch(other) and other.last_word >= attempt.start)
+               or (other.began >= attempt.end and evidence.forgetting(attempt.end) and evidence.forgetting_launch(other))
+               for other in others)
 
 
 def is_excused(evidence: Evidence, attempt: Attempt, moment: int) -> bool:
@@ -31,8 +44,8 @@ def is_excused(evidence: Evidence, attempt: Attempt, moment: int) -> bool:
 
     def carried_it(booking: Reservation) -> bool:
         """The job was in it, or was to go on in it from the time at which it was stopped."""
-        return any(booking.id == present or (booking.start <= moment and booking.end == until)
-                   for _, until, present in promises)
+        return (any(booking.id == present or (booking.start <= moment and booking.end == until) for _, until, present in promises)
+                or any((job, moved_to) == (attempt.job, booking.id) and attempt.start <= when for job, when, moved_to in evidence.relinks))
 
     cancels = [deed for deed in evidence.deeds("cancel")
                if deed["user"] == attempt.user and carried_it(evidence.reservations[deed["id"]])]
@@ -56,8 +69,8 @@ def check_guarantees(evidence: Evidence) -> Iterator[Finding]:
             continue
         stopped = min(story.signalled or attempt.end, attempt.end)
         # Nothing may ever stop a job that has no GPU.
-        guarantee = guarantee_of(evidence, story, attempt) if attempt.gpus > 0 else attempt.end + 1
-        if is_excused(evidence, attempt, stopped):
+        guarantee = guarantee_of(evidence, story, attempt, stopped) if attempt.gpus > 0 else attempt.end + 1
+        if is_excused(evidence, attempt, stopped) or is_mixed_up(evidence, story, attempt):
             continue
         if stopped < guarantee:
             yield "broken guarantee", f"{attempt} was stopped at {stopped}, though guaranteed until {guarantee}"

@@ -88,6 +88,10 @@ class Reservation:
         return f"{self.kind} {self.id} ({self.user}, {self.job or self.name}, {self.gpus} GPUs, {self.start} to {self.held_until})"
 
 
+def job_name(number: int, task: int | None) -> str:
+    return str(number) if task is None else f"{number}_{task}"
+
+
 def node_names(ranges: str) -> set[str]:
     return {letter + number for letter, numbers in re.findall(r"([gh])\[?([\d,-]+)", ranges)
             for number in re.findall(r"\d", numbers)}
@@ -161,8 +165,13 @@ class Evidence:
             for kind, user, start, end, gpus in ledger.execute("SELECT kind, user, start, end, gpus FROM uses")]
         self.runs: list[str] = [body for body, in ledger.execute("SELECT body FROM runs")]
         self.stops: list[tuple[str, int]] = [
-            (f"{job}_{task}" if task is not None else str(job), when) for job, task, when in ledger.execute(
+            (job_name(job, task), when) for job, task, when in ledger.execute(
                 "SELECT job, task, time FROM events WHERE job AND code IN ('Preempted', 'ReservationCancelled')")]
+        # When a job was moved, and into which booking.
+        self.relinks: list[tuple[str, int, int]] = [
+            (job_name(job, task), when, int(booking)) for job, task, when, message in ledger.execute(
+                "SELECT job, task, time, message FROM events WHERE code LIKE '%Relinked'")
+            for booking in re.findall(r"to booking (\d+)", message)]
 
     def deeds(self, *what: str) -> list[Any]:
         return [deed for deed in self.journal if deed["what"] in what]
@@ -170,10 +179,14 @@ class Evidence:
     def faults(self, *kinds: str) -> list[Any]:
         return [fault for fault in self.deeds("fault") if fault["kind"] in kinds]
 
+    def faults_during(self, start: float, end: float, *kinds: str) -> list[Any]:
+        """Of those kinds, or of any."""
+        return [fault for fault in (self.faults(*kinds) if kinds else self.deeds("fault"))
+                if fault["began"] <= end and start <= fault["ended"]]
+
     def may_have_worked(self, deed: Any) -> bool:
         """During a fault, a command can take effect and lose its answer."""
-        return bool(deed["ok"]) or any(fault["began"] <= deed["ended"] and deed["began"] <= fault["ended"]
-                                       for fault in self.deeds("fault"))
+        return bool(deed["ok"] or self.faults_during(deed["began"], deed["ended"]))
 
     def forgetting(self, moment: float) -> Any:
         """The kill of slurmctld that may have undone what happened at that moment, or None."""
