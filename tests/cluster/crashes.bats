@@ -156,7 +156,8 @@ books_balance() {
     sandbox-ctl start gpuresvd
     catch_up
     ran=$(($(seconds "$(job "$job" EndTime)") - $(started_at "$job")))
-    eventually eval 'equal "$(leases "$job" "map(.state, (.cost * 3600 | round)) | join(\" \")")" "ended $ran"'
+    has_paid() { equal "$(leases "$job" 'map(.state, (.cost * 3600 | round)) | join(" ")')" "ended $ran"; }
+    eventually has_paid
 }
 
 @test "a job that Slurm holds after a failed launch says so, and pays nothing for the wait" {
