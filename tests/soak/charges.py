@@ -91,7 +91,8 @@ def moved_at(evidence: Evidence, attempt: Attempt) -> int:
 
 def released_at(evidence: Evidence, attempt: Attempt) -> int:
     """Slurm keeps no start of a requeued attempt, so one that the daemon missed is charged from when it last saw it wait."""
-    blind = [int(fault["began"]) - 1 for fault in evidence.faults_during(attempt.end - 1, attempt.start + 1, *BLINDING)]
+    blind = [int(fault["began"]) - 1 for fault in evidence.faults(*BLINDING)
+             if fault["began"] <= attempt.start + 1 and attempt.end <= evidence.end_of_outage(fault, *BLINDING) + 1]
     missed = (blind or attempt.end <= attempt.start + 1) and later_endings(evidence, attempt)
     return min([attempt.start, *blind]) - LONGEST_POLL if missed else attempt.start
 

@@ -195,14 +195,15 @@ class Evidence:
 
     def forgetting_launch(self, story: Story) -> Any:
         """The same for a launch. The node asks slurmctld for the grant, so the script may begin only once that is back."""
-        return self.forgetting(story.began) or next((kill for kill in self.faults("kill slurmctld")
-                                                     if kill["began"] <= story.began <= self.end_of_outage(kill) + 2), None)
+        return self.forgetting(story.began) or next(
+            (kill for kill in self.faults("kill slurmctld")
+             if kill["began"] <= story.began <= self.end_of_outage(kill, "kill slurmctld", "stop slurmctld") + 2), None)
 
-    def end_of_outage(self, kill: Any) -> float:
-        """slurmctld may be taken down again as soon as it is back."""
-        end: float = kill["ended"]
-        for fault in sorted(self.faults("kill slurmctld", "stop slurmctld"), key=lambda fault: float(fault["began"])):
-            if kill["began"] <= fault["began"] <= end + 2:
+    def end_of_outage(self, first: Any, *kinds: str) -> float:
+        """A daemon may be taken down again, by one of those faults, as soon as it is back."""
+        end: float = first["ended"]
+        for fault in sorted(self.faults(*kinds), key=lambda fault: float(fault["began"])):
+            if first["began"] <= fault["began"] <= end + 2:
                 end = max(end, fault["ended"])
         return end
 
