@@ -31,7 +31,7 @@ int undo_release(job_desc_msg_t& description, GatedRecord& job) {
     return job.unpin(description);
 }
 
-int gate(job_desc_msg_t& description, GatedRecord& job) {
+int gate(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
     if (!job.view.pending)
         return outdated;
     if (!job.state) {
@@ -44,6 +44,8 @@ int gate(job_desc_msg_t& description, GatedRecord& job) {
     job.hold(nullptr);
     if (job.view.completing)
         return SLURM_SUCCESS;
+    if (order.drop_booking && order.revision == state.revision)
+        state.request.booking.clear();
     const bool gres_is_as_listed = undo_release(description, job) == SLURM_SUCCESS;
     record_test_dependencies(job.record);
     state.stale = false;
@@ -180,7 +182,7 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
     int result = outdated;
     switch (order.kind) {
     case Order::Kind::gate:
-        result = gate(description, job);
+        result = gate(order, description, job);
         break;
     case Order::Kind::explain:
         result = explain(order, job);

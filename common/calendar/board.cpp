@@ -130,12 +130,13 @@ void Board::draw(const Run& run) {
     // A promise may follow right on a guarantee, and is then late by the grace.
     const Time gone = stoppable == run.guarantee && stoppable > now ? stoppable : stoppable + config.grace;
     add(stoppable > overstays ? Claim::notice : Claim::grace, overstays, gone);
+    const Time killed = std::max(stoppable, run.sigterm_from(config, now)) + config.grace;
     if (run.no_overstay || run.evicted())
-        return add(Claim::last_grace, gone, stoppable + config.grace);
+        return add(Claim::last_grace, gone, killed);
     if (!run.yields)
         return add(Claim::overstay, gone, never);
-    add(Claim::last_grace, gone, stoppable + config.grace);
-    add(Claim::yielding, stoppable + config.grace, never);
+    add(Claim::last_grace, gone, killed);
+    add(Claim::yielding, killed, never);
 }
 
 void Board::index(const Run& run, bool present) {

@@ -12,14 +12,16 @@ void retire(Board& board, Run& run, const Link& link, Time time) {
     const auto* reservation = board.books.find(link.reservation);
     const auto used = link.span.from(run.since).until(time);
     const bool reached = time >= link.span.start;
-    if (reached && run.running()) {
+    // Also for a job that is still starting, because Slurm may start it though its booking has just been cancelled.
+    if (reached) {
         run.last = reservation->id;
         run.last_start = reservation->span.start;
         run.last_was_booking = link.booking != ReservationId::none;
         run.last_was_team = reservation->payer.team;
+    }
+    if (reached && run.running())
         board.books.append(
             Use{link.is_lease() ? Use::Kind::lease : Use::Kind::booking, run.payer, used, total_of(run.gpus)});
-    }
     if (!link.is_lease())
         return;
     if (!reservation->billed)
@@ -205,7 +207,7 @@ void cut_chain(Board& board, Run& run, Time time) {
 
 void bill_overstay(Board& board, Run& run, Time time) {
     const Interval span{std::max({run.since, run.guarantee, run.overstay_billed}), std::min(time, run.limit_end)};
-    if (span.empty() || !run.running() || run.best_effort || run.no_overstay || run.evicted())
+    if (span.empty() || !run.running() || run.best_effort)
         return;
     run.overstay_billed = span.end;
     Reservation last{.id = run.last, .payer = run.payer, .span = {run.last_start, run.guarantee}};

@@ -41,7 +41,7 @@ void advance_chain(Board& board, Run& run, Time time);
 // Drops the chain from `time` on, and refunds its leases.
 void cut_chain(Board& board, Run& run, Time time);
 
-// Charges the overstay up to `time`, as far as it has not been.
+// Charges the overstay up to `time`, as far as it has not been. The grace of a stop is overstay too.
 void bill_overstay(Board& board, Run& run, Time time);
 
 // What users are told: a heterogeneous job is safe only while all its components are.

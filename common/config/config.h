@@ -138,6 +138,7 @@ struct Config {
     Duration grace = 60s;
     Duration no_show = 15min;
     Duration idle_release = 30min;
+    Duration dependency_wait = 4h;
     Duration undo_window = 5min;
     Duration event_retention = 24h * 90;
     bool leases = true;

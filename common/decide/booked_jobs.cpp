@@ -4,6 +4,7 @@
 #include "common/calendar/chain.h"
 #include "common/decide/admission.h"
 #include "common/decide/reclaim.h"
+#include "common/decide/requeued.h"
 #include "common/decide/stages.h"
 #include "common/decide/victims.h"
 #include "common/decide/wait_messages.h"
@@ -145,10 +146,10 @@ private:
 
     Outcome await(const Option& option, const Slots& slots) {
         const bool has_victims = harm_of_clearing(pass_, slots, cause_) != Harm{};
-        const auto free = job_.limited() ? std::nullopt : reclaim(pass_, slots, cause_);
-        if (free && pass_.due(cause_.needed - pass_.config.grace) &&
+        const auto reclaimed = job_.limited() ? std::nullopt : reclaim(pass_, slots, cause_);
+        if (reclaimed && pass_.due(cause_.needed - pass_.config.grace) &&
             (pass_.being_cleared.contains(booking_.id) || pass_.floor.has_leaver(slots))) {
-            const bool begun = has_victims ? *free <= pass_.now + pass_.config.grace : were_cleared(slots);
+            const bool begun = has_victims ? reclaimed->began_stop : were_cleared(slots);
             pass_.memory.clearings[job_.next_id()] = {booking_.id,
                                                       begun ? placement_of(slots, pass_.cluster()) : Placement{}};
         }
@@ -160,7 +161,7 @@ private:
             app::await_answer(pass_, *job_.job, poll.value_or(pass_.now));
         pass_.verdicts.explain(*job_.job, !is_open()       ? waiting_for_booking(pass_, booking_)
                                           : job_.limited() ? job_.obstacle->reason
-                                                           : waiting_for_reclaim(pass_, free));
+                                                           : waiting_for_reclaim(pass_, free_at(reclaimed)));
         ++pass_.active_tasks[job_.job->id.number];
         ++job_.handled;
         return Outcome::awaits_nodes;
@@ -194,8 +195,8 @@ Outcome try_bookings(Pass& pass, Waiting& job) {
     const auto& request = job.request();
     const bool named = !request.booking.empty();
     const bool may_lease = !named && pass.config.leases;
-    const auto all = [&] { return pass.books.bookings_for(job.job->user, job.workspace->name); };
-    const auto [known, is_new] = pass.matches.try_emplace({job.demand, job.job->user});
+    const auto all = [&] { return bookings_open_to(pass, *job.job); };
+    const auto [known, is_new] = pass.matches.try_emplace({job.demand, job.job->user, job.job->attempt > 0});
     if (is_new)
         known->second =
             matching_bookings(all(), {request, *job.demand, job.job->user, job.workspace->name}, pass.config, pass.now);

@@ -31,6 +31,7 @@ Decisions decide(const World& world, Books& books, Memory& memory, Time last_see
     steer_bookings(pass);
 
     stop_unconditionally(pass);
+    expect_deferred_jobs(pass);
     auto waiting = gather_waiting(pass);
     redeem_pledges(pass, waiting);
     admit_booked_jobs(pass, waiting);

@@ -1,4 +1,4 @@
-// Slurm looks at a held job's dependencies only once a minute. This tells when it is worth asking sooner.
+// What jobs' --dependency options mean for gpuresv.
 #pragma once
 
 #include "common/decide/pass.h"
@@ -8,6 +8,20 @@ namespace gpuresv {
 // Whether what is left of a dependency can no longer be met.
 bool dependency_failed(const std::string& dependency);
 
+// How soon each waiting job could start, by its holds, its --begin and those of the jobs that it depends on.
+class EarliestStarts {
+public:
+    explicit EarliestStarts(const std::vector<Job>& jobs);
+
+    // `never` if someone must act first.
+    Time of(const Job& job) const;
+
+private:
+    // By job number. For an array, that of its soonest task.
+    std::map<std::uint32_t, Time> starts_;
+};
+
+// Slurm looks at a held job's dependencies only once a minute. This tells when it is worth asking sooner.
 class DependencyWatch {
 public:
     explicit DependencyWatch(Pass& pass);

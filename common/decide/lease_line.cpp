@@ -94,11 +94,13 @@ std::optional<Time> LeaseLine::plan(const Waiting& job, const Opening& opening, 
         // Nobody is stopped for a lease that a reservation app might refuse.
         const bool unproven = harm && *harm != Harm{} && !in_doubt && pass_.due(cause.needed - pass_.config.grace) &&
                               !app::has_granted(pass_, job, opening);
+        std::optional<Reclaim> reclaimed;
         if (unproven)
-            cleared = cause.needed;
+            reclaimed = {cause.needed};
         else if (harm && (*harm == Harm{} ? pass_.floor.has_leaver(opening.slots) : !in_doubt))
-            cleared = reclaim(pass_, opening.slots, cause);
-        if (!unproven && harm != Harm{} && cleared && *cleared <= pass_.now + pass_.config.grace) {
+            reclaimed = reclaim(pass_, opening.slots, cause);
+        cleared = free_at(reclaimed);
+        if (reclaimed && reclaimed->began_stop) {
             pledge_lease(pass_, job, opening);
             return cleared;
         }

@@ -1,4 +1,6 @@
 #include "common/bookings/changes.h"
+#include "common/decide/dependencies.h"
+#include "common/decide/requeued.h"
 #include "common/decide/stages.h"
 
 #include <fmt/core.h>
@@ -6,13 +8,25 @@
 namespace gpuresv {
 namespace {
 
+// Whether a job that names an idle booking can start soon enough for it to be kept.
+bool is_expected(const Pass& pass, const Reservation& booking) {
+    const auto job = pass.expected.find(booking.id);
+    return booking.idle_since && job != pass.expected.end() &&
+           job->second < std::min(booking.span.end, *booking.idle_since + pass.config.dependency_wait);
+}
+
 Time forfeits_at(const Pass& pass, const Reservation& booking) {
     if (booking.keep || !booking.idle_since)
         return never;
-    return *booking.idle_since + (booking.was_used ? pass.config.idle_release : pass.config.no_show);
+    const auto allowed = booking.was_used ? pass.config.idle_release : pass.config.no_show;
+    return *booking.idle_since + std::max(allowed, is_expected(pass, booking) ? pass.config.dependency_wait : 0s);
 }
 
 void track_idleness(Pass& pass, const Reservation& booking) {
+    // A job has come for it since the warning. If that job never starts, the owner must be warned again.
+    if (booking.no_show_warned && is_expected(pass, booking) &&
+        pass.now + pass.config.notice < forfeits_at(pass, booking))
+        pass.books.edit(booking.id).no_show_warned.reset();
     const bool in_use = pass.has_runs(booking) || pass.awaited.contains(booking.id);
     if (in_use == !booking.idle_since)
         return;
@@ -33,8 +47,8 @@ void release_when_due(Pass& pass, const Reservation& booking) {
     if (!booking.no_show_warned) {
         pass.books.edit(booking.id).no_show_warned = pass.now;
         pass.tell(booking, Code::NoShow,
-                  fmt::format("No job is using your {}, and someone else waits for its GPUs. Unless a job is submitted "
-                              "for it by {}, it is released and charged as if you had cancelled it then.",
+                  fmt::format("No job is using your {}, and someone else waits for its GPUs. Unless a job can start "
+                              "in it by {}, it is released and charged as if you had cancelled it then.",
                               booking.summary(pass.zone()), pass.zone().text(release)));
     }
     if (!pass.memory.app.problem().empty() || !pass.due_to_harm(release))
@@ -48,6 +62,21 @@ void release_when_due(Pass& pass, const Reservation& booking) {
 }
 
 } // namespace
+
+void expect_deferred_jobs(Pass& pass) {
+    std::optional<EarliestStarts> starts;
+    for (const auto& job : pass.seen.jobs) {
+        if (job.phase != Job::Phase::pending || !job.state || job.state->request.booking.empty() ||
+            (job.dependency.empty() && job.not_before <= pass.now))
+            continue;
+        if (!starts)
+            starts.emplace(pass.seen.jobs);
+        for (const auto* booking : bookings_named_by(pass, job)) {
+            auto& soonest = pass.expected.try_emplace(booking->id, never).first->second;
+            soonest = std::min(soonest, starts->of(job));
+        }
+    }
+}
 
 bool is_forfeitable(Pass& pass, const Reservation& booking) {
     return booking.span.start <= pass.now && !pass.has_runs(booking) && !pass.awaited.contains(booking.id) &&

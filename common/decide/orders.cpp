@@ -11,8 +11,8 @@ constexpr std::size_t releases_per_round = 64;
 
 // When the daemon ends a stopped job itself. An idle salloc has no step whose node would. A batch job's node does, but
 // if it missed the daemon's ring it begins the grace only after its next look.
-Time backstop(const Pass& pass, const Job& job, Time deadline) {
-    return deadline + 2s + (job.interactive ? 0s : longest_silence + pass.config.grace);
+Time backstop(const Job& job, const Grant& grant, Time deadline) {
+    return deadline + 2s + (job.interactive ? 0s : longest_silence + grant.least_signal_lead() + grant.grace);
 }
 
 Grant grant_of(const Pass& pass, const Run& run) {
@@ -23,9 +23,16 @@ Grant grant_of(const Pass& pass, const Run& run) {
                 .bell_port = pass.config.port,
                 .warning = run.warning,
                 .signal_due = run.cause && run.signal_lead,
-                .deadline = run.deadline};
-    if (!run.best_effort)
-        grant.guarantee = stated_guarantee(pass.books, run);
+                .signal_at = run.signalled(),
+                .signal_lead = run.granted_lead(pass.config),
+                .deadline = run.deadline,
+                .booking_cancelled = run.cause && run.cause->kind == Cause::Kind::cancelled};
+    if (run.best_effort)
+        return grant;
+    const Time guarantee = stated_guarantee(pass.books, run);
+    grant.guarantee = guarantee;
+    if (run.signal_lead && !grant.signal_at && run.stops_at_guarantee())
+        grant.signal_at = run.signal_time(pass.config, guarantee);
     return grant;
 }
 
@@ -69,7 +76,7 @@ void write_update(Pass& pass, const Run& run, const Job& job) {
     // The first update also takes it out of its guard, and holds it against a requeue.
     if (changed || !job.held || job.slurm_reservation.starts_with(own_prefix))
         pass.order(job, {.kind = Order::Kind::update, .grant = grant});
-    if (run.deadline && pass.due(backstop(pass, job, *run.deadline)))
+    if (run.deadline && pass.due(backstop(job, grant, *run.deadline)))
         pass.order(job, {.kind = Order::Kind::end});
 }
 

@@ -58,6 +58,8 @@ public:
     // Bookings that a job waits to use, and idle ones whose GPUs someone else waits for.
     std::set<ReservationId> awaited;
     std::set<ReservationId> coveted;
+    // Open bookings that are named by a job which waits for a dependency or its --begin, and how soon one could start.
+    std::map<ReservationId, Time> expected;
     // By booking, the GPUs that waiting jobs will take once their nodes are cleared.
     std::map<std::pair<ReservationId, NodeIndex>, int> awaited_on_node;
     std::map<std::pair<ReservationId, Uid>, int> awaited_by_user;
@@ -65,8 +67,8 @@ public:
     std::list<Demand> narrowed_demands;
     // By array, how many of its tasks run or are starting.
     std::map<std::uint32_t, int> active_tasks;
-    // One user's jobs with one request match the same bookings.
-    std::map<std::pair<const Demand*, Uid>, Matches> matches;
+    // One user's jobs with one request match the same bookings, but for whether they have been requeued.
+    std::map<std::tuple<const Demand*, Uid, bool>, Matches> matches;
 
 private:
     std::map<JobId, RunId> runs_;

@@ -46,7 +46,7 @@ bool keep_nodes(Pass& pass, const Waiting& job, const Reservation& pledge, const
             edited.span = span;
             edited.job = job.next_id();
         });
-    pass.verdicts.explain(*job.job, waiting_for_reclaim(pass, reclaim(pass, slots, cause)));
+    pass.verdicts.explain(*job.job, waiting_for_reclaim(pass, free_at(reclaim(pass, slots, cause))));
     pass.due(start);
     return true;
 }

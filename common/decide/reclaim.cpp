@@ -1,6 +1,7 @@
 #include "common/decide/reclaim.h"
 
 #include "common/app/stopping.h"
+#include "common/calendar/chain.h"
 #include "common/decide/run_messages.h"
 #include "common/decide/stages.h"
 #include "common/decide/victims.h"
@@ -8,11 +9,30 @@
 namespace gpuresv {
 namespace {
 
-void begin_stop(Pass& pass, const Run& run, const Cause& cause) {
+// Sets the cause, and with it sends the job's own --signal unless that has been sent.
+void give_cause(Pass& pass, const Run& run, Cause cause) {
+    // Under --gpuresv-no-overstay the node sends the signal on time, whether or not the daemon is there.
+    const Time sent = cause.kind == Cause::Kind::own_request
+                          ? run.signal_time(pass.config, stated_guarantee(pass.books, run))
+                          : pass.now;
+    if (run.signal_lead)
+        cause.signalled = run.signalled().value_or(sent);
+    pass.change(run, [&](Run& edited) { edited.cause = std::move(cause); });
+}
+
+// Slurm ends the components of a heterogeneous job together, so all wait for the last one's own signal to take effect.
+Time sigterm_time(const Pass& pass, const Run& run, const std::vector<const Run*>& stopped) {
+    Time sigterm = pass.now;
+    for (const auto* other : stopped)
+        if (other == &run || (run.leader != 0 && other->leader == run.leader))
+            sigterm = std::max(sigterm, other->sigterm_from(pass.config, pass.now));
+    return sigterm;
+}
+
+void begin_stop(Pass& pass, const Run& run, const Cause& cause, Time sigterm) {
     const auto message = stop_message(pass, run, cause, pass.now);
     pass.change(run, [&](Run& edited) {
-        edited.cause = cause;
-        edited.deadline = pass.now + pass.config.grace;
+        edited.deadline = sigterm + pass.config.grace;
         edited.warning = {pass.now, Reason{stop_code(cause), "", message}.line()};
     });
     pass.announce(run, stop_code(cause), message);
@@ -29,7 +49,7 @@ std::vector<const Run*> with_siblings(const Pass& pass, std::vector<const Run*> 
     return victims;
 }
 
-std::optional<Time> clear(Pass& pass, const Slots& slots, const Cause& cause, bool imminent) {
+std::optional<Reclaim> clear(Pass& pass, const Slots& slots, const Cause& cause, bool imminent) {
     if (!harm_of_clearing(pass, slots, cause))
         return std::nullopt;
     std::vector<const Run*> victims;
@@ -52,7 +72,7 @@ std::optional<Time> clear(Pass& pass, const Slots& slots, const Cause& cause, bo
     const auto earmark = cause.kind == Cause::Kind::lease ? Earmark::what_leavers_do_not_free : Earmark::all_if_free;
     pass.floor.set_aside(slots, std::max(cause.needed, pass.now + pass.config.grace),
                          imminent ? earmark : Earmark::nothing);
-    return free;
+    return Reclaim{free, !victims.empty() && victims.front()->deadline};
 }
 
 } // namespace
@@ -87,23 +107,25 @@ Time press(Pass& pass, const std::vector<const Run*>& victims, const Cause& caus
         return if_put_off;
     const bool running = std::all_of(victims.begin(), victims.end(), [](const Run* run) { return run->running(); });
     if (running && pass.due_to_harm(begins)) {
-        for (const auto* run : with_siblings(pass, victims))
-            begin_stop(pass, *run, cause);
+        const auto stopped = with_siblings(pass, victims);
+        for (const auto* run : stopped)
+            give_cause(pass, *run, cause);
+        for (const auto* run : stopped)
+            begin_stop(pass, *run, cause, sigterm_time(pass, *run, stopped));
         return begins + pass.config.grace;
     }
-    for (const auto* run : victims)
-        if (running && run->signal_lead && !run->cause &&
-            pass.due_to_harm(std::max(run->guarantee, begins - std::min(*run->signal_lead, pass.config.notice))))
-            pass.books.edit(run->id).cause = cause;
+    for (const auto* run : with_siblings(pass, victims))
+        if (running && run->signal_lead && !run->cause && pass.due_to_harm(run->signal_time(pass.config, begins)))
+            give_cause(pass, *run, cause);
     return running ? if_put_off : begins + pass.config.grace;
 }
 
-std::optional<Time> reclaim(Pass& pass, const Slots& slots, const Cause& cause) {
+std::optional<Reclaim> reclaim(Pass& pass, const Slots& slots, const Cause& cause) {
     if (pass.due(cause.needed - pass.config.grace))
         return clear(pass, slots, cause, true);
     // Left to the end of the pass, so that it does not count against jobs that need the nodes sooner.
     pass.foreseen.emplace_back(slots, cause);
-    return cause.needed;
+    return Reclaim{cause.needed};
 }
 
 void prepare_foreseen_stops(Pass& pass) {

@@ -12,8 +12,19 @@ void warn(Pass& pass, const Run& run, const Cause& cause);
 // Returns when they will be gone.
 Time press(Pass& pass, const std::vector<const Run*>& victims, const Cause& cause);
 
-// Clears nodes for a job that waits, and keeps other jobs from taking them. Returns when they will be free, or nothing,
-// and stops nobody, if they cannot all be cleared.
-std::optional<Time> reclaim(Pass& pass, const Slots& slots, const Cause& cause);
+struct Reclaim {
+    // When the nodes will be free.
+    Time free;
+    // A stop began for them in this call.
+    bool began_stop = false;
+};
+
+// Clears nodes for a job that waits, and keeps other jobs from taking them. Returns nothing, and stops nobody, if they
+// cannot all be cleared.
+std::optional<Reclaim> reclaim(Pass& pass, const Slots& slots, const Cause& cause);
+
+inline std::optional<Time> free_at(const std::optional<Reclaim>& reclaimed) {
+    return reclaimed ? std::optional(reclaimed->free) : std::nullopt;
+}
 
 } // namespace gpuresv

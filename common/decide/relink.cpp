@@ -31,7 +31,6 @@ bool try_link(Pass& pass, const Run& run, const Reservation& booking, Time from)
     if (!fits())
         return false;
     pass.change(run, [&](Run& edited) {
-        // First, because the time since it lost its booking was no grace after all, and is billed.
         edited.cause.reset();
         link_to(pass, edited, booking, span);
     });

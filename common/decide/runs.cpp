@@ -32,10 +32,12 @@ void finish(Pass& pass, const Run& ending, Time time, const Job* job) {
         lift_obstacles(pass, *job);
 }
 
-// A crash may have lost the order with a warning or a stop. A warning's notice then counts from now. A stop, and an old
-// warning, are decided anew, because whoever waited may be gone.
+// A crash may have lost the order with a warning, a signal or a stop. A warning's notice and a signal's lead then count
+// from now. A stop, and an old warning, are decided anew, because whoever waited may be gone.
 void take_back_lost_news(Pass& pass, const Run& run, const Job& job) {
     const auto* told = job.grant();
+    if (told && run.signalled() && !told->signal_due && told->signal_at != run.signalled())
+        pass.change(run, [&](Run& edited) { edited.cause.value().signalled = pass.now; });
     if (!told || told->deadline || !run.warning || run.warning == told->warning)
         return;
     auto warning = *run.warning;

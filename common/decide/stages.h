@@ -31,6 +31,9 @@ void steer_bookings(Pass& pass);
 void stop_unconditionally(Pass& pass);
 void stop_if_bound_to(Pass& pass, const Run& run);
 
+// no_shows.cpp: finds the bookings that are named by jobs which wait for a dependency or their --begin.
+void expect_deferred_jobs(Pass& pass);
+
 // waiting.cpp: the gated jobs that could start if they had a reservation.
 std::vector<Waiting> gather_waiting(Pass& pass);
 

@@ -40,7 +40,7 @@ void stop_if_bound_to(Pass& pass, const Run& run) {
         return;
     }
     report_conflict(pass, run);
-    if (run.no_overstay && run.limit_end > run.guarantee + 1s)
+    if (run.stops_at_guarantee())
         press(pass, {&run}, {Cause::Kind::own_request, run.guarantee});
     else
         clear_for_maintenance(pass, run);

@@ -45,6 +45,9 @@ private:
 } // namespace
 
 Harm harm_of(const Run& run, Time now) {
+    // A job that has been told to save its work stays chosen, so that no second job is told so in its place.
+    if (run.signalled())
+        return {{0, 0, 1}};
     const bool from_booking =
         run.chain.empty() ? run.last_was_booking : run.chain.back().booking != ReservationId::none;
     Harm harm;

@@ -83,6 +83,14 @@ Reason booking_ends_first(const Reservation& booking, bool may_lease) {
                                   : "Extend it, or book more time.")};
 }
 
+Reason goes_on_with_a_lease(const Job& job) {
+    return {
+        Code::ReservationEnded, "its booking is over; it goes on with a lease",
+        fmt::format("This job was requeued, and the booking {} that it named is over. It goes on with a lease, which "
+                    "costs extra, or in another booking of yours. To end it instead: scancel {}",
+                    quote(job.state->request.booking), job.id.text())};
+}
+
 Reason booking_degraded(const Reservation& booking) {
     const auto summary = fmt::format("{} has lost GPUs that it needs", booking.title());
     return {Code::OnDemandAdmissionPaused, summary,

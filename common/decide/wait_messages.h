@@ -14,6 +14,7 @@ inline constexpr int planned_jobs = 20;
 Reason waiting_for_booking(const World& world, const Reservation& booking);
 Reason booking_full(const Board& board, const Reservation& booking, Uid user, bool may_lease);
 Reason booking_ends_first(const Reservation& booking, bool may_lease);
+Reason goes_on_with_a_lease(const Job& job);
 Reason booking_degraded(const Reservation& booking);
 Reason booking_elsewhere(const Reservation& booking, const JobRequest& request);
 Reason booking_lacks_cores(const Reservation& booking, bool may_lease);

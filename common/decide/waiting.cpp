@@ -2,6 +2,7 @@
 
 #include "common/decide/dependencies.h"
 #include "common/decide/obstacles.h"
+#include "common/decide/requeued.h"
 #include "common/decide/stages.h"
 #include "common/decide/wait_messages.h"
 #include "common/reasons/slurm_reasons.h"
@@ -31,6 +32,13 @@ bool needs_gating(const Job& job) {
     if (job.completing)
         return !job.held;
     return state.stale || !job.held || state.grant || state.pinned != 0;
+}
+
+void gate(Pass& pass, const Job& job) {
+    const bool drop_booking = has_outlived_its_booking(pass, job);
+    if (drop_booking)
+        pass.verdicts.note(job, goes_on_with_a_lease(job));
+    pass.order(job, {.kind = Order::Kind::gate, .revision = job.state->revision, .drop_booking = drop_booking});
 }
 
 Submitter submitter_of(const Pass& pass, const Job& job) {
@@ -113,7 +121,7 @@ std::vector<Waiting> gather_waiting(Pass& pass) {
         if (job.phase != Job::Phase::pending || !job.state || pass.run_of(job.id))
             continue;
         if (needs_gating(job) || dependencies.may_have_changed(job))
-            pass.order(job, {.kind = Order::Kind::gate});
+            gate(pass, job);
         else if (job.completing)
             continue;
         else if (const auto word = slurm_wait(pass, job); !word.empty())

@@ -49,6 +49,16 @@ void warn_on(Pass& pass, NodeIndex node) {
     }
 }
 
+// If the stop that a job was signalled for has not come, a later one must signal it again.
+void forget_old_signal(Pass& pass, const Run& run) {
+    if (const auto signalled = run.signalled();
+        signalled && !run.deadline && !run.evicted() && !run.no_overstay &&
+        pass.due(*signalled + run.granted_lead(pass.config) + pass.config.grace)) {
+        pass.change(run, [](Run& edited) { edited.cause.reset(); });
+        pass.due(pass.now + 1s);
+    }
+}
+
 } // namespace
 
 void warn_jobs_at_risk(Pass& pass) {
@@ -57,6 +67,7 @@ void warn_jobs_at_risk(Pass& pass) {
             warn_on(pass, node);
     const auto safe_before = std::exchange(pass.memory.safe_since, {});
     for (const auto* run : pass.all_runs()) {
+        forget_old_signal(pass, *run);
         if (!run->warning || run->deadline || run->evicted() || pass.at_risk.contains(run->id))
             continue;
         const Time safe = safe_before.contains(run->id) ? safe_before.at(run->id) : pass.now;

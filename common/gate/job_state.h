@@ -38,8 +38,17 @@ struct Grant {
     std::optional<TerminationWarning> warning;
     // The time has come for the job's own --signal.
     bool signal_due = false;
-    // When the grace of a stop ends.
+    // When that time came. Under --gpuresv-no-overstay it is known ahead, so that the node needs no daemon for it.
+    std::optional<Time> signal_at;
+    // How long before SIGTERM the job is to get that signal.
+    Duration signal_lead{};
+    // When the grace of a stop ends. SIGTERM comes one grace earlier.
     std::optional<Time> deadline;
+    // The stop is for that, so the job must not go on with a lease.
+    bool booking_cancelled = false;
+
+    // The least time between the job's own signal and SIGTERM, however late the signal came.
+    Duration least_signal_lead() const { return std::min(signal_lead, grace); }
 
     bool operator==(const Grant&) const = default;
     static void fields(auto& self, auto&& field) {
@@ -52,7 +61,10 @@ struct Grant {
         field("bell_port", self.bell_port);
         field("warning", self.warning);
         field("signal_due", self.signal_due);
+        field("signal_at", self.signal_at);
+        field("signal_lead", self.signal_lead);
         field("deadline", self.deadline);
+        field("booking_cancelled", self.booking_cancelled);
     }
 };
 
@@ -148,6 +160,8 @@ struct Order {
     // For `release`: more follow at once, so Slurm's scheduler is not woken yet. Each of its rounds reads the whole
     // queue.
     bool more_follow = false;
+    // For `gate`: drop the job's --reservation, because it was requeued as that booking ended.
+    bool drop_booking = false;
     // For `end`, from a node that has signalled the job: whether to requeue it, should it have been dismissed since.
     std::optional<bool> requeue;
 
@@ -162,6 +176,7 @@ struct Order {
         field("pinned", self.pinned);
         field("guard", self.guard);
         field("more_follow", self.more_follow);
+        field("drop_booking", self.drop_booking);
         field("requeue", self.requeue);
     }
 };

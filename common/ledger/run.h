@@ -31,12 +31,15 @@ struct Cause {
     // The lost booking, for `cancelled` and `reassigned`, and who has it now.
     ReservationId booking{};
     std::string new_owner;
+    // When the job was sent its own --signal for this.
+    std::optional<Time> signalled;
 
     static void fields(auto& self, auto&& field) {
         field("kind", self.kind);
         field("needed", self.needed);
         field("booking", self.booking);
         field("new_owner", self.new_owner);
+        field("signalled", self.signalled);
     }
 };
 
@@ -88,10 +91,22 @@ struct Run {
     // A lease on guaranteed GPUs does not count.
     bool on_lease() const { return !chain.empty() && chain.front().booking == ReservationId::none; }
     bool evicted() const { return cause && cause->booking != ReservationId::none; }
+    // It asked for that, and its time limit does not end it first.
+    bool stops_at_guarantee() const { return no_overstay && limit_end > guarantee + 1s; }
     // The reservation that it is in, or was in last.
     ReservationId reservation() const { return chain.empty() ? last : chain.front().reservation; }
     // The earliest that a stop may begin, given a warning now where that would make it sooner.
     Time stoppable_from(const Config& config, Time now) const;
+
+    std::optional<Time> signalled() const { return cause ? cause->signalled : std::nullopt; }
+    // How long before SIGTERM it is to get its own --signal.
+    Duration granted_lead(const Config& config) const { return std::min(signal_lead.value_or(0s), config.notice); }
+    // When its own --signal is due, if SIGTERM is planned for `sigterm`.
+    Time signal_time(const Config& config, Time sigterm) const;
+    // The earliest that SIGTERM may follow that signal, which is sent now if it has not been.
+    Time sigterm_from(const Config& config, Time now) const {
+        return signalled().value_or(now) + std::min(granted_lead(config), config.grace);
+    }
 
     static void fields(auto& self, auto&& field) {
         field("id", self.id);
@@ -126,6 +141,12 @@ struct Run {
 inline Time Run::stoppable_from(const Config& config, Time now) const {
     const Time noticed = best_effort || evicted() ? now : now + config.notice;
     return std::max(guarantee, warning ? std::min(warning->earliest_stop, noticed) : noticed);
+}
+
+inline Time Run::signal_time(const Config& config, Time sigterm) const {
+    const Time ahead = sigterm - granted_lead(config);
+    // A job that starts within its lead would be killed before it had set up a handler, so it gets half of its time.
+    return ahead > since ? ahead : since + (sigterm - since) / 2;
 }
 
 } // namespace gpuresv

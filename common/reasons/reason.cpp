@@ -45,6 +45,7 @@ constexpr std::array<Entry, static_cast<std::size_t>(Code::NoShow) + 1> catalogu
     {"ReservationReassigned", false, true},
     {"ReservationDegraded", true, true},
     {"ReservationRestored", false, true},
+    {"ReservationEnded", true, true},
     {"NoShow", true, true},
 }};
 

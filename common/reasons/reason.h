@@ -40,6 +40,7 @@ enum class Code {
     ReservationReassigned,
     ReservationDegraded,
     ReservationRestored,
+    ReservationEnded,
     NoShow,
 };
 

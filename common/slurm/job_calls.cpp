@@ -81,6 +81,15 @@ std::string load_reason(std::uint32_t record) {
     return reason;
 }
 
+bool is_running(std::uint32_t record, int attempt) {
+    bool running = false;
+    with_job(record, [&](const slurm_job_info_t& job) {
+        const auto state = job.job_state & JOB_STATE_BASE;
+        running = job.restart_cnt == attempt && (state == JOB_RUNNING || state == JOB_SUSPENDED);
+    });
+    return running;
+}
+
 std::optional<GatedJob> load_gated_job(std::uint32_t record) {
     std::optional<GatedJob> found;
     with_job(record, [&](const slurm_job_info_t& job) {

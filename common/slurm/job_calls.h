@@ -42,6 +42,9 @@ struct GatedJob {
 // known.
 std::string load_reason(std::uint32_t record);
 
+// False once Slurm has ended or requeued that attempt, though its processes may live on.
+bool is_running(std::uint32_t record, int attempt);
+
 // Nothing if the job is not gated, or not known.
 std::optional<GatedJob> load_gated_job(std::uint32_t record);
 

@@ -37,12 +37,14 @@ void App::granted(const Task& task) {
 }
 
 void App::signalled(const Task& task) {
-    require(Promise::guarantee, slurm_.now >= guarantees_.at(task.job.id), slurm_.now,
-            fmt::format("job {} was signalled inside its guarantee", task.job.id.text()));
+    require(Promise::guarantee,
+            slurm_.now + whole_lead(task.script.request, slurm_.site.config) >= guarantees_.at(task.job.id), slurm_.now,
+            fmt::format("job {} got its own signal earlier than it asked", task.job.id.text()));
 }
 
 void App::stop_began(const Task& task) {
-    signalled(task);
+    require(Promise::guarantee, slurm_.now >= guarantees_.at(task.job.id), slurm_.now,
+            fmt::format("job {} was stopped inside its guarantee", task.job.id.text()));
     const auto* run = books_.find(task.job.grant()->run);
     if (!run || !run->cause || run->evicted() || run->no_overstay || run->cause->kind == Cause::Kind::maintenance)
         return;

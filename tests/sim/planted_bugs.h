@@ -75,6 +75,11 @@ inline std::vector<PlantedBug> planted_bugs() {
         {"a stop for a booking that nobody uses", Promise::stop, stopping_jobs([](const Grant& grant, Time now) {
              return grant.warning && grant.warning->earliest_stop < now;
          })},
+        {"a job's own signal comes with SIGTERM", Promise::stop,
+         [](Decisions&, Books& books, const Slurm&) {
+             for (const auto& [id, run] : books.runs())
+                 books.edit(id).signal_lead.reset();
+         }},
         {"a release without a reservation", Promise::reservation,
          in_each_order(Kind::release,
                        [](Order& order) {

@@ -96,7 +96,9 @@ void Promises::watch_waiters(ReservationId id, Booked& booking) {
     for (const auto& [job, task] : slurm_.tasks) {
         if (asks_for(task, booking) && !task.released() && !task.job.completing && task.job.not_before <= slurm_.now) {
             // An earlier job may have the first call on the room.
-            if (std::exchange(first, false) && surely_fits(task, booking, there))
+            const bool would_be_signalled_again =
+                task.job.attempt > 0 && booking.span.end <= slurm_.now + whole_lead(task.script.request, config_);
+            if (std::exchange(first, false) && surely_fits(task, booking, there) && !would_be_signalled_again)
                 booking.waiter = job;
         }
         if (const auto attempt = attempts_.find(job); attempt != attempts_.end())
@@ -107,13 +109,16 @@ void Promises::watch_waiters(ReservationId id, Booked& booking) {
     if (booking.degraded_until > slurm_.now || window_is_near(booking, id))
         booking.waiter.reset();
     if (const std::pair situation{booking.waiter, there.size()};
-        std::exchange(booking.situation, situation) != situation)
+        std::exchange(booking.situation, situation) != situation) {
         booking.wanted_since = slurm_.now;
+        booking.signal_delay = longest_least_lead();
+    }
 }
 
 Time Promises::due_time(const Booked& booking) const {
     const Time opens = booking.span.start + (booking.follows_guarantee ? config_.grace : 0s);
-    const Time due = std::max({opens, booking.wanted_since + config_.grace, excused_until_}) + slurm_.site.clean_up * 3;
+    const Time due = std::max({opens, booking.wanted_since + booking.signal_delay + config_.grace, excused_until_}) +
+                     slurm_.site.clean_up * 3;
     return booking.waiter && due < booking.span.end ? due : never;
 }
 

@@ -56,11 +56,10 @@ void Promises::check_accounts() {
         const auto& account = entry.second;
         if (busy.contains(entry.first))
             return false;
-        require(Promise::charge,
-                account.recorded <= account.ran && account.recorded >= account.ran - account.may_be_free, [&] {
-                    return fmt::format("the jobs of user {} ran for {} GPU-seconds, but {} are on record", entry.first,
-                                       account.ran, account.recorded);
-                });
+        require(Promise::charge, account.recorded == account.ran, [&] {
+            return fmt::format("the jobs of user {} ran for {} GPU-seconds, but {} are on record", entry.first,
+                               account.ran, account.recorded);
+        });
         require(Promise::charge, account.charged == account.owed, [&] {
             return fmt::format("the jobs of user {} were charged {}, not {}", entry.first, su_text(account.charged),
                                su_text(account.owed));

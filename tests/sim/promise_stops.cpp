@@ -60,8 +60,9 @@ void Promises::lose_booking(ReservationId id) {
 }
 
 void Promises::signalled(const Task& task) {
-    require(Promise::guarantee, slurm_.now >= attempts_[task.job.id].guarantee,
-            [&] { return fmt::format("job {} was signalled inside its guarantee", task.job.id.text()); });
+    require(Promise::guarantee,
+            slurm_.now + whole_lead(task.script.request, config_) >= attempts_[task.job.id].guarantee,
+            [&] { return fmt::format("job {} got its own signal earlier than it asked", task.job.id.text()); });
 }
 
 bool Promises::is_under_window(const Task& task) const {
@@ -92,10 +93,22 @@ bool Promises::has_open_booking(const Task& task) const {
     });
 }
 
+// What the running jobs' own signals can add to a stop that was not foreseen.
+Duration Promises::longest_least_lead() const {
+    Duration longest{};
+    for (const auto& [id, task] : slurm_.tasks)
+        if (task.running())
+            longest = std::max(longest, least_lead(task.script.request, config_));
+    return longest;
+}
+
 void Promises::stop_began(const Task& task) {
     const auto& request = task.script.request;
     const auto& attempt = attempts_[task.job.id];
-    signalled(task);
+    require(Promise::guarantee, slurm_.now >= attempt.guarantee,
+            [&] { return fmt::format("job {} was stopped inside its guarantee", task.job.id.text()); });
+    require(Promise::stop, request.signal == 0 || after(task.own_signal, least_lead(request, config_)) <= task.sigterm,
+            [&] { return fmt::format("job {} had too little time after its own signal", task.job.id.text()); });
     // It asked for this stop, or has lost its booking.
     if ((request.no_overstay && !request.best_effort) || attempt.evicted)
         return;
@@ -107,7 +120,7 @@ void Promises::stop_began(const Task& task) {
     Debt debt{.victim = task.job.id,
               .gpus = gpus_of(task.job.allocation),
               .nodes = nodes_of(task.job.allocation),
-              .due = slurm_.now + config_.grace * 2 + slurm_.site.clean_up * 3};
+              .due = slurm_.now + longest_least_lead() + config_.grace * 2 + slurm_.site.clean_up * 3};
     for (const auto& [id, other] : slurm_.tasks)
         if (other.waits_for_gpus() && (agreed_to_yield(request) || has_open_booking(other)))
             debt.waiting.insert(id.number);
@@ -143,7 +156,7 @@ void Promises::ended(const Task& task, Ending ending) {
     const auto& attempt = attempts_[task.job.id];
     const bool exits_itself = after(task.signalled, task.script.reaction) <= slurm_.now;
     require(Promise::stop,
-            ending != Ending::stopped || exits_itself || after(task.stop_began, config_.grace) <= slurm_.now,
+            ending != Ending::stopped || exits_itself || after(task.sigterm, config_.grace) <= slurm_.now,
             [&] { return fmt::format("job {} was ended without its grace", task.job.id.text()); });
     const bool cut_short = slurm_.now < task.started_at() + std::min(task.script.work, limit_of(request));
     require(Promise::guarantee, ending != Ending::completed || !cut_short || slurm_.now >= attempt.guarantee,
@@ -151,9 +164,6 @@ void Promises::ended(const Task& task, Ending ending) {
 
     auto& account = accounts_[task.job.user];
     account.ran += task.gpus() * (slurm_.now - task.started_at()).count();
-    // What follows the guarantee of these is grace, not overstay.
-    if (request.no_overstay || attempt.evicted)
-        account.may_be_free += task.gpus() * std::max(0s, slurm_.now - attempt.guarantee).count();
     attempts_.erase(task.job.id);
 }
 

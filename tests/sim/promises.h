@@ -34,6 +34,8 @@ struct Booked {
     // That job and how many are in the booking, and since when it has been so.
     std::pair<std::optional<JobId>, std::size_t> situation;
     Time wanted_since = never;
+    // What the signals of the jobs that ran then may add to its wait.
+    Duration signal_delay{};
     bool follows_guarantee = false;
     // The attempts that may have been promised room in it.
     std::set<RunId> entrants;
@@ -96,7 +98,6 @@ private:
     // One user's jobs, since the last time that none ran. In GPU-seconds.
     struct Account {
         std::int64_t ran = 0;
-        std::int64_t may_be_free = 0;
         std::int64_t recorded = 0;
         Su owed{};
         Su charged{};
@@ -109,6 +110,7 @@ private:
     bool serves_headroom(const Debt& debt) const;
     void booking_moved(const Placement& from, const Placement& to);
     bool has_open_booking(const Task& task) const;
+    Duration longest_least_lead() const;
     // promise_bookings.cpp
     bool class_is_troubled(const std::string& gpu_class) const;
     bool window_is_near(const Booked& booking, ReservationId id) const;

@@ -13,6 +13,11 @@ Time own_stop(const Task& task) {
     return grant && task.script.request.no_overstay ? grant->guarantee.value_or(never) : never;
 }
 
+Time next_own_signal(const Task& task, Time now) {
+    const auto* grant = task.job.grant();
+    return grant && grant->signal_at > now ? grant->signal_at.value_or(never) : never;
+}
+
 void ask_for_more(JobRequest& request) {
     request.time_min = std::min(request.time_min.value_or(0s) * 2, limit_of(request));
     request.booking.clear();
@@ -94,19 +99,26 @@ void Slurm::forget_finished() {
 
 void Slurm::watch(Task& task) {
     const auto* grant = task.job.grant();
-    const bool stop = grant && (grant->deadline || own_stop(task) <= now);
-    if (grant && (stop || grant->signal_due) && task.signalled == never) {
-        task.signalled = now;
+    if (!grant)
+        return;
+    const bool stop = grant->deadline || own_stop(task) <= now;
+    if (task.script.request.signal != 0 && (stop || grant->signal_due || grant->signal_at.value_or(never) <= now) &&
+        (task.own_signal == never || task.signal_at != grant->signal_at)) {
+        task.own_signal = now;
+        task.signal_at = grant->signal_at;
+        task.signalled = std::min(task.signalled, now);
         tell(&Witness::signalled, task);
     }
     if (stop && task.stop_began == never) {
         task.stop_began = now;
+        task.sigterm = task.own_signal == never ? now : std::max(now, task.own_signal + grant->least_signal_lead());
+        task.signalled = std::min(task.signalled, task.sigterm);
         tell(&Witness::stop_began, task);
     }
 }
 
 Time Slurm::stop_ends(const Task& task) const {
-    return std::min(after(task.signalled, task.script.reaction), after(task.stop_began, site.config.grace));
+    return std::min(after(task.signalled, task.script.reaction), after(task.sigterm, site.config.grace));
 }
 
 void Slurm::end(Task& task, Ending ending) {
@@ -144,7 +156,7 @@ Time Slurm::next_event() const {
         next = std::min(next, task.cleaned);
         if (task.running())
             next = std::min({next, task.started_at() + task.script.work, task.job.ended, stop_ends(task),
-                             task.stop_began == never ? own_stop(task) : never});
+                             task.stop_began == never ? own_stop(task) : never, next_own_signal(task, now)});
     }
     for (const auto& window : seen.windows)
         next = std::min(next, window.span.end);

@@ -36,9 +36,13 @@ struct Task {
     std::shared_ptr<JobState> state;
     JobRequest pinned;
     Time cleaned = never;
-    // Of the present attempt.
+    // Of the present attempt: its first signal of any kind, its last own --signal, the start of its stop, and SIGTERM.
     Time signalled = never;
+    Time own_signal = never;
     Time stop_began = never;
+    Time sigterm = never;
+    // The grant's time for that --signal.
+    std::optional<Time> signal_at;
 
     void set_state(const JobState& value) { job.state = state = std::make_shared<JobState>(value); }
     Time started_at() const { return job.started.value_or(never); }
@@ -49,6 +53,14 @@ struct Task {
 };
 
 inline Duration limit_of(const JobRequest& request) { return request.time_limit.value_or(24h * 365); }
+
+// How long before SIGTERM a job is promised its own --signal: if its stop is foreseen, and in any case.
+inline Duration whole_lead(const JobRequest& request, const Config& config) {
+    return request.signal == 0 ? 0s : std::min(request.signal_lead, config.notice);
+}
+inline Duration least_lead(const JobRequest& request, const Config& config) {
+    return std::min(whole_lead(request, config), config.grace);
+}
 
 enum class Ending { completed, stopped, cancelled, interrupted };
 
@@ -61,7 +73,7 @@ public:
     // The rest is told of GPU jobs only.
     virtual void granted(const Task&) {}
     virtual void started(const Task&) {}
-    // Its own --signal, or the beginning of its stop.
+    // Its own --signal.
     virtual void signalled(const Task&) {}
     virtual void stop_began(const Task&) {}
 };

@@ -35,6 +35,8 @@ bool Slurm::gate(Task& task, const Order& order) {
         return true;
     if (std::exchange(task.state->grant, std::nullopt))
         task.job.not_before = task.job.submitted + 1s;
+    if (order.drop_booking && order.revision == task.state->revision)
+        task.script.request.booking.clear();
     task.state->request = task.script.request;
     task.state->pinned = 0;
     ++task.state->revision;
@@ -172,7 +174,7 @@ void Slurm::start(Task& task, Placement allocation) {
     // A limit that was cut for a window is put back at launch, by the node.
     task.job.ended = now + limit_of(task.script.request);
     task.job.allocation = std::move(allocation);
-    task.signalled = task.stop_began = never;
+    task.signalled = task.own_signal = task.stop_began = task.sigterm = never;
     tell(&Witness::started, task);
     watch(task);
 }

@@ -53,17 +53,6 @@ def check_price(evidence: Evidence, reservation: Reservation) -> Iterator[Findin
         yield "double charge", f"{reservation} has a penalty of {penalty} GPU-seconds"
 
 
-def free_from(evidence: Evidence, attempt: Attempt) -> int:
-    """The grace costs nothing under --gpuresv-no-overstay, and after the job's booking was cancelled."""
-    bookings = [one for one in evidence.reservations.values() if one.kind == "booking" and one.user == attempt.user]
-    if attempt.kind == "no-overstay":
-        own = [one.held_until for one in bookings if one.name == f"slot{attempt.name.split(':')[0]}"]
-        return min([attempt.end, *own])
-    stopped = any(job == attempt.job and attempt.start <= when for job, when in evidence.stops)
-    return min([attempt.end, *(one.closed for one in bookings if one.closed and attempt.start <= one.closed
-                               and (stopped or attempt.end <= one.closed + 1))])
-
-
 def later_endings(evidence: Evidence, attempt: Attempt) -> list[Attempt]:
     return [other for other in evidence.endings
             if (other.name, other.record) == (attempt.name, attempt.record) and other.start > attempt.start]
@@ -117,9 +106,8 @@ def spans_run(evidence: Evidence) -> Iterator[tuple[Attempt, int, int]]:
     for attempt in evidence.attempts:
         logged[attempt.name, attempt.record, attempt.start].append(attempt)
     for first, *again in logged.values():
-        least = min(free_from(evidence, first), surely_seen_until(evidence, first))
         last = [first, *again][-1]
-        yield first, least, max(cleared_at(evidence, last), moved_at(evidence, last))
+        yield first, surely_seen_until(evidence, first), max(cleared_at(evidence, last), moved_at(evidence, last))
 
 
 def spans_forgotten(evidence: Evidence) -> Iterator[tuple[set[str], int, int, int]]:

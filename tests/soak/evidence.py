@@ -164,9 +164,6 @@ class Evidence:
             (("booking", "lease", "overstay", "best-effort")[kind], user, start, end, gpus)
             for kind, user, start, end, gpus in ledger.execute("SELECT kind, user, start, end, gpus FROM uses")]
         self.runs: list[str] = [body for body, in ledger.execute("SELECT body FROM runs")]
-        self.stops: list[tuple[str, int]] = [
-            (job_name(job, task), when) for job, task, when in ledger.execute(
-                "SELECT job, task, time FROM events WHERE job AND code IN ('Preempted', 'ReservationCancelled')")]
         # When a job was moved, and into which booking.
         self.relinks: list[tuple[str, int, int]] = [
             (job_name(job, task), when, int(booking)) for job, task, when, message in ledger.execute(
