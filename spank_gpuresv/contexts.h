@@ -15,7 +15,8 @@ void mark_terminal(spank_t spank);
 
 // node.cpp: in slurmstepd, once for each step of a job.
 void prepare_step(spank_t spank);
-bool may_launch();
+// Null if the step's tasks may be launched.
+const char* refusal_to_launch();
 void task_started(spank_t spank);
 void task_ended();
 void step_ended();

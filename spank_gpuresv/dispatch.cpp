@@ -46,10 +46,10 @@ int slurm_spank_init_post_opt(spank_t spank, int /*count*/, char** /*arguments*/
 }
 
 int slurm_spank_task_init(spank_t /*spank*/, int /*count*/, char** /*arguments*/) {
-    if (gpuresv::may_launch())
+    const char* refusal = gpuresv::refusal_to_launch();
+    if (!refusal)
         return ESPANK_SUCCESS;
-    slurm_error(
-        "gpuresv: NoReservation: this job was given GPUs without a reservation, so it may not run. Submit it again.");
+    slurm_error("gpuresv: %s", refusal);
     return -1;
 }
 

@@ -10,6 +10,8 @@ constexpr auto ring_interval = 10s;
 constexpr auto ring_interval_at_risk = 1s;
 // Anyone can send a datagram, so rings may cause only this many reads a second.
 constexpr int most_quick_reads = 3;
+// In one update, so that a flood of them cannot keep the watcher from a stop.
+constexpr int most_datagrams = 100;
 constexpr auto reading_poll_interval = 10ms;
 
 // Nothing if slurmctld does not answer, and a job without a number if it is not gated any more.
@@ -91,7 +93,10 @@ GrantFeed::Clock::duration GrantFeed::silence_allowed() const {
 }
 
 GrantFeed::Clock::time_point GrantFeed::update() {
-    while (const auto datagram = socket_ ? receive_datagram(socket_) : std::nullopt) {
+    for (int count = 0; socket_ && count < most_datagrams; ++count) {
+        const auto datagram = receive_datagram(socket_);
+        if (!datagram)
+            break;
         if (const auto heard = Ring::parse(datagram->text);
             heard && heard->kind == Ring::Kind::current && heard->record == files_.record()) {
             announced_serial_ = heard->serial;

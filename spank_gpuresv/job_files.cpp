@@ -73,9 +73,12 @@ bool JobFiles::has_other_steps() const {
     return fcntl(lock_.get(), F_GETLK, &exclusive) == 0 && exclusive.l_type != F_UNLCK;
 }
 
-std::optional<slurm::GatedJob> JobFiles::known_to_others() const {
+std::optional<slurm::GatedJob> JobFiles::known_to_others() const try {
     const auto text = has_other_steps() ? read_file(shared_path()) : std::nullopt;
     return text ? std::optional(decode<slurm::GatedJob>(Json::parse(*text))) : std::nullopt;
+} catch (const std::exception&) {
+    // The file only spares a call, and slurmctld has the same answer.
+    return std::nullopt;
 }
 
 void JobFiles::write(const slurm::GatedJob& job, bool stopping) {

@@ -5,15 +5,25 @@
 #include "spank_gpuresv/watcher.h"
 
 #include <array>
+#include <functional>
 #include <unistd.h>
 
 namespace gpuresv {
 namespace {
 
+constexpr auto no_grant =
+    "NoReservation: this job was given GPUs without a reservation, so it may not run. Submit it again.";
+constexpr auto unknown_grant =
+    "ServiceUnavailable: this node could not read the job's reservation from slurmctld, so it "
+    "launched nothing. A batch job is requeued if it allows that.";
+
 // slurmstepd runs one step, so this is the plugin's whole state.
 struct Step {
     pid_t slurmstepd = getpid();
-    bool refused = false;
+    // Why its tasks may not be launched. Null if they may.
+    const char* refusal = nullptr;
+    // Set for a script that was not launched because its grant could not be read.
+    std::function<void()> requeue;
     std::uint32_t tasks = 0;
     std::vector<pid_t> started;
     std::uint32_t ended = 0;
@@ -48,14 +58,13 @@ std::optional<std::uint32_t> followed_record(spank_t spank) {
     return followed_by(own, variable(spank, spank_names::followed).value_or(""));
 }
 
-// Launched without its grant, a step would be neither checked nor warned. Long enough for a backup controller to take
-// over.
+// A silent slurmctld gets long enough for a backup to take over. One that answers with an error gets a few more tries.
 std::optional<slurm::GatedJob> load_patiently(std::uint32_t record) {
-    for (const auto give_up = std::chrono::steady_clock::now() + 5min;; std::this_thread::sleep_for(1s)) {
+    for (const auto began = std::chrono::steady_clock::now();; std::this_thread::sleep_for(1s)) {
         try {
             return slurm::load_gated_job(record);
         } catch (const slurm::Error& error) {
-            if (!slurm::is_silence(error) || std::chrono::steady_clock::now() >= give_up)
+            if (std::chrono::steady_clock::now() - began >= (slurm::is_silence(error) ? 300s : 3s))
                 throw;
             slurm_error("gpuresv: %s; trying again", error.what());
         }
@@ -71,6 +80,27 @@ void set_environment(spank_t spank, const Grant& grant, const std::string& statu
         spank_unsetenv(spank, "GPURESV_GUARANTEED_UNTIL");
 }
 
+// Returns why the step may not be launched, or null.
+const char* check_and_watch(spank_t spank, std::uint32_t record, bool batch_step) {
+    const auto user = item<uid_t>(spank, S_JOB_UID);
+    auto files = std::make_unique<JobFiles>(record, user);
+    auto job = files->known_to_others();
+    if (!job)
+        job = load_patiently(record);
+    // A job without a state is not gpuresv's: it is in an unmanaged partition, or ran before the installation.
+    if (!job)
+        return nullptr;
+    // A user can set the variable that names it, and a step acts as root on the job that it follows.
+    if (record != item<std::uint32_t>(spank, S_JOB_ID) && job->user != Uid{user})
+        return nullptr;
+    const auto* grant = job->state.grant_for(job->attempt);
+    if (!grant)
+        return no_grant;
+    set_environment(spank, *grant, files->status_path());
+    step().watcher = std::make_unique<Watcher>(std::move(files), std::move(*job), batch_step);
+    return nullptr;
+}
+
 } // namespace
 
 void prepare_step(spank_t spank) {
@@ -78,27 +108,18 @@ void prepare_step(spank_t spank) {
     const auto record = followed_record(spank);
     if (step_id == SLURM_EXTERN_CONT || !record)
         return;
-    const auto user = item<uid_t>(spank, S_JOB_UID);
-    auto files = std::make_unique<JobFiles>(*record, user);
-    auto job = files->known_to_others();
-    if (!job)
-        job = load_patiently(files->record());
-    // A job without a state is not gpuresv's: it is in an unmanaged partition, or ran before the installation.
-    if (!job)
-        return;
-    // A user can set the variable that names it, and a step acts as root on the job that it follows.
-    if (*record != item<std::uint32_t>(spank, S_JOB_ID) && job->user != Uid{user})
-        return;
-    const auto* grant = job->state.grant_for(job->attempt);
-    step().refused = !grant;
-    if (step().refused)
-        return;
-    set_environment(spank, *grant, files->status_path());
-    step().tasks = item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT);
-    step().watcher = std::make_unique<Watcher>(std::move(files), std::move(*job), step_id == SLURM_BATCH_SCRIPT);
+    auto& state = step();
+    state.tasks = item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT);
+    // These stand if anything below throws, so that no task is ever launched unchecked.
+    state.refusal = unknown_grant;
+    if (step_id == SLURM_BATCH_SCRIPT)
+        state.requeue = std::bind_front(end_as_preempted, item<std::uint32_t>(spank, S_JOB_ID),
+                                        static_cast<int>(item<std::uint32_t>(spank, S_SLURM_RESTART_COUNT)), true);
+    state.refusal = check_and_watch(spank, *record, step_id == SLURM_BATCH_SCRIPT);
+    state.requeue = nullptr;
 }
 
-bool may_launch() { return !step().refused; }
+const char* refusal_to_launch() { return step().refusal; }
 
 void task_started(spank_t spank) {
     auto& state = step();
@@ -111,8 +132,13 @@ void task_started(spank_t spank) {
 }
 
 void task_ended() {
-    if (auto& state = step(); state.watcher && ++state.ended == state.tasks)
+    auto& state = step();
+    if (++state.ended != state.tasks)
+        return;
+    if (state.watcher)
         state.watcher->finish();
+    else if (state.requeue)
+        state.requeue();
 }
 
 void step_ended() { step().watcher.reset(); }

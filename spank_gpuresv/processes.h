@@ -1,39 +1,49 @@
 // The processes of one step on this node.
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <sys/types.h>
 #include <vector>
 
 namespace gpuresv {
 
+struct Process {
+    pid_t parent = 0;
+    pid_t group = 0;
+    pid_t session = 0;
+    // With the id, it tells a process from a later one.
+    std::string started;
+    bool is_srun = false;
+    bool is_shell = false;
+    bool catches_sigterm = false;
+    // A shell started it with '&', and so does not wait for it before it runs a trap.
+    bool in_background = false;
+    // Pipes go by the names that /proc gives them. `input` is empty unless standard input is a pipe.
+    std::string input;
+    std::set<std::string> reads;
+    std::set<std::string> writes;
+};
+using ProcessTable = std::map<pid_t, Process>;
+
 class Processes {
 public:
     explicit Processes(std::vector<pid_t> tasks);
 
-    // Only the tasks themselves, which for a batch step is the script's shell.
+    // Those that live now. It keeps those that it has seen before, so that none is lost when its parent dies.
+    const ProcessTable& look();
+    // The same, with each one's program and pipes, which cost more to read.
+    const ProcessTable& look_closely();
+
+    // Only the tasks themselves, as Slurm does under proctrack/cgroup. A batch step's task is the script's shell.
     void signal_tasks(int signal);
-    // All but srun, which would kill its step at once. Each step is signalled on its own nodes instead.
-    void signal_all_but_srun(int signal);
     void kill_all();
-    bool any_left();
 
 private:
-    struct Process {
-        pid_t parent = 0;
-        pid_t group = 0;
-        pid_t session = 0;
-        // With the id, it tells a process from a later one.
-        std::string started;
-        bool is_srun = false;
-    };
-
-    // Keeps those that it has seen before, so that a process is not lost when its parent dies.
-    void look();
-
     std::vector<pid_t> tasks_;
-    std::map<pid_t, Process> known_;
+    ProcessTable known_;
 };
 
 } // namespace gpuresv

@@ -1,7 +1,6 @@
 #include "spank_gpuresv/watcher.h"
 
 #include "common/slurm/library.h"
-#include "spank_gpuresv/contexts.h"
 
 #include <array>
 #include <csignal>
@@ -15,20 +14,52 @@ namespace {
 // How long an answer from slurmctld is waited for: where a stop is due, and otherwise.
 constexpr auto short_patience = 2s;
 constexpr auto long_patience = 60s;
+// How often a stop looks at the step's processes, and how often it asks whether Slurm has ended the job meanwhile.
+constexpr auto process_poll_interval = 100ms;
+constexpr auto job_poll_interval = 2s;
+
+bool surely_ended(std::uint32_t record, int attempt) try {
+    return !slurm::is_running(record, attempt);
+} catch (const slurm::Error&) {
+    return false;
+}
+
+// Slurm gives a job that it ends KillWait to leave, and drains the node if a step outlasts UnkillableStepTimeout too.
+Duration time_left_after_end() {
+    const auto& settings = slurm::configuration();
+    return std::min(Duration{settings.kill_wait}, Duration{settings.unkillable_timeout} / 2);
+}
 
 } // namespace
+
+void end_as_preempted(std::uint32_t record, int attempt, bool requeue) {
+    // If slurmctld heard of the job's exit first, it would take an exit code of 0 for success.
+    using Clock = std::chrono::steady_clock;
+    for (const auto give_up = Clock::now() + 1h; Clock::now() < give_up; std::this_thread::sleep_for(1s)) {
+        try {
+            return slurm::send_order({record}, record,
+                                     {.kind = Order::Kind::end, .attempt = attempt, .requeue = requeue});
+        } catch (const slurm::Error& error) {
+            // Any answer means that it has been ended or requeued already.
+            if (!is_silence(error))
+                return;
+        }
+    }
+}
 
 Watcher::Watcher(std::unique_ptr<JobFiles> files, slurm::GatedJob job, bool batch_step)
     : files_(std::move(files)), feed_(*files_, std::move(job)), batch_step_(batch_step),
       quit_(eventfd(0, EFD_CLOEXEC)) {
-    // A step that a script starts in order to save its work must not be signalled in turn.
-    if (!batch_step_) {
-        signalled_ = feed_.grant().signal_due || guarantee_is_over();
-        if (const auto deadline =
-                guarantee_is_over() ? *feed_.grant().guarantee + feed_.grant().grace : feed_.grant().deadline)
-            deadline_ = on_steady_clock(*deadline);
+    // A step that a script starts in order to save its work does not get the signals that came before it.
+    const auto& grant = feed_.grant();
+    if (!batch_step_ && own_signal_is_due())
+        own_signal_ = {grant.signal_at, grant.signal_at ? on_steady_clock(*grant.signal_at) : Clock::now()};
+    if (!batch_step_ && is_stopping()) {
+        sigterm_at_ = sigterm_time();
+        if (*sigterm_at_ <= Clock::now())
+            kill_at_ = *sigterm_at_ + grant.grace;
     }
-    write_files(deadline_.has_value());
+    write_files();
 }
 
 Watcher::~Watcher() {
@@ -42,7 +73,7 @@ Watcher::~Watcher() {
 }
 
 void Watcher::start(const std::vector<pid_t>& tasks) {
-    processes_.emplace(tasks);
+    processes_ = Processes(tasks);
     thread_ = std::thread(&Watcher::watch, this);
 }
 
@@ -63,7 +94,7 @@ void Watcher::watch() {
         try {
             next = act();
         } catch (const std::exception& error) {
-            slurm_error("gpuresv: %s", error.what());
+            output_.log_error(error.what());
         }
         sources = {{{quit_.get(), POLLIN}, {feed_.descriptor(), POLLIN}}};
         const auto timeout =
@@ -79,58 +110,97 @@ std::chrono::system_clock::time_point Watcher::now() const {
 
 Watcher::Clock::time_point Watcher::on_steady_clock(Time time) const { return Clock::now() + (time - now()); }
 
-void Watcher::write_files(bool stopping) {
-    try {
-        files_->write(feed_.job(), stopping);
-    } catch (const std::system_error& error) {
-        // A full disk must not keep a stop from happening.
-        slurm_error("gpuresv: %s", error.what());
-    }
-}
-
 bool Watcher::guarantee_is_over() const {
     return feed_.job().state.request.no_overstay &&
            feed_.grant().guarantee.value_or(never) <= std::chrono::floor<Duration>(now());
 }
 
-Watcher::Clock::time_point Watcher::act() {
-    auto next = feed_.update();
-    // It may have been extended while the daemon could not be heard. If the daemon says so, that is worth waiting for.
-    if (!deadline_ && guarantee_is_over() && !feed_.grant().deadline)
+bool Watcher::is_stopping() const { return feed_.grant().deadline || guarantee_is_over(); }
+
+bool Watcher::own_signal_is_due() const {
+    const auto& grant = feed_.grant();
+    if (feed_.job().state.request.signal == 0 || (own_signal_ && own_signal_->planned == grant.signal_at))
+        return false;
+    return grant.signal_due || is_stopping() || grant.signal_at.value_or(never) <= std::chrono::floor<Duration>(now());
+}
+
+// Saving takes time, so this holds even if the stop has been called off since.
+bool Watcher::may_have_left_on_own_signal() const {
+    const auto& grant = feed_.grant();
+    return own_signal_ && own_signal_->reached_tasks &&
+           (grant.signal_due || Clock::now() < own_signal_->sent + grant.signal_lead + grant.grace);
+}
+
+Watcher::Clock::time_point Watcher::sigterm_time() const {
+    const auto& grant = feed_.grant();
+    const Time planned = grant.deadline ? *grant.deadline - grant.grace : grant.guarantee.value_or(Time{});
+    // No stop is planned further ahead than this, so more would only be the lag of this node's clock.
+    const auto latest = Clock::now() + (feed_.job().spread ? grant.grace : grant.least_signal_lead());
+    const auto time = std::min(on_steady_clock(planned), latest);
+    return own_signal_ ? std::max(time, own_signal_->sent + grant.least_signal_lead()) : time;
+}
+
+// Before the node acts by its own clock, it makes sure that the grant has not changed unheard.
+void Watcher::confirm_grant() {
+    const auto& grant = feed_.grant();
+    // The guarantee may have been extended. If the daemon says so, that is worth waiting for.
+    if (!grant.deadline && ((!sigterm_at_ && guarantee_is_over()) || (own_signal_is_due() && !grant.signal_due)))
         feed_.reload(Clock::now() + (feed_.behind() ? long_patience : short_patience));
     // `gpuresv admin disable` calls a stop off, and needs no daemon that would ring.
-    const bool grace_is_over = deadline_ && !killed_ && Clock::now() >= *deadline_;
-    if (grace_is_over)
+    else if (kill_at_ && !killed_ && Clock::now() >= *kill_at_)
         feed_.reload(Clock::now() + short_patience);
-    const auto& grant = feed_.grant();
-    const bool stop = grant.deadline || guarantee_is_over();
-    if (grace_is_over && !stop)
-        deadline_.reset();
-    print_changes();
-    write_files(stop);
-    if ((grant.signal_due || stop) && !signalled_)
-        send_own_signal();
-    signalled_ = grant.signal_due || stop;
-    if (stop && !deadline_)
-        terminate();
+}
 
-    if (grace_is_over && stop) {
+Watcher::Clock::time_point Watcher::next_time_of(std::optional<Time> time) const {
+    return time && *time > std::chrono::floor<Duration>(now()) ? on_steady_clock(std::min(*time, current_time() + 1h))
+                                                               : Clock::time_point::max();
+}
+
+Watcher::Clock::time_point Watcher::act() {
+    const auto next_update = feed_.update();
+    const bool grace_is_over = kill_at_ && !killed_ && Clock::now() >= *kill_at_;
+    confirm_grant();
+    // A job that has had SIGTERM may still leave on it, so a stop that is called off is remembered to its end.
+    if (!is_stopping() && (!kill_at_ || grace_is_over)) {
+        sigterm_at_ = kill_at_ = std::nullopt;
+        sigterms_.reset();
+    }
+    print_changes();
+    write_files();
+    if (own_signal_is_due())
+        send_own_signal();
+    if (is_stopping() && !sigterm_at_)
+        sigterm_at_ = sigterm_time();
+    if (sigterm_at_ && !kill_at_ && Clock::now() >= *sigterm_at_)
+        begin_grace();
+    if (is_stopping())
+        send_sigterms();
+    if (is_stopping() && grace_is_over) {
         killed_ = true;
         // Slurm hears of no exit before this thread has ended.
-        processes_->kill_all();
+        processes_.kill_all();
         end_job();
     }
-    if (deadline_ && !killed_)
-        next = std::min(next, *deadline_);
-    if (grant.guarantee && *grant.guarantee > std::chrono::floor<Duration>(now()))
-        next = std::min(next, on_steady_clock(std::min(*grant.guarantee, current_time() + 1h)));
-    return next;
+
+    auto next = std::min({next_update, next_time_of(feed_.grant().guarantee), next_time_of(feed_.grant().signal_at)});
+    if (sigterm_at_ && !killed_)
+        next = std::min(next, kill_at_.value_or(*sigterm_at_));
+    return sigterms_ ? std::min(next, Clock::now() + process_poll_interval) : next;
+}
+
+void Watcher::write_files() {
+    try {
+        files_->write(feed_.job(), is_stopping());
+    } catch (const std::system_error& error) {
+        // A full disk must not keep a stop from happening.
+        output_.log_error(error.what());
+    }
 }
 
 // In the batch step, standard error is the job's. The daemon writes to the terminals of the other jobs.
-void Watcher::print(const std::string& line) const {
+void Watcher::print(const std::string& line) {
     if (batch_step_)
-        dprintf(STDERR_FILENO, "gpuresv: %s\n", line.c_str());
+        output_.print(line);
 }
 
 void Watcher::print_changes() {
@@ -141,57 +211,71 @@ void Watcher::print_changes() {
     printed_ = line;
 }
 
-// As Slurm would send it: with B: to the script's shell, and otherwise to the steps.
+// As Slurm would send it: with B: to the script's shell, and otherwise to the tasks of the steps.
 void Watcher::send_own_signal() {
     const auto& request = feed_.job().state.request;
-    if (request.signal == 0 || request.signal_shell != batch_step_)
-        return;
-    if (batch_step_)
-        processes_->signal_tasks(request.signal);
-    else
-        processes_->signal_all_but_srun(request.signal);
+    const bool is_for_this_step = request.signal_shell == batch_step_;
+    if (is_for_this_step)
+        processes_.signal_tasks(request.signal);
+    own_signal_ = {feed_.grant().signal_at, Clock::now(), is_for_this_step || batch_step_};
 }
 
-void Watcher::terminate() {
-    if (!feed_.grant().deadline)
+void Watcher::begin_grace() {
+    if (guarantee_is_over() && !feed_.grant().deadline)
         print("Preempted: This job is stopped at the end of its guarantee, as --gpuresv-no-overstay asks.");
-    deadline_ = Clock::now() + feed_.grant().grace;
-    processes_->signal_all_but_srun(SIGTERM);
+    kill_at_ = Clock::now() + feed_.grant().grace;
+    sigterms_.emplace(processes_.look());
+}
+
+void Watcher::send_sigterms() {
+    if (!sigterms_)
+        return;
+    for (const pid_t id : sigterms_->take_due(processes_.look_closely()))
+        kill(id, SIGTERM);
+    if (sigterms_->is_done())
+        sigterms_.reset();
 }
 
 void Watcher::end_job() const {
-    // If slurmctld heard of the job's exit first, it would take an exit code of 0 for success.
-    for (const auto give_up = Clock::now() + 1h; decides_outcome() && Clock::now() < give_up;
-         std::this_thread::sleep_for(1s)) {
-        try {
-            return slurm::send_order(feed_.job().id, files_->record(),
-                                     {.kind = Order::Kind::end,
-                                      .attempt = feed_.job().attempt,
-                                      .requeue = !feed_.job().state.request.no_overstay});
-        } catch (const slurm::Error& error) {
-            // Any answer means that it has been ended or requeued already.
-            if (!is_silence(error))
-                return;
-        }
+    if (decides_outcome())
+        end_as_preempted(files_->record(), feed_.job().attempt, !feed_.job().state.request.no_overstay);
+}
+
+// Until the step's other processes and the job's other steps have ended, but no longer than the grace.
+void Watcher::wait_for_the_rest() {
+    // srun stays until its step has ended on every node. Without a script, other nodes cannot be seen from here.
+    const auto others_run = [&] { return !feed_.job().batch && (feed_.job().spread || files_->has_other_steps()); };
+    auto give_up = kill_at_.value_or(Clock::now());
+    auto next_question = Clock::now() + job_poll_interval / 2;
+    bool ended = false;
+    while (Clock::now() < give_up && (!processes_.look().empty() || (!ended && others_run()))) {
+        send_sigterms();
+        std::this_thread::sleep_for(std::min<Clock::duration>(process_poll_interval, give_up - Clock::now()));
+        if (ended || Clock::now() < next_question)
+            continue;
+        // It may have been cancelled or requeued, or have reached its time limit.
+        ended = surely_ended(files_->record(), feed_.job().attempt);
+        next_question = Clock::now() + job_poll_interval;
+        if (ended)
+            give_up = std::min(give_up, Clock::now() + time_left_after_end());
     }
 }
 
 void Watcher::finish() {
-    join();
-    if (!processes_)
+    if (!thread_.joinable())
         return;
+    join();
     // A step elsewhere may have been stopped a moment before this one heard of it.
-    if (feed_.grant().warning && !deadline_)
+    if (feed_.grant().warning && !kill_at_)
         feed_.reload(Clock::now() + long_patience);
     act();
-    if (!signalled_ && !deadline_)
+    if (!sigterm_at_ && !may_have_left_on_own_signal())
         return;
-    // srun stays until its step has ended on every node. Without a script, other nodes cannot be seen from here.
-    const auto others_run = [&] { return !feed_.job().batch && (feed_.job().spread || files_->has_other_steps()); };
-    const auto deadline = deadline_.value_or(Clock::now() + feed_.grant().grace);
-    while (Clock::now() < deadline && (processes_->any_left() || others_run()))
-        std::this_thread::sleep_for(std::min<Clock::duration>(50ms, deadline - Clock::now()));
-    processes_->kill_all();
+    // The tasks have left on the job's own signal. What they have left behind still gets SIGTERM and its grace.
+    if (!kill_at_)
+        begin_grace();
+    wait_for_the_rest();
+    processes_.kill_all();
     if (!killed_)
         end_job();
 }

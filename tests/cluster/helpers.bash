@@ -80,7 +80,7 @@ configure() {
     local settings reloads
     settings=$(cat)
     {
-        grep -vE "^($(sed -n '/^\[/q; s/ *=.*//p' <<<"$settings" | paste -sd '|')) =" "$BATS_TEST_DIRNAME/short-times.toml"
+        grep -vE "^($(sed -n '/^\[/q; s/ *=.*//p' <<<"$settings" | paste -sd '|')) =" "$BATS_TEST_DIRNAME/../cluster/short-times.toml"
         echo "$settings"
     } >/etc/slurm/gpuresv.toml
     gpuresvd --check >/dev/null

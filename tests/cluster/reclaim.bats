@@ -199,12 +199,12 @@ EOF
     file_has "slurm-$job.out" 'attempt 0.*attempt 1'
 }
 
-@test "no signal is sent inside a guarantee that runs right up to the next booking" {
+@test "SIGTERM is not sent inside a guarantee that runs right up to the next booking" {
     own=$(book alice 2 now 10s --class large)
     ends=$(reservation "$own" end)
     booking=$(book bob 2 "$ends" 10m --class large)
-    victim=$(start alice --gres=gpu:large:2 --reservation "$own" --no-requeue --signal=B:USR1@5 \
-        --wrap 'trap "date +%s >>signals" USR1 TERM; while :; do sleep 0.1; done')
+    victim=$(start alice --gres=gpu:large:2 --reservation "$own" --no-requeue \
+        --wrap 'trap "date +%s >>signals" TERM; while :; do sleep 0.1; done')
     job=$(start bob --gres=gpu:large:2 -t 5)
     between "$(head -n 1 signals)" "$(seconds "$ends")" $(($(seconds "$ends") + 1))
     between "$(started_at "$job")" $(($(seconds "$ends") + 3)) $(($(seconds "$ends") + 5))
