@@ -88,8 +88,7 @@ Response admit_for_controller(const Call& call) {
     if (const auto earlier = row_with_key(call, key); !earlier.is_null())
         return {.body = earlier.dump()};
     auto ask = ask_from(call, given, "idempotency_key");
-    if (!given.free_text("notes").empty())
-        ask.terms.notes = given.text("notes", longest_notes);
+    ask.terms.notes = given.optional_text("notes", longest_notes);
     try {
         const auto made = call.change([&](Desk& desk) {
             // A repeat may have overtaken this request.

@@ -2,6 +2,7 @@
 #include "common/bookings/changes.h"
 #include "gpuresvd/api/app_rows.h"
 #include "gpuresvd/api/calls.h"
+#include "gpuresvd/api/views.h"
 #include "gpuresvd/remote_leases.h"
 
 #include <fmt/core.h>
@@ -43,7 +44,7 @@ Json overstay_json(Database& ledger, const std::string& report) {
                                          {"start_utc", utc_text(row.time(3))},
                                          {"end_utc", utc_text(row.time(4))},
                                          {"duration_seconds", row.integer(4) - row.integer(3)},
-                                         {"end_reason", row.text(5)}});
+                                         {"end_reason", text_or_null(row.text(5))}});
                });
     return found;
 }
@@ -88,7 +89,7 @@ Json record_overstay(const Call& call) {
             .span = {given.time("start_utc"), given.time("end_utc")},
             .gpus = given.gpus("gpu_count"),
             .report = given.text("pod_uid"),
-            .end_reason = given.text("end_reason", longest_end_reason)};
+            .end_reason = given.optional_text("end_reason", longest_end_reason)};
     if (use.span.empty())
         throw malformed("end_utc must lie after start_utc.");
     Json recorded;

@@ -42,6 +42,10 @@ std::string AppFields::text(const char* key, std::size_t longest) const {
     return scalar(key);
 }
 
+std::string AppFields::optional_text(const char* key, std::size_t longest) const {
+    return has(key) && !scalar(key).empty() ? text(key, longest) : "";
+}
+
 std::string AppFields::free_text(const char* key) const {
     auto text = has(key) ? scalar(key) : "";
     // Not within a character, whose later bytes begin with the bits 10.

@@ -8,7 +8,8 @@
 
 namespace gpuresv {
 
-// Each throws a `malformed` Refusal that names the field if it is wrong or, but for `flag` and `free_text`, absent.
+// Each throws a `malformed` Refusal that names the field if it is wrong or, but for `flag`, `optional_text` and
+// `free_text`, absent. Null counts as absent.
 class AppFields {
 public:
     explicit AppFields(Json values) : values_(std::move(values)) {}
@@ -18,6 +19,8 @@ public:
     std::int64_t number(const char* key, std::int64_t least = 0, std::int64_t most = INT64_MAX) const;
     int gpus(const char* key) const;
     std::string text(const char* key, std::size_t longest = 256) const;
+    // "" if it is absent.
+    std::string optional_text(const char* key, std::size_t longest) const;
     // Whatever is there, made printable and cut to a length that suits a message.
     std::string free_text(const char* key) const;
     std::string choice(const char* key, const Names& choices) const;

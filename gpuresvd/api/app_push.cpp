@@ -5,14 +5,15 @@
 namespace gpuresv {
 
 Json take_pushed_rows(const Call& call) {
-    if (!call.service.config()->app)
+    const auto config = call.service.config();
+    if (!config->app)
         throw denied("no_app", "This gpuresv keeps its own ledger, so there is nothing to push to.");
     app::ClassLabels labels;
     call.service.with_app([&](app::State& state) { labels = state.class_labels; });
     if (labels.empty())
         throw unavailable("The app's GPU classes have not been fetched yet. The next poll will bring these rows.");
-    const auto listing =
-        app::read_listing(AppFields(call.request.arguments()).list("reservations"), labels, call.service.people);
+    const auto listing = app::read_listing(AppFields(call.request.arguments()).list("reservations"), labels,
+                                           config->default_workspace, call.service.people);
     const auto cancelled = call.change([&](Desk& desk) {
         auto& state = desk.memory.app;
         state.listings.push_back(listing);

@@ -55,7 +55,7 @@ Listing Client::fetch(const std::optional<NewJob>& owner) {
     const std::string today(cut(utc_text(current_time() - 12h), 'T').first);
     const auto filter = owner ? "&username=" + url_escaped(owner->user_name) : "";
     auto listing = read_listing(connection_.list("/api/reservations", "&status=all&date_start=" + today + filter),
-                                labels_, people_);
+                                labels_, default_workspace_, people_);
     listing.scope = owner ? Listing::Scope::one_user : Listing::Scope::everyone;
     listing.user = owner ? owner->user : Uid{};
     return listing;
@@ -110,7 +110,8 @@ Answer Client::take_lease(const Ask& ask) {
     if (!reply.ok())
         return {ask, {}, denial_in(given)};
 
-    Answer answer{ask, read_row(given, labels_).reservation};
+    Answer answer{ask,
+                  read_row(given, labels_, {.workspace = terms.workspace, .user_name = terms.user_name}).reservation};
     answer.lease->payer.user = terms.user;
     if (reply.status != 201)
         return answer;

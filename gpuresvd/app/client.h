@@ -8,7 +8,8 @@ namespace gpuresv::app {
 
 class Client {
 public:
-    Client(const AppSettings& settings, People& people) : connection_(settings), people_(people) {}
+    Client(const Config& config, People& people)
+        : connection_(config.app.value()), default_workspace_(config.default_workspace), people_(people) {}
 
     // With the classes, unless it is for one user. Cancelled rows are included, since absence proves nothing.
     Listing fetch(const std::optional<NewJob>& owner);
@@ -30,6 +31,7 @@ private:
     Json terms_json(const Terms& terms) const;
 
     Connection connection_;
+    std::string default_workspace_;
     People& people_;
     ClassLabels labels_;
     std::map<std::string, std::int64_t> active_classes_;

@@ -73,7 +73,7 @@ void Courier::forget_old_failures() {
 
 void Courier::follow_settings() {
     if (const auto config = service_.config(); std::exchange(config_, config) != config) {
-        client_.emplace(config->app.value(), service_.people);
+        client_.emplace(*config, service_.people);
         service_.with_app([](State& state) { state.denials.clear(); });
         failed_polls_ = {};
         fetch({});

@@ -15,10 +15,12 @@ std::string notes_for(const JobId& job);
 
 Su cost_in(const AppFields& row);
 
-// Without its payer's uid. Its class is "" if the app gives it no label.
-Row read_row(const AppFields& row, const ClassLabels& labels);
+// Without its payer's uid. Its class is "" if the app gives it no label. If the row's user or group is null, the
+// name in `otherwise` stands in.
+Row read_row(const AppFields& row, const ClassLabels& labels, const Payer& otherwise);
 
 // Keeps the rows that concern this cluster. It looks users up, so nothing may be locked meanwhile.
-Listing read_listing(const std::vector<AppFields>& rows, const ClassLabels& labels, People& people);
+Listing read_listing(const std::vector<AppFields>& rows, const ClassLabels& labels,
+                     const std::string& default_workspace, People& people);
 
 } // namespace gpuresv::app

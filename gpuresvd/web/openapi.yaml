@@ -718,7 +718,7 @@ paths:
   /api/reservations/push:
     post:
       summary: Take changed rows from the reservation app that is this controller's ledger
-      description: The key may come as a bearer token. The next whole poll has the last word.
+      description: The key may come as a bearer token. The next whole poll has the last word. Fields that the protocol calls optional may be null.
       security: [{ key: [read_write] }]
       requestBody:
         content:
@@ -991,20 +991,20 @@ components:
       required: [username, group_name, gpu_class_id, gpu_count]
       properties:
         username: { type: string }
-        group_name: { type: string, description: The workspace. }
+        group_name: { type: [string, "null"], description: The workspace. Only a candidate may have null. }
         gpu_class_id: { type: integer }
         gpu_count: { type: integer, minimum: 1 }
         duration_seconds: { type: integer, description: Of a lease. From 60 seconds to 366 days. }
         best_effort: { type: boolean }
     Overstay:
       type: object
-      required: [pod_uid, gpu_count, start_utc, end_utc, end_reason]
+      required: [pod_uid, gpu_count, start_utc, end_utc]
       properties:
         pod_uid: { type: string }
         gpu_count: { type: integer, minimum: 1 }
         start_utc: { type: string, format: date-time }
         end_utc: { type: string, format: date-time }
-        end_reason: { type: string, maxLength: 32 }
+        end_reason: { type: [string, "null"], maxLength: 32 }
     Row:
       type: object
       required: [id, kind, status, user_id, user, group_id, group, gpu_class_id, gpu_class, gpu_count, start_utc, end_utc,

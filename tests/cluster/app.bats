@@ -241,6 +241,35 @@ load app
     all_as_described
 }
 
+@test "every optional field may be null, in what the daemon serves and in what it reads" {
+    start_app
+    use_app
+    post() { site=http://127.0.0.1:6831 with "$(</etc/slurm/app.key)" POST "/api/reservations$1" "$(jq -cn "$2")"; }
+    get() { site=http://127.0.0.1:6831 with "$(</etc/slurm/app.key)" GET "$1"; }
+    ask=$(get /api/gpu-classes | jq -c '.[] | select(.name == "medium") |
+        {username: "bob", group_name: "default", gpu_class_id: .id, gpu_count: 1, duration_seconds: 600}')
+    gets 200 '"granted_pod_uids":\["pod"\]' post /ondemand-admission "{candidates: [$ask + {pod_uid: \"pod\", group_name: null}]}"
+    lease=$(post '' "$ask + {on_demand: true, idempotency_key: \"pod\", notes: null}")
+    gets 200 '"end_reason":null' post "/$(jq .id <<<"$lease")/overstay" \
+        '{pod_uid: "pod", gpu_count: 1, start_utc: (now - 60 | todate), end_utc: (now | todate), end_reason: null}'
+
+    nulls=$(jq -cn '{user_id, user, group_id, group, start_dt, end_dt, submitted_by_id, submitted_by, cancelled_at,
+        cancelled_by_id, cancel_reason, continued_from_id}')
+    # The booking keeps its user. The lease is the answer to the job's call, and is then listed as this cluster's.
+    put patch.json "$(jq -c '{"1": (. + {notes: "Slurm job 2 on cluster sandbox"}), "2": (del(.user) + {notes})}' <<<"$nulls")"
+    booking=$(book_at_app alice 2 now 10m --class large)
+    booked=$(start alice --gres=gpu:large:2 --reservation "$booking" --no-requeue)
+    put answer.json "$(jq -c --argjson nulls "$nulls" '{"POST /api/reservations": [200, . + $nulls]}' <<<"$lease")"
+    leased=$(start bob --gres=gpu:medium:1 -t 1)
+    equal "$(leases "$leased" '.[0] | "\(.id) \(.user) \(.workspace)"')" '1 bob default'
+
+    put patch.json "{\"1\": $nulls, \"2\": $nulls}"
+    at_app alice gpuresv cancel "$booking"
+    await_state "$booked" PREEMPTED
+    lacks "$(cat /run/sandbox/log/gpuresvd.log)" malformed
+    all_as_described
+}
+
 @test "a push does not keep the daemon from releasing no-shows" {
     configure <<<'no_show = "2s"'
     start_app
