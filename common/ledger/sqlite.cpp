@@ -1,9 +1,32 @@
 #include "common/ledger/sqlite.h"
 
+#include <algorithm>
+#include <array>
 #include <sqlite3.h>
+#include <string_view>
 #include <system_error>
 
 namespace gpuresv {
+namespace {
+
+// The header, as SQLite's file format defines it.
+constexpr int header_size = 100;
+constexpr std::string_view header_start = "SQLite format 3";
+// Two bytes, which are 2 in a file that keeps a write-ahead log and 1 in any other.
+constexpr int versions_at = 18;
+// The mark is the suggested cache size, because that is the one field which SQLite does not need and gpuresv has not
+// used. It has four bytes, which are all 0 unless it is set.
+constexpr int mark_at = 48;
+constexpr std::string_view no_mark{"\0\0\0\0", 4};
+
+void clear_log_and_mark(unsigned char* file, sqlite3_int64 size) {
+    if (size < header_size)
+        return;
+    std::fill_n(file + versions_at, 2, 1);
+    std::fill_n(file + mark_at, no_mark.size(), 0);
+}
+
+} // namespace
 
 std::int64_t Database::Row::integer(int column) const { return sqlite3_column_int64(statement_, column); }
 
@@ -29,10 +52,9 @@ Database Database::from_image(const std::string& image, const std::string& name)
     if (!copy)
         throw std::bad_alloc();
     std::copy(image.begin(), image.end(), copy);
-    // Bytes 18 and 19 mark a file that keeps a write-ahead log, which one in memory cannot.
-    if (image.size() > 19)
-        copy[18] = copy[19] = 1;
     const auto size = static_cast<sqlite3_int64>(image.size());
+    // A database in memory cannot keep a log.
+    clear_log_and_mark(copy, size);
     database.check(sqlite3_deserialize(database.handle_.get(), "main", copy, size, size,
                                        SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE));
     return database;
@@ -97,12 +119,28 @@ void Database::transaction(const std::function<void()>& body) {
     }
 }
 
+std::optional<Database::Header> Database::header() const {
+    // Through SQLite's own descriptor, because closing a second one would drop this process's locks on the file.
+    sqlite3_file* file = nullptr;
+    check(sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file)));
+    std::array<char, header_size> bytes{};
+    const std::string_view text(bytes.data(), bytes.size());
+    if (!file->pMethods || file->pMethods->xRead(file, bytes.data(), header_size, 0) != SQLITE_OK ||
+        !text.starts_with(header_start))
+        return std::nullopt;
+    return Header{.keeps_log = text[versions_at] != 1, .marked = text.substr(mark_at, no_mark.size()) != no_mark};
+}
+
+// That many pages are as much as SQLite caches by default.
+void Database::mark() { script("PRAGMA default_cache_size = 500"); }
+
 std::string Database::image() {
     sqlite3_int64 size = 0;
     const std::unique_ptr<unsigned char, void (*)(void*)> bytes(sqlite3_serialize(handle_.get(), "main", &size, 0),
                                                                 sqlite3_free);
     if (!bytes)
         throw std::runtime_error(name_ + ": cannot be copied: " + sqlite3_errmsg(handle_.get()));
+    clear_log_and_mark(bytes.get(), size);
     return {reinterpret_cast<const char*>(bytes.get()), static_cast<std::size_t>(size)};
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <variant>
 #include <vector>
@@ -48,7 +49,16 @@ public:
     std::int64_t integer(const std::string& sql, const Values& values = {});
     void transaction(const std::function<void()>& body);
 
-    // The whole database as it was at one moment.
+    struct Header {
+        bool keeps_log = false;
+        bool marked = false;
+    };
+    // What the file itself says, whatever its write-ahead log holds. Nothing if it is not a database's file.
+    std::optional<Header> header() const;
+    // Puts a mark in the header. SQLite writes it to the log first, so the file has it only after a checkpoint.
+    void mark();
+
+    // The whole database as it was at one moment. It has no mark, and keeps no log.
     std::string image();
     void replace_with(Database& source);
 

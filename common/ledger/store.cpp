@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/ledger/keys.h"
 
+#include <algorithm>
 #include <fcntl.h>
 #include <filesystem>
 #include <fmt/core.h>
@@ -55,6 +56,46 @@ Database::Value number_or_null(std::optional<std::uint32_t> number) {
 
 Database::Value text_or_null(const std::string& text) { return text.empty() ? Database::Value() : text; }
 
+std::string progress_path(const std::string& ledger) { return ledger + "-progress"; }
+
+// What the -progress file says of the ledger that was last used.
+struct LastUsed {
+    std::int64_t progress = 0;
+    bool marked = false;
+};
+
+LastUsed last_used(const std::string& ledger) {
+    const auto words = split(trim(read_file(progress_path(ledger)).value_or("")), ' ');
+    return {words.empty() ? 0 : parse_number<std::int64_t>(words.back()).value_or(0), contains(words, "marked")};
+}
+
+bool has_content(const std::string& path) { return std::filesystem::exists(path) && !std::filesystem::is_empty(path); }
+
+// SQLite cannot tell whose log it is, and would write its pages over those of another file.
+void set_log_aside(const std::string& ledger) {
+    if (has_content(ledger + "-wal"))
+        std::filesystem::rename(ledger + "-wal", ledger + "-wal.before-restore");
+}
+
+// A backup is behind the -progress file, but so is a ledger that has lost its log. The mark tells them apart: the
+// ledger in use has one, and no backup does. This must be asked before SQLite reads the log.
+bool recognise_backup(const Database& database, const std::string& path, const LastUsed& last) {
+    const auto header = database.header();
+    if (!header || header->marked)
+        return false;
+    if (!header->keeps_log) {
+        set_log_aside(path);
+        return true;
+    }
+    // The first release wrote this header both in its backups and in its ledger, which needs its log.
+    if (last.marked && has_content(path + "-wal"))
+        throw std::runtime_error(fmt::format("{0} has been replaced, and {0}-wal may belong to the ledger before it. "
+                                             "If you copied a backup there, move {0}-wal away. If you copied both "
+                                             "files, move {1} away.",
+                                             path, progress_path(path)));
+    return last.marked;
+}
+
 } // namespace
 
 Store::Store(Database database) : database_(std::move(database)) {
@@ -76,25 +117,47 @@ Store Store::open(const std::string& path) try {
     for (const auto& file : {path, path + "-wal", path + "-shm"})
         if (access(file.c_str(), R_OK | W_OK) < 0 && errno != ENOENT)
             throw_errno("write the ledger " + file);
-    const auto progress_path = path + "-progress";
-    const auto reached = parse_number<std::int64_t>(trim(read_file(progress_path).value_or(""))).value_or(0);
+    const auto last = last_used(path);
     // Before SQLite sees it, which would delete the log.
-    if (reached > 0 && (!std::filesystem::exists(path) || std::filesystem::is_empty(path)))
+    if (last.progress > 0 && !has_content(path))
         throw Damage(path + ": the file is empty or gone");
 
-    Store store{Database(path)};
+    Database database(path);
+    const bool is_backup = recognise_backup(database, path, last);
+    Store store(std::move(database));
     store.check_whole(path);
-    if (store.progress() < reached)
+    const auto missing = last.progress - store.progress();
+    if (missing > 0 && !is_backup)
         throw Damage(path + ": its latest changes are missing, so its -wal file is cut or gone, or it is an old copy");
-    store.progress_file_ = Descriptor(::open(progress_path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    store.progress_file_ = Descriptor(::open(progress_path(path).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     if (!store.progress_file_)
-        throw_errno("write " + progress_path);
+        throw_errno("write " + progress_path(path));
+    // First, so that the next start takes the log that the following steps leave, if the daemon is killed among them.
+    store.note_progress(store.progress());
+    if (missing > 0)
+        store.skip_numbers(missing);
+    if (!store.is_marked()) {
+        store.database_.mark();
+        store.database_.script("PRAGMA wal_checkpoint(TRUNCATE)");
+    }
     store.note_progress(store.progress());
     return store;
 } catch (const Damage& damage) {
     throw Damage(fmt::format("the ledger is damaged: {0}. Move all of {1}* away, and copy a backup to {1}.",
                              damage.what(), path));
 }
+
+void Store::start_afresh(const std::string& path) {
+    set_log_aside(path);
+    std::filesystem::remove(progress_path(path));
+}
+
+// Jobs may still name the bookings and runs that were made since a backup, so their numbers must not come again.
+void Store::skip_numbers(std::int64_t count) {
+    database_.run("UPDATE state SET reservation = reservation + ?1, run = run + ?1", {count});
+}
+
+bool Store::is_marked() const { return database_.header().value_or(Database::Header{}).marked; }
 
 void Store::check_whole(const std::string& name) {
     database_.run("PRAGMA integrity_check(1)", {}, [&](const Database::Row& row) {
@@ -112,9 +175,11 @@ std::int64_t Store::progress() {
 
 // Only after a commit, and never synced: the file may lag behind the ledger, but not lead it.
 void Store::note_progress(std::int64_t progress) const {
-    const auto text = fmt::format("{:20}\n", progress);
-    if (progress_file_)
-        std::ignore = pwrite(progress_file_.get(), text.data(), text.size(), 0);
+    if (!progress_file_)
+        return;
+    // It is always of the same length, so that it overwrites the whole of the last one.
+    const auto text = fmt::format("{:6}{:14}\n", is_marked() ? "marked" : "", progress);
+    std::ignore = pwrite(progress_file_.get(), text.data(), text.size(), 0);
 }
 
 Books Store::load() {
@@ -211,6 +276,7 @@ void Store::restore(Store& backup) {
         {database_.integer("SELECT reservation FROM state"), database_.integer("SELECT run FROM state")});
     for (const auto& key : Keys(database_).all())
         Keys(backup.database_).put(key);
+    backup.database_.mark();
     // The one time that it goes back.
     note_progress(0);
     if (progress_file_ && fsync(progress_file_.get()) < 0)

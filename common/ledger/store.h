@@ -12,7 +12,10 @@ public:
     // Creates the ledger if the file is new. Throws if it is not one, or is of a later format.
     explicit Store(Database database);
     // The same for the daemon's own file. Throws, with the remedy, unless it can be written and is whole.
+    // The file may be a backup that was copied there, among what the ledger before it has left behind.
     static Store open(const std::string& path);
+    // Lets `open` make a new ledger where one has been moved away.
+    static void start_afresh(const std::string& path);
 
     Books load();
     // When Slurm was last observed, to within a minute.
@@ -30,6 +33,8 @@ public:
 
 private:
     void save_reservation(const Reservation& reservation, Time now);
+    void skip_numbers(std::int64_t count);
+    bool is_marked() const;
     void check_whole(const std::string& name);
     // Grows with every booking, start and charge.
     std::int64_t progress();

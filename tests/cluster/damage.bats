@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # jq and inner shells expand these.
 
 load helpers
+load guides
 
 state=/run/sandbox/state/gpuresv
 ledger=$state/ledger.db
@@ -138,6 +139,61 @@ step_clock() { echo "$1" >clock.new && mv clock.new clock; }
     sandbox-ctl start gpuresvd
     await_state "$waiting" RUNNING
     nothing_is_lost
+}
+
+@test "a backup that is restored by hand takes nothing from the files that the old ledger has left" {
+    systemctl() { sandbox-ctl "$@"; }
+    export -f systemctl
+    promise_things
+    gpuresv admin backup ledger.backup
+    # The first release's backups say in their header that they keep a log.
+    cp ledger.backup first.backup && sqlite3 first.backup 'PRAGMA journal_mode = WAL'
+    book_and_kill() { later=$(book carol 1 now+1day 1h) && sandbox-ctl kill gpuresvd; }
+    copy() { install -o slurm -m 600 "$1" $ledger; }
+    is_restored() {
+        sandbox-ctl start gpuresvd
+        nothing_is_lost
+        equal "$(gpuresv list --all --json | jq length)" 2
+    }
+
+    book_and_kill
+    examples "$BATS_TEST_DIRNAME/../../docs/administration.md" 'Restore by hand' | bash -e
+    is_restored
+    lost=$later
+    book_and_kill
+    ((later > lost))
+
+    rm $ledger-progress && copy ledger.backup
+    is_restored
+    test -s $ledger-wal.before-restore
+
+    book_and_kill
+    copy first.backup
+    refuses_to_start "If you copied a backup there, move $ledger-wal away"
+    mv $ledger-wal .
+    is_restored
+
+    # A ledger that the command has restored is still told from a backup.
+    gpuresv admin restore first.backup
+    as-user slurm sqlite3 $ledger 'PRAGMA wal_checkpoint(TRUNCATE)'
+    book_and_kill
+    rm $ledger-wal
+    refuses_to_start 'its latest changes are missing'
+    copy first.backup
+    is_restored
+}
+
+@test "a ledger of the first release keeps what is in its log" {
+    promise_things
+    gpuresv admin backup first.db
+    sandbox-ctl kill gpuresvd
+    rm $ledger*
+    install -o slurm -m 600 first.db $ledger
+    as-user slurm sqlite3 $ledger 'PRAGMA journal_mode = WAL' '.dbconfig no_ckpt_on_close on' 'UPDATE state SET reservation = 40'
+    printf '%20d\n' 40 | as-user slurm tee $ledger-progress
+    sandbox-ctl start gpuresvd
+    nothing_is_lost
+    equal "$(book carol 1 now+1day 1h)" 41
 }
 
 @test "a ledger that is damaged under the daemon makes no backup, and a restore mends it" {
