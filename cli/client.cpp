@@ -4,6 +4,7 @@
 #include "common/api/protocol.h"
 #include "common/config/config.h"
 #include "common/slurm/library.h"
+#include "common/slurm/read_ports.h"
 
 #include <fmt/core.h>
 
@@ -16,10 +17,11 @@ Names daemon_urls() {
     if (auto url = text_of(std::getenv("GPURESV_URL")); !url.empty())
         return {url.erase(url.find_last_not_of('/') + 1)};
     slurm::initialise();
+    const int port = free_port_from(default_port, slurm::read_ports());
     Names urls;
     for (const auto& host : slurm::controllers())
         urls.push_back(
-            fmt::format("http://{}:{}", host.find(':') == std::string::npos ? host : '[' + host + ']', default_port));
+            fmt::format("http://{}:{}", host.find(':') == std::string::npos ? host : '[' + host + ']', port));
     return urls;
 }
 

@@ -4,6 +4,7 @@
 #include "common/config/config_file.h"
 #include "common/gate/snapshot.h"
 #include "common/slurm/read_installation.h"
+#include "common/slurm/read_ports.h"
 
 #include <fmt/core.h>
 #include <functional>
@@ -22,7 +23,7 @@ bool is_about_this_host(const Fault& fault) { return fault.code.starts_with("spa
 Faults own_findings(Faults& faults) {
     Config config;
     try {
-        config = load_config(slurm::config_path());
+        config = load_config(slurm::config_path(), slurm::read_ports());
     } catch (const std::exception& error) {
         faults.push_back({"configuration",
                           fmt::format("{} gpuresvd cannot start or reload until that is mended.", error.what()),

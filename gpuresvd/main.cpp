@@ -1,14 +1,18 @@
 // gpuresvd runs beside slurmctld, as SlurmUser. SIGHUP reloads gpuresv.toml.
+#include "common/base/codec.h"
 #include "common/config/config_file.h"
+#include "common/slurm/read_ports.h"
 #include "gpuresvd/app/courier.h"
 #include "gpuresvd/front.h"
 #include "gpuresvd/log.h"
 #include "gpuresvd/loop.h"
 
 #include <csignal>
+#include <cstdio>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <malloc.h>
+#include <memory>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
@@ -28,7 +32,8 @@ constexpr auto usage = R"(Usage: gpuresvd [--check [FILE]]
 Runs in the foreground, as Slurm's SlurmUser on the controller. It reads gpuresv.toml
 from the folder of slurm.conf, and again on SIGHUP.
 
-  --check [FILE]   only check gpuresv.toml, or FILE
+  --check [FILE]   only check gpuresv.toml and say its ports, or check FILE by itself
+  --slurm-ports    list as JSON the ports in slurm.conf, which gpuresvd never takes
   --version
 )";
 
@@ -62,12 +67,28 @@ sigset_t block_signals() {
     return signals;
 }
 
+// Another process reads slurm.conf, because libslurm cannot read it again while this one's threads use it.
+TakenPorts present_slurm_ports() {
+    const auto command = fmt::format("/proc/{}/exe --slurm-ports", getpid());
+    const std::unique_ptr<FILE, int (*)(FILE*)> child(popen(command.c_str(), "re"), pclose);
+    if (!child)
+        throw_errno("run " + command);
+    std::string text;
+    for (int letter = 0; (letter = std::fgetc(child.get())) != EOF;)
+        text += static_cast<char>(letter);
+    if (text.empty())
+        throw std::runtime_error("slurm.conf cannot be read.");
+    return decode<TakenPorts>(Json::parse(text));
+}
+
 void reload(Service& service, Front& front) {
     sd_notify(0, "RELOADING=1");
     try {
-        auto config = load_config(config_path());
+        auto config = load_config(config_path(), present_slurm_ports());
         if (config.port != service.config()->port)
-            throw std::runtime_error(config_path() + ": a new port takes a restart.");
+            throw std::runtime_error(
+                fmt::format("{}: a new port takes a restart. By this file and slurm.conf it is now {}.", config_path(),
+                            config.port));
         if (config.app.has_value() != service.config()->app.has_value())
             throw std::runtime_error(config_path() + ": adding or removing [app] takes a restart.");
         front.reconfigure(config);
@@ -94,10 +115,13 @@ void reload(Service& service, Front& front) {
     // Left to itself, glibc soon puts even a copy of the queue in the heap, where the hole that it leaves stays.
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     const auto signals = block_signals();
-    auto config = load_config(config_path());
+    auto config = load_config(config_path(), slurm::read_ports());
     const int port = config.port;
     const StateFolder folder(slurm::configuration().state_save_location, config.app.has_value());
     const auto lock = take_lock(folder);
+    // This one only mirrors the app's rows, so an administrator may move it away to start afresh.
+    if (config.app && access(folder.ledger().c_str(), F_OK) < 0 && errno == ENOENT)
+        Store::start_afresh(folder.ledger());
 
     Service service(folder, std::move(config));
     Alarm alarm;
@@ -116,14 +140,18 @@ void reload(Service& service, Front& front) {
 }
 
 int check(const Names& arguments) {
-    if (arguments.size() == 1)
+    // A file that is named may be checked on a host that has no slurm.conf.
+    const bool installed = arguments.size() == 1;
+    if (installed)
         slurm::initialise();
-    const auto path = arguments.size() > 1 ? arguments[1] : config_path();
-    const auto text = read_file(path);
-    if (!text && arguments.size() > 1)
+    const auto path = installed ? config_path() : arguments[1];
+    const auto text = read_config_file(path);
+    if (!text && !installed)
         throw_errno("open " + path);
-    parse_config(text.value_or(""), path);
+    const auto config = parse_config(text.value_or(""), path, installed ? slurm::read_ports() : TakenPorts{});
     fmt::print("{}: {}\n", path, text ? "no errors" : "not there, so the defaults apply");
+    if (installed)
+        fmt::print("The port is {}, and with a certificate HTTPS is on {}.\n", config.port, config.web.tls_port);
     return EXIT_SUCCESS;
 }
 
@@ -138,6 +166,11 @@ int main(int count, char** words) {
         }
         if (arguments[0] == "--check" && arguments.size() <= 2)
             return check(arguments);
+        if (arguments == Names{"--slurm-ports"}) {
+            slurm::initialise();
+            fmt::print("{}\n", encode(slurm::read_ports()).dump());
+            return EXIT_SUCCESS;
+        }
         if (arguments == Names{"--version"} || arguments == Names{"--help"}) {
             fmt::print("{}", arguments[0] == "--help" ? usage : "gpuresvd " PACKAGE_VERSION "\n");
             return EXIT_SUCCESS;

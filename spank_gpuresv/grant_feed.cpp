@@ -32,6 +32,9 @@ std::optional<slurm::GatedJob> read_job(std::uint32_t record) {
 GrantFeed::GrantFeed(const JobFiles& files, slurm::GatedJob job) : files_(files), job_(std::move(job)) {}
 
 void GrantFeed::ring(Ring::Kind kind) {
+    // The daemon may have come back on another port.
+    if (std::exchange(daemons_port_, grant().bell_port) != grant().bell_port)
+        daemons_.clear();
     if (daemons_.empty())
         for (const auto& host : slurm::controllers())
             if (const auto address = host_address(host, grant().bell_port))

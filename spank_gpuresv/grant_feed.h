@@ -40,6 +40,7 @@ private:
     const JobFiles& files_;
     slurm::GatedJob job_;
     std::vector<Address> daemons_;
+    int daemons_port_ = 0;
     Descriptor socket_;
     int announced_serial_ = 0;
     Clock::time_point last_heard_ = Clock::now();

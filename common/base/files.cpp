@@ -22,7 +22,9 @@ void throw_errno(const std::string& action) {
     throw std::system_error(errno, std::generic_category(), "cannot " + action);
 }
 
-std::optional<std::string> read_file(const std::string& path) {
+std::optional<std::string> read_file(const std::string& path) { return read_file(path, std::string::npos); }
+
+std::optional<std::string> read_file(const std::string& path, std::size_t enough) {
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file && errno == ENOENT)
         return std::nullopt;
@@ -33,7 +35,8 @@ std::optional<std::string> read_file(const std::string& path) {
     while (const auto size = read(file.get(), block.data(), block.size())) {
         if (size < 0)
             throw_errno("read " + path);
-        text.append(block.data(), static_cast<std::size_t>(size));
+        if (text.append(block.data(), static_cast<std::size_t>(size)).size() > enough)
+            break;
     }
     return text;
 }

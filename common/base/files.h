@@ -27,6 +27,8 @@ private:
 
 // Nothing if there is no such file.
 std::optional<std::string> read_file(const std::string& path);
+// The same, but it stops reading once it has more than `enough` bytes.
+std::optional<std::string> read_file(const std::string& path, std::size_t enough);
 
 void write_all(int descriptor, std::string_view text, const std::string& name);
 

@@ -3,9 +3,11 @@
 #include "common/base/files.h"
 #include "common/base/refusal.h"
 #include "common/base/typed_input.h"
+#include "common/config/toml_limits.h"
 #include "common/config/toml_section.h"
 
 #include <fmt/core.h>
+#include <set>
 
 namespace gpuresv {
 namespace {
@@ -86,8 +88,6 @@ void read_membership(TomlSection& section, Workspace& workspace) {
 Workspace read_workspace(const std::string& name, TomlSection& section, const Config& config) {
     if (name.empty() || name.size() > 64 || name != printable(name) || name.find('/') != std::string::npos)
         throw malformed("a workspace's name has 1 to 64 characters, and no '/'.");
-    if (!config.workspaces.empty() && config.workspace(name))
-        throw malformed("differs only in case from another workspace, and Slurm's accounts ignore case.");
     Workspace workspace{.name = name};
     read_membership(section, workspace);
     section.with("classes", [&](const auto& node) { workspace.classes = TomlSection::names(node); });
@@ -138,9 +138,12 @@ void read_times(TomlSection& section, Config& config) {
 }
 
 void read_workspaces(TomlSection& section, Config& config) {
+    std::set<std::string> accounts;
     section.each("workspace", [&](const auto& name, auto& workspace) {
         if (config.app)
             throw malformed("with [app], workspaces and their rules are the app's. Remove this section.");
+        if (!accounts.insert(lower(name)).second)
+            throw malformed("differs only in case from another workspace, and Slurm's accounts ignore case.");
         config.workspaces.push_back(read_workspace(name, workspace, config));
     });
     section.with("default_workspace", [&](const auto& node) {
@@ -186,14 +189,22 @@ AppSettings read_app(const toml::node& node) {
     return app;
 }
 
-void read_web(const toml::node& node, Config& config) {
+void read_port(TomlSection& section, const char* key, int& port, const TakenPorts& taken) {
+    section.with(key, [&](const auto& node) {
+        port = TomlSection::whole_number(node, 1, 65535);
+        require_free_port(port, taken);
+    });
+}
+
+void read_web(const toml::node& node, Config& config, const TakenPorts& taken) {
     auto& web = config.web;
     TomlSection section(TomlSection::table(node));
     section.with("url", [&](const auto& url) { web.url = read_url(url); });
     read_path(section, "certificate", web.certificate);
     read_path(section, "private_key", web.private_key);
     read_path(section, "proxy_secret_file", web.proxy_secret_file);
-    section.read("tls_port", web.tls_port, 1, 65535);
+    // Without a certificate nothing listens on it.
+    read_port(section, "tls_port", web.tls_port, web.certificate.empty() ? TakenPorts{} : taken);
     section.read("proxy_user_header", web.proxy_user_header);
     section.read("link_lifetime", web.link_lifetime, 1s);
     section.read("login_lifetime", web.login_lifetime, 1s);
@@ -204,11 +215,20 @@ void read_web(const toml::node& node, Config& config) {
         throw malformed("tls_port must differ from port.");
 }
 
+void read_listeners(TomlSection& section, Config& config, const TakenPorts& taken) {
+    config.port = free_port_from(default_port, taken);
+    read_port(section, "port", config.port, taken);
+    auto also_taken = taken;
+    also_taken.push_back({"port", config.port, config.port});
+    config.web.tls_port = free_port_from(config.web.tls_port, also_taken);
+    section.with("web", [&](const auto& node) { read_web(node, config, taken); });
+}
+
 Mode read_mode(TomlSection& section) {
     return static_cast<Mode>(section.choice("mode", {name_of(Mode::enforce), name_of(Mode::observe)}).value_or(0));
 }
 
-Config read_config(const toml::table& table) {
+Config read_config(const toml::table& table, const TakenPorts& taken) {
     Config config;
     TomlSection section(table);
     read_times(section, config);
@@ -226,8 +246,7 @@ Config read_config(const toml::table& table) {
         config.notify_command =
             node.is_array() ? TomlSection::texts(node) : Names{"/bin/sh", "-c", TomlSection::text(node)};
     });
-    section.read("port", config.port, 1, 65535);
-    section.with("web", [&](const auto& node) { read_web(node, config); });
+    read_listeners(section, config, taken);
     section.with("app", [&](const auto& node) { config.app = read_app(node); });
     section.each("class", [&](const auto& name, auto& table) { config.classes.push_back(read_class(name, table)); });
     read_workspaces(section, config);
@@ -236,6 +255,7 @@ Config read_config(const toml::table& table) {
 }
 
 toml::table parse_table(std::string_view text, const std::string& path) {
+    require_within_limits(text, path);
     try {
         return toml::parse(text, std::string_view(path));
     } catch (const toml::parse_error& error) {
@@ -245,14 +265,20 @@ toml::table parse_table(std::string_view text, const std::string& path) {
 
 } // namespace
 
-Config parse_config(std::string_view text, const std::string& path) { return read_config(parse_table(text, path)); }
+std::optional<std::string> read_config_file(const std::string& path) { return read_file(path, longest_toml); }
+
+Config parse_config(std::string_view text, const std::string& path, const TakenPorts& taken) {
+    return read_config(parse_table(text, path), taken);
+}
 
 Mode load_mode(const std::string& path) {
-    const auto table = parse_table(read_file(path).value_or(""), path);
+    const auto table = parse_table(read_config_file(path).value_or(""), path);
     TomlSection section(table);
     return read_mode(section);
 }
 
-Config load_config(const std::string& path) { return parse_config(read_file(path).value_or(""), path); }
+Config load_config(const std::string& path, const TakenPorts& taken) {
+    return parse_config(read_config_file(path).value_or(""), path, taken);
+}
 
 } // namespace gpuresv

@@ -62,13 +62,13 @@ auto host_list(const std::string& expression) {
     return Owned<std::remove_pointer_t<decltype(list)>, slurm_hostlist_destroy>(list);
 }
 
+} // namespace
+
 // It also clears the pointers, so a release that does free them finds nothing to free twice.
 void free_texts(std::initializer_list<char**> texts) {
     for (auto* text : texts)
         slurm_xfree(reinterpret_cast<void**>(text));
 }
-
-} // namespace
 
 void free_jobs(job_info_msg_t* jobs) {
     for (auto& job : std::span(jobs->job_array, jobs->record_count))

@@ -4,6 +4,7 @@
 #include "common/base/ids.h"
 #include "common/request/job_request.h"
 
+#include <initializer_list>
 #include <memory>
 #include <slurm/slurm.h>
 #include <stdexcept>
@@ -15,6 +16,8 @@ template <auto Free> struct Freer {
 };
 template <class Type, auto Free> using Owned = std::unique_ptr<Type, Freer<Free>>;
 
+// For strings that libslurm has made.
+void free_texts(std::initializer_list<char**> texts);
 // libslurm's own functions leave some strings of these messages unfreed, AdminComment among them.
 void free_jobs(job_info_msg_t* jobs);
 void free_nodes(node_info_msg_t* nodes);

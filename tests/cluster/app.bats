@@ -270,6 +270,18 @@ load app
     all_as_described
 }
 
+@test "moving app-ledger.db away starts afresh" {
+    start_app
+    use_app
+    booking=$(book_at_app alice 2 now 10m)
+    at_app alice gpuresv cancel "$booking"
+    eventually reservation_is "$booking" state cancelled
+    sandbox-ctl stop gpuresvd
+    mv /run/sandbox/state/gpuresv/app-ledger.db .
+    sandbox-ctl start gpuresvd
+    equal "$(gpuresv list --all --json | jq length)" 0
+}
+
 @test "a push does not keep the daemon from releasing no-shows" {
     configure <<<'no_show = "2s"'
     start_app

@@ -196,6 +196,30 @@ step_clock() { echo "$1" >clock.new && mv clock.new clock; }
     equal "$(book carol 1 now+1day 1h)" 41
 }
 
+@test "settings that are too deep or too large are refused by every reader, and the old ones stay" {
+    configure <<<'default_runtime = "7m"'
+    key=$(printf 'a.%.0s' {1..100000})a
+    brackets=$(printf '[%.0s' {1..2040})
+    for text in "$key = 1" "[$key]" "a = { $key = 1 }" "a = $brackets" too-large; do
+        echo "$text" >/etc/slurm/gpuresv.toml
+        error='gpuresv.toml:1: there are more than 16'
+        [[ $text != too-large ]] || { truncate -s 100G /etc/slurm/gpuresv.toml && error='larger than 8 MiB'; }
+        refused 1 "$error" gpuresvd --check
+        refused 1 "$error" gpuresv doctor
+        sandbox-ctl reload gpuresvd
+        eventually has_problem "configuration: .*$error.*old settings stay"
+        job=$(start alice -G1)
+        file_has /run/sandbox/log/slurmctld.log "$error"
+        eventually has_event "$job" RuntimeGuaranteed 'for 7m'
+    done
+
+    # slurmctld also parses the JSON in a job's comment, and jansson allows it about this deep.
+    for mark in gpuresv gpuresv-asked gpuresv-order; do
+        run scontrol update job="$job" AdminComment="$mark:1:$brackets${brackets//[/]}"
+        undisturbed "$job"
+    done
+}
+
 @test "a ledger that is damaged under the daemon makes no backup, and a restore mends it" {
     promise_things
     gpuresv admin backup backup.db

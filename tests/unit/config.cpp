@@ -64,7 +64,7 @@ TEST(reads_the_file_however_it_was_saved) {
 }
 
 TEST(without_a_file_everyone_shares_one_workspace) {
-    const auto config = load_config(TEST_DATA "/absent.toml");
+    const auto config = load_config(TEST_DATA "/absent.toml", {});
     EXPECT_EQ(config.workspace_of("anything"), "default");
     EXPECT(config.workspace("default")->open_to_all && !config.workspace("default")->member_budget);
     EXPECT_EQ(config.gpu_class("medium").rate, milli_one);
@@ -132,6 +132,71 @@ TEST(refuses_with_file_line_and_cause) {
         EXPECT_HAS(ERROR_OF(parsed("\r\n" + row.first + '\n')), "/etc/gpuresv.toml:" + std::to_string(line) + ": ",
                    row.second);
     }
+}
+
+TEST(the_default_ports_move_past_those_of_slurm) {
+    const std::vector<std::tuple<TakenPorts, std::string, int, int>> rows{
+        {{{"", 6817, 6820}}, "", 6821, 6822},
+        {{{"", 6820, 6829}}, "", 6830, 6831},
+        {{{"", 6817, 6821}}, "", 6822, 6823},
+        {{{"", 6822, 6830}}, "", 6821, 6831},
+        {{{"", 6817, 6821}}, "port = 7000", 7000, 6822},
+        {{{"", 6832, 6832}, {"", 6830, 6830}, {"", 6820, 6829}}, "", 6831, 6833},
+        {{{"", 6000, 65535}, {"", 1024, 1024}}, "", 1025, 1026}};
+    for (const auto& [taken, text, port, tls_port] : rows) {
+        const auto config = parse_config(text, "gpuresv.toml", taken);
+        EXPECT_EQ(config.port, port);
+        EXPECT_EQ(config.web.tls_port, tls_port);
+    }
+    EXPECT_HAS(ERROR_OF(parse_config("", "gpuresv.toml", {{"", 1024, 65535}})), "leaves no port");
+}
+
+std::string repeated(const std::string& piece, int times) {
+    std::string text;
+    while (times-- > 0)
+        text += piece;
+    return text;
+}
+
+TEST(refuses_what_is_too_deep_or_too_large) {
+    const auto key = repeated("a.", 100'000) + 'a';
+    const std::vector<std::pair<std::string, std::string>> rows{
+        {key + " = 1", ":1: there are more than 16 parts in one dotted key"},
+        {"\n[" + key + ']', ":2: there are more than 16 parts"},
+        {"[[" + key + "]]", "16 parts"},
+        {"a = { " + key + " = 1 }", "16 parts"},
+        {repeated(R"("=" . ',' . "\"#" . )", 10'000) + "a = 1", "16 parts"},
+        // None of these strings and comments hides what follows it.
+        {R"(a = { b = '\', )" + key + " = 1 }", "16 parts"},
+        {R"(a = { b = "\\", c = "", )" + key + " = 1 }", "16 parts"},
+        {R"(a = { b = """x"""", c = '''x''''', )" + key + " = 1 }", "16 parts"},
+        {"# '''\n" + key + " = 1", "16 parts"},
+        {"a = " + repeated("[\n", 100'000), ":17: there are more than 16 brackets inside each other"},
+        {"a = " + repeated("{ b = [']}', ", 10'000), "16 brackets"},
+        {repeated("[[a]]\n", 60'000), "more than 100000 dots and opening brackets"},
+        {repeated(std::string(1023, '#') + '\n', 8193), ": the file is larger than 8 MiB"}};
+    for (const auto& row : rows) {
+        trying(row.first.substr(0, 40));
+        EXPECT_HAS(ERROR_OF(parsed(row.first)), "/etc/gpuresv.toml:", row.second);
+    }
+    EXPECT_HAS(ERROR_OF(load_mode("/dev/zero")), "larger than 8 MiB");
+}
+
+TEST(dots_and_brackets_in_strings_and_comments_do_not_count) {
+    const auto noise = repeated(".[{", 50);
+    for (const std::string quotes : {"'", "\"", "'''", R"(""")"}) {
+        const auto text = std::string("# ").append(noise).append("\nsupport_contact = ").append(quotes);
+        EXPECT_EQ(parsed(std::string(text).append(noise).append(quotes)).support_contact, noise);
+    }
+}
+
+TEST(ten_thousand_accounts_are_within_the_limits) {
+    std::string text;
+    for (int number = 0; number < 10'000; ++number)
+        text.append("[workspace.lab")
+            .append(std::to_string(number))
+            .append("]\naccounts = ['a']\nmanagers = ['b']\npool_budget = 0.5\nguaranteed_gpus = { medium = 1 }\n");
+    EXPECT_EQ(parsed(text).workspaces.size(), 10'000U);
 }
 
 } // namespace
