@@ -59,9 +59,10 @@ std::string Client::transfer(const std::string& method, const Names& path, const
         failure = fmt::format("{}: {}", url, answer.failure);
         // A request that may have arrived is not sent again.
         if (answer.may_have_arrived && method != "GET")
-            throw unavailable(fmt::format("gpuresv gave no answer ({}). The change may have been made: look with "
-                                          "'gpuresv list' before you try again.",
-                                          failure));
+            throw LostAnswer(
+                unavailable(fmt::format("gpuresv gave no answer ({}). The change may have been made: look with "
+                                        "'gpuresv list' before you try again.",
+                                        failure)));
     }
     throw unavailable(fmt::format(
         "gpuresv does not answer ({}). Jobs and bookings are safe: waiting jobs go on by themselves when it is back.",

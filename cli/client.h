@@ -2,10 +2,16 @@
 #pragma once
 
 #include "common/base/json.h"
+#include "common/base/refusal.h"
 #include "common/base/text.h"
 #include "common/base/zone.h"
 
 namespace gpuresv {
+
+// A change was sent and no answer came, so it may have been made.
+struct LostAnswer : Refusal {
+    explicit LostAnswer(const Refusal& refusal) : Refusal(refusal) {}
+};
 
 class Client {
 public:

@@ -1,11 +1,36 @@
 #include "cli/commands.h"
 
 #include "cli/actions.h"
+#include "common/api/secrets.h"
+
+#include <chrono>
+#include <fmt/core.h>
+#include <thread>
 
 namespace gpuresv {
 namespace {
 
 using Options = std::vector<CommandOption>;
+
+// Long enough for the daemon to restart.
+constexpr auto longest_retrying = 10s;
+constexpr auto retry_pause = 500ms;
+constexpr std::size_t own_key_length = 32;
+
+// Nothing if the daemon stays out of reach.
+std::optional<Json> send_again(Invocation& invocation, const Names& path) {
+    for (const auto deadline = std::chrono::steady_clock::now() + longest_retrying;
+         std::chrono::steady_clock::now() < deadline;) {
+        std::this_thread::sleep_for(retry_pause);
+        try {
+            return invocation.call("POST", path);
+        } catch (const Refusal& refusal) {
+            if (refusal.kind != Refusal::Kind::unavailable && refusal.kind != Refusal::Kind::too_fast)
+                throw;
+        }
+    }
+    return std::nullopt;
+}
 
 Options with_shape(const Options& more) {
     Options options{{"--class", "CLASS", "The GPU class, as 'gpuresv status' lists them"},
@@ -38,6 +63,22 @@ std::string Invocation::take(const std::string& key) {
     return value.is_null() ? "" : value.text();
 }
 
+Json Invocation::change(const Names& path) {
+    if (arguments_["idempotency_key"].is_null())
+        arguments_.set("idempotency_key", new_secret().substr(0, own_key_length));
+    try {
+        auto answer = call("POST", path);
+        if (!json && !answer["repeated"].is_null())
+            fmt::print(stderr, "This change was made earlier under the same key, and was not made again.\n");
+        return answer;
+    } catch (const LostAnswer& lost) {
+        if (auto answer = send_again(*this, path))
+            return *answer;
+        throw unavailable(fmt::format("{} Or repeat the command with --idempotency-key {}, which cannot make it twice.",
+                                      lost.what(), quote(arguments_["idempotency_key"].text())));
+    }
+}
+
 int exit_status_of(const Refusal& refusal) {
     return refusal.kind == Refusal::Kind::unavailable ? 3 : refusal.kind == Refusal::Kind::malformed ? 2 : 1;
 }
@@ -45,6 +86,11 @@ int exit_status_of(const Refusal& refusal) {
 const std::vector<Command>& commands() {
     const CommandOption reservation{"reservation", "ID", "Its number, or the name of a booking of yours"};
     const CommandOption dry_run{"--dry-run,-n", "", "Show what would happen and cost, and change nothing"};
+    const CommandOption max_price{"--max-price", "SU", "Change nothing if the price is higher than this"};
+    const CommandOption max_penalty{max_price.names, max_price.value,
+                                    "Change nothing if the penalty is higher than this"};
+    const CommandOption once{"--idempotency-key", "TEXT",
+                             "Repeating the command with the same TEXT changes nothing more"};
     const CommandOption workspace{"--workspace,-A", "NAME", "Only this workspace"};
     const CommandOption user{"--user,-u", "NAME", "Only this user"};
     static const std::vector<Command> all{
@@ -60,6 +106,8 @@ const std::vector<Command>& commands() {
                      {"--repeat", "daily|weekly", "Book a series, whole or not at all"},
                      {"--until", "DATE", "The last day of the series"},
                      {"--skip", "DATE...", "Days to leave out of the series"},
+                     max_price,
+                     once,
                      dry_run}),
          {"gpuresv book --class medium --gpus 2 --start 'tomorrow 09:00' --duration 8h --name thesis",
           "gpuresv book --class medium --nodes 2 --gpus-per-node 4 --start asap --duration 2:30:00 --dry-run"},
@@ -78,17 +126,19 @@ const std::vector<Command>& commands() {
          {{"reservation", "[ID]", reservation.help},
           {"--job,-j", "JOB", "A running job instead"},
           {"--by", "DURATION", "How much longer"},
+          max_price,
+          once,
           dry_run},
          {"gpuresv extend thesis --by 2h", "gpuresv extend --job 4711 --by 2h"},
          extend},
         {"cancel",
          "Cancel a booking",
-         {reservation, {"--series", "", "Also the rest of its series"}, dry_run},
+         {reservation, {"--series", "", "Also the later bookings of its series"}, max_penalty, once, dry_run},
          {"gpuresv cancel thesis --dry-run", "gpuresv cancel 12 --series"},
          cancel},
         {"adopt",
          "Take over a teammate's booking and its remaining cost",
-         {reservation, {"--yes,-y", "", "Do not ask first"}, dry_run},
+         {reservation, {"--yes,-y", "", "Do not ask first"}, max_price, once, dry_run},
          {"gpuresv adopt 12"},
          adopt},
         {"avail",
@@ -138,6 +188,7 @@ const std::vector<Command>& commands() {
           {"--duration,-t", "DURATION", "How long it lasts"},
           {"--nodes", "NODES", "Such as 'g[1-4]' (all)"},
           {"--name", "NAME", "Of the Slurm reservation"},
+          once,
           dry_run},
          {"gpuresv maintenance add --start 'tomorrow 06:00' --duration 4h --dry-run"},
          add_maintenance},
@@ -151,7 +202,8 @@ const std::vector<Command>& commands() {
         {"admin waive",
          "Lift the penalty of a cancelled booking",
          {{"reservation", "ID", "Its number, as 'gpuresv list --all' shows it"},
-          {"--member-only", "", "Leave the pool's part, which an administrator otherwise lifts too"}},
+          {"--member-only", "", "Leave the pool's part, which an administrator otherwise lifts too"},
+          once},
          {"gpuresv admin waive 12"},
          waive},
         {"admin key", "Service keys, with which another cluster's controller uses this ledger"},

@@ -26,6 +26,8 @@ public:
     std::string take(const std::string& key);
     Json& arguments() { return arguments_; }
     Json call(const std::string& method, const Names& path) { return client.call(method, path, arguments_); }
+    // A POST under an idempotency key, which is sent again if its answer is lost.
+    Json change(const Names& path);
 
     Client client;
     const bool json;

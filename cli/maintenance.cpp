@@ -15,7 +15,7 @@ void maintenance(Invocation& invocation) {
 }
 
 void add_maintenance(Invocation& invocation) {
-    const auto answer = invocation.call("POST", {"maintenance"});
+    const auto answer = invocation.change({"maintenance"});
     if (printed_as_json(invocation, answer))
         return;
     fmt::print("{} Slurm reservation {} on {}, {}.\n", answer["dry_run"].boolean() ? "Would create" : "Created",

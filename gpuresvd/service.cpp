@@ -115,11 +115,12 @@ void Service::announce(const Event& event) {
                                                     '\n');
 }
 
-void Service::store_changes(Time now) {
-    if (books_.changes().empty() && (books_.runs().empty() || std::chrono::abs(now - stored_at_) < last_seen_step))
+void Service::store_changes(Time now, const std::optional<Receipt>& receipt) {
+    if (!receipt && books_.changes().empty() &&
+        (books_.runs().empty() || std::chrono::abs(now - stored_at_) < last_seen_step))
         return;
     try {
-        store_.save(books_, observed_at_);
+        store_.save(books_, observed_at_, receipt);
     } catch (const std::exception& error) {
         report_locked("ledger", error.what());
         throw unavailable(fmt::format("The ledger cannot be written, so nothing was changed: {}. Try again, or {}.",
@@ -163,6 +164,7 @@ void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep)
               books_,
               memory_,
               History(store_.database()),
+              Receipts(store_.database()),
               observed_at_,
               problems_,
               mode_};
@@ -172,7 +174,7 @@ void Service::transact_locked(const std::function<void(Desk&)>& work, Keep keep)
         work(desk);
         if (keep == Keep::nothing)
             return books_.roll_back();
-        store_changes(desk.now);
+        store_changes(desk.now, desk.receipt);
         books_.commit();
     } catch (...) {
         books_.roll_back();

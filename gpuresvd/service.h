@@ -20,11 +20,14 @@ struct Desk : World {
     Books& books;
     Memory& memory;
     History history;
+    Receipts receipts;
     Time observed_at;
     // What has gone wrong and is not mended yet, by subject.
     const std::map<std::string, std::string>& problems;
     // In force, which is not always the configured one.
     Mode mode;
+    // Stored together with the changes.
+    std::optional<Receipt> receipt;
 
     // Draws the calendar, which takes time in proportion to the reservations.
     Board board() const { return {*this, books, memory.plans}; }
@@ -74,7 +77,7 @@ private:
     void change_mode(Mode mode);
     void load_ledger(Store& store);
     void require_sound_clock(Time now);
-    void store_changes(Time now);
+    void store_changes(Time now, const std::optional<Receipt>& receipt);
     void announce(const Event& event);
     void report_locked(const std::string& subject, const std::string& problem);
 

@@ -27,8 +27,7 @@ void require_live_booking(const Board& board, const Reservation& reservation, co
 }
 
 // Takes the booking out of its jobs' chains. Those that are in it now must move or stop.
-std::vector<JobId> evict(Board& board, const Reservation& booking, const Cause& cause) {
-    std::vector<JobId> evicted;
+void evict(Board& board, const Reservation& booking, const Cause& cause) {
     for (const auto* run : board.runs_in(booking)) {
         board.change(*run, [&](Run& edited) {
             const auto link = std::find_if(edited.chain.begin(), edited.chain.end(),
@@ -41,28 +40,25 @@ std::vector<JobId> evict(Board& board, const Reservation& booking, const Cause& 
             }
             const Time from = std::max(board.now, link->span.start);
             cut_chain(board, edited, from);
-            if (from == board.now) {
+            if (from == board.now)
                 edited.cause = cause;
-                evicted.push_back(edited.job);
-            }
         });
     }
-    return evicted;
-}
-
-Su penalty_now(const Board& board, const Reservation& booking) {
-    if (board.now - booking.created < board.config.undo_window || booking.degraded(board.now))
-        return Su::zero;
-    const auto penalty = penalty_for(booking.span, board.now);
-    return penalty.of(booking.price_of(penalty.hours, board.zone()));
 }
 
 } // namespace
 
+Su penalty_after(Duration delay, const World& world, const Reservation& booking) {
+    if (world.now - booking.created < world.config.undo_window || booking.degraded(world.now))
+        return Su::zero;
+    const auto penalty = penalty_for(booking.span, world.now + delay);
+    return penalty.of(booking.price_of(penalty.hours, world.zone()));
+}
+
 Reservation end_booking(Board& board, const Reservation& booking, Reservation::State state, const std::string& actor,
                         bool penalise) {
     evict(board, booking, {.kind = Cause::Kind::cancelled, .needed = board.now, .booking = booking.id});
-    const Su penalty = penalise ? penalty_now(board, booking) : Su::zero;
+    const Su penalty = penalise ? penalty_after(0s, board, booking) : Su::zero;
     Reservation ended;
     board.change(booking, [&](Reservation& edited) {
         ended = end_reservation(board.books, edited.id, state, {board.now, "refund", actor}, board.zone(), penalty);
@@ -70,25 +66,30 @@ Reservation end_booking(Board& board, const Reservation& booking, Reservation::S
     return ended;
 }
 
-std::vector<Reservation> cancel(Board& board, const Person& person, const Reservation& booking, bool series) {
+Books::List to_cancel(const Board& board, const Person& person, const Reservation& booking, bool series) {
     require(&booking, booking.id, Access::full, person, board.config);
-    std::vector<const Reservation*> doomed;
+    Books::List doomed;
     if (series && booking.series != ReservationId::none)
         for (const auto* other : board.books.of_user(booking.payer.user))
-            if (other->series == booking.series && other->span.end > board.now)
+            if (other->series == booking.series && other->span.start >= booking.span.start &&
+                other->span.end > board.now)
                 doomed.push_back(other);
     if (doomed.empty()) {
         require_live_booking(board, booking, "It ends with the job: scancel {}.");
         doomed.push_back(&booking);
     }
+    return doomed;
+}
+
+std::vector<Reservation> cancel(Board& board, const Person& person, const Reservation& booking, bool series) {
     const bool by_owner = person.uid == booking.payer.user;
     std::vector<Reservation> cancelled;
-    for (const auto* one : doomed) {
+    for (const auto* one : to_cancel(board, person, booking, series)) {
         if (!by_owner)
             board.tell(*one, Code::ReservationCancelled,
                        fmt::format("Your {} was cancelled by {}.", one->summary(board.zone()), person.name));
         cancelled.push_back(
-            end_booking(board, *one, Reservation::State::cancelled, person.name, !person.administrator));
+            end_booking(board, *one, Reservation::State::cancelled, person.name, pays_penalties(person)));
     }
     return cancelled;
 }
@@ -177,18 +178,16 @@ const Reservation& extend_job(Board& board, const Person& person, const Run& run
     return *board.books.find(run.chain.back().reservation);
 }
 
-std::vector<JobId> hand_over(Board& board, const Reservation& booking, const Payer& owner) {
-    auto evicted = evict(
-        board, booking,
-        {.kind = Cause::Kind::reassigned, .needed = board.now, .booking = booking.id, .new_owner = owner.user_name});
+void hand_over(Board& board, const Reservation& booking, const Payer& owner) {
+    evict(board, booking,
+          {.kind = Cause::Kind::reassigned, .needed = board.now, .booking = booking.id, .new_owner = owner.user_name});
     board.books.hand_over(booking.id, owner);
     auto& edited = board.books.edit(booking.id);
     edited.idle_since = std::max(booking.span.start, board.now);
     edited.no_show_warned.reset();
-    return evicted;
 }
 
-std::vector<JobId> adopt(Board& board, const Person& person, const Reservation& booking) {
+void adopt(Board& board, const Person& person, const Reservation& booking) {
     require(&booking, booking.id, Access::outline, person, board.config);
     require_live_booking(board, booking, "Only a booking can be adopted, not what job {} holds.");
     const auto* workspace = board.config.workspace(booking.payer.workspace);
@@ -213,7 +212,7 @@ std::vector<JobId> adopt(Board& board, const Person& person, const Reservation& 
     board.tell(booking, Code::ReservationReassigned,
                fmt::format("Your {} was adopted by {}. You are refunded {}.", booking.summary(board.zone()),
                            person.name, su_text(remaining)));
-    return hand_over(board, booking, adopted.payer);
+    hand_over(board, booking, adopted.payer);
 }
 
 Reservation waive(Board& board, const Person& person, Reservation booking, bool pool) {

@@ -9,7 +9,13 @@ namespace gpuresv {
 Reservation end_booking(Board& board, const Reservation& booking, Reservation::State state, const std::string& actor,
                         bool penalise);
 
-// With `series`, also the rest of its series.
+// The penalty for cancelling `delay` from now. A booking that is free to cancel now counts as free then, so that nobody
+// who is told "no penalty" agrees to one.
+Su penalty_after(Duration delay, const World& world, const Reservation& booking);
+inline bool pays_penalties(const Person& person) { return !person.administrator; }
+
+// The booking and, with `series`, the later ones of its series that have the same owner. `cancel` cancels these.
+Books::List to_cancel(const Board& board, const Person& person, const Reservation& booking, bool series);
 std::vector<Reservation> cancel(Board& board, const Person& person, const Reservation& booking, bool series);
 
 // Returns false if the calendar has no room.
@@ -19,9 +25,9 @@ void extend(Board& board, const Person& person, const Reservation& booking, Dura
 // Lengthens a running job's guarantee by a lease, which it returns.
 const Reservation& extend_job(Board& board, const Person& person, const Run& run, Duration more);
 
-// Both return the jobs that lose the booking.
-std::vector<JobId> hand_over(Board& board, const Reservation& booking, const Payer& owner);
-std::vector<JobId> adopt(Board& board, const Person& person, const Reservation& booking);
+// With both, the booking's jobs move or are stopped by the next pass.
+void hand_over(Board& board, const Reservation& booking, const Payer& owner);
+void adopt(Board& board, const Person& person, const Reservation& booking);
 
 // Lifts the member's part of a penalty, and with `pool` the pool's too.
 Reservation waive(Board& board, const Person& person, Reservation booking, bool pool);

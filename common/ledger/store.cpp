@@ -212,7 +212,7 @@ void Store::save_reservation(const Reservation& reservation, Time now) {
                    text_or_null(reservation.remote_key)});
 }
 
-void Store::save(const Books& books, Time last_seen) {
+void Store::save(const Books& books, Time last_seen, const std::optional<Receipt>& receipt) {
     const auto& changes = books.changes();
     std::int64_t reached = 0;
     database_.transaction([&] {
@@ -246,6 +246,8 @@ void Store::save(const Books& books, Time last_seen) {
                            number_or_null(event.job ? std::optional(event.job->number) : std::nullopt),
                            number_or_null(event.job ? event.job->task : std::nullopt), format_as(event.reservation),
                            std::string(name_of(event.code)), event.message});
+        if (receipt)
+            Receipts(database_).add(*receipt);
         database_.run("UPDATE state SET reservation = ?, run = ?, last_seen = ?",
                       {books.counters().reservation, books.counters().run, to_unix(last_seen)});
         reached = progress();

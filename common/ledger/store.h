@@ -3,6 +3,7 @@
 
 #include "common/base/files.h"
 #include "common/ledger/books.h"
+#include "common/ledger/receipts.h"
 #include "common/ledger/sqlite.h"
 
 namespace gpuresv {
@@ -20,7 +21,8 @@ public:
     Books load();
     // When Slurm was last observed, to within a minute.
     Time last_seen();
-    void save(const Books& books, Time last_seen);
+    // The receipt is stored with the changes or not at all.
+    void save(const Books& books, Time last_seen, const std::optional<Receipt>& receipt = {});
     void prune_events(Time before);
 
     // Opens a backup in memory. Throws unless it is a ledger and is whole.

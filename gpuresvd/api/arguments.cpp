@@ -3,6 +3,8 @@
 #include "common/api/protocol.h"
 #include "common/base/typed_input.h"
 
+#include <cmath>
+
 namespace gpuresv {
 namespace {
 
@@ -79,6 +81,16 @@ int Arguments::count(const char* key) const {
     return static_cast<int>(count.value_or(0));
 }
 
+std::optional<double> Arguments::amount(const char* key) const {
+    std::optional<double> amount;
+    with(key, [&](const Json& value) {
+        amount = parse_number<double>(trim(argument_text(value)));
+        if (!amount || !std::isfinite(*amount) || *amount < 0)
+            throw malformed(quote(argument_text(value)) + " is not a number of SU, such as 0, 6 or 2.5.");
+    });
+    return amount;
+}
+
 Duration Arguments::duration(const char* key) const {
     Duration duration{};
     with(key, [&](const Json& value) {
@@ -103,6 +115,11 @@ std::optional<Time> Arguments::time(const char* key, const Zone& zone, Time now)
     std::optional<Time> time;
     with(key, [&](const Json& value) { time = parse_time(value.text(), zone, now); });
     return time;
+}
+
+bool Arguments::moves_with_clock(const char* key) const {
+    const auto typed = lower(trim(text(key)));
+    return typed == "asap" || typed.starts_with("now");
 }
 
 std::vector<cctz::civil_day> Arguments::days(const char* key, const Zone& zone, Time now) const {

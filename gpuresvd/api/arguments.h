@@ -23,9 +23,13 @@ public:
     bool flag(const char* key) const;
     int count(const char* key) const;
     std::optional<std::int64_t> number(const char* key) const;
+    // In SU.
+    std::optional<double> amount(const char* key) const;
     Duration duration(const char* key) const;
     std::int64_t memory(const char* key) const;
     std::optional<Time> time(const char* key, const Zone& zone, Time now) const;
+    // Whether a time is counted from the present, as 'now+2hours' and 'asap' are.
+    bool moves_with_clock(const char* key) const;
     std::vector<cctz::civil_day> days(const char* key, const Zone& zone, Time now) const;
 
 private:

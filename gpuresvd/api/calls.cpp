@@ -1,12 +1,51 @@
 #include "gpuresvd/api/calls.h"
 
+#include "common/api/protocol.h"
+#include "common/api/secrets.h"
 #include "common/base/refusal.h"
+
+#include <algorithm>
+#include <fmt/core.h>
 
 namespace gpuresv {
 namespace {
 
 // Beyond this, too much may have happened on the nodes to promise them.
 constexpr Duration oldest_observation = 2min;
+constexpr std::size_t longest_idempotency_key = 128;
+
+// A hash of what the call asks for. The conditions under which it may be done are no part of that.
+std::string request_hash(const Call& call) {
+    const Names conditions{"idempotency_key", "dry_run", "max_price", "stops"};
+    const auto given = call.request.arguments();
+    auto names = given.keys();
+    std::sort(names.begin(), names.end());
+    auto asked = Json::array().push(join(call.request.path, "/"));
+    for (const auto& name : names)
+        if (!contains(conditions, name) && !given[name].is_null())
+            asked.push(name).push(argument_text(given[name]));
+    return sha256(asked.dump());
+}
+
+// Still without its time and answer. Nothing if the call has no idempotency key.
+std::optional<Receipt> receipt_for(const Call& call) {
+    if (!call.arguments.has("idempotency_key"))
+        return std::nullopt;
+    const auto key = call.arguments.text("idempotency_key");
+    if (key.empty() || key.size() > longest_idempotency_key || key != printable(key))
+        throw malformed(
+            fmt::format("--idempotency-key: use printable text of 1 to {} bytes.", longest_idempotency_key));
+    return Receipt{.user = call.person.uid, .key = key, .request = request_hash(call)};
+}
+
+Json answer_again(const Receipt& earlier, const Receipt& wanted, const Zone& zone) {
+    if (earlier.request != wanted.request)
+        throw denied("idempotency_key_used",
+                     fmt::format("Another change was made under the idempotency key {} at {}, so this one was not "
+                                 "made. Give each change a key of its own.",
+                                 quote(earlier.key), zone.text(earlier.time)));
+    return Json::parse(earlier.answer).set("repeated", true);
+}
 
 } // namespace
 
@@ -19,14 +58,24 @@ Json Call::read(const std::function<Json(Desk&)>& work) const {
 }
 
 Json Call::change(const std::function<Json(Desk&)>& work) const {
+    auto receipt = receipt_for(*this);
     alarm.ring_and_wait();
     if (arguments.flag("dry_run"))
         return read(work);
     Json answer;
     service.transact([&](Desk& desk) {
+        if (const auto earlier = receipt ? desk.receipts.find(person.uid, receipt->key, desk.now) : std::nullopt) {
+            answer = answer_again(*earlier, *receipt, desk.zone());
+            return;
+        }
         if (desk.now - desk.observed_at > oldest_observation)
             throw unavailable("slurmctld does not answer, so nothing can be changed for now. Try again later.");
         answer = work(desk);
+        if (receipt) {
+            receipt->time = desk.now;
+            receipt->answer = answer.dump();
+            desk.receipt = receipt;
+        }
     });
     alarm.ring_and_wait();
     return answer;

@@ -24,6 +24,7 @@ struct Call {
     void look(const std::function<void(Desk&)>& work) const;
     Json read(const std::function<Json(Desk&)>& work) const;
     // Decides on a fresh observation, and returns once Slurm has been told. With --dry-run, nothing is kept.
+    // If the change has been made under the same --idempotency-key, it gives that answer again, with `repeated`.
     Json change(const std::function<Json(Desk&)>& work) const;
 
     Scope scope(const Config& config) const;

@@ -10,6 +10,8 @@ constexpr std::string_view bearer_scheme = "Bearer ";
 constexpr auto proxy_secret_header = "Gpuresv-Proxy-Secret";
 // A page of another site cannot send it without the daemon's consent, which is never given.
 constexpr auto page_header = "Gpuresv-Page";
+// The user whom the page shows.
+constexpr auto shown_user_header = "Gpuresv-Uid";
 // Each note of a key's use is a write to the disk.
 constexpr Duration last_used_step = 1h;
 
@@ -28,6 +30,16 @@ ServiceKey use_key(Keys keys, const std::string& sent, bool writes) {
         keys.put(*key);
     }
     return *key;
+}
+
+// All tabs of a browser share one login or sign-on, so another tab may have changed it.
+Caller as_shown(Caller caller, const Request& request) {
+    if (const auto shown = request.header(shown_user_header);
+        !shown.empty() && shown != std::to_string(format_as(caller.person->uid)))
+        throw Refusal(Refusal::Kind::unauthenticated, "other_user",
+                      "This browser is now logged in as " + quote(caller.person->name) +
+                          ", and this page was opened by another user. Nothing was done.");
+    return caller;
 }
 
 } // namespace
@@ -109,9 +121,9 @@ Caller Credentials::identify(const Request& request, Audience audience) {
         throw unauthenticated("The request has no MUNGE credential.");
     // First, because a proxy may pass on a bearer token of its own.
     if (!request.header(proxy_secret_header).empty())
-        return by_proxy(request);
+        return as_shown(by_proxy(request), request);
     if (!bearer_token(request).empty())
-        return by_login(request);
+        return as_shown(by_login(request), request);
     throw unauthenticated("The request has no MUNGE credential and no login.");
 }
 

@@ -5,6 +5,7 @@
 #include "common/slurm/job_calls.h"
 #include "common/slurm/library.h"
 #include "gpuresvd/api/calls.h"
+#include "gpuresvd/api/prices.h"
 #include "gpuresvd/api/views.h"
 
 #include <fmt/core.h>
@@ -197,9 +198,14 @@ Json extend_guarantee(const Call& call) {
     return call.change([&](Desk& desk) {
         const auto& run = run_named(call, desk, id);
         auto board = desk.board();
-        return reservation_json(extend_job(board, call.person, run, call.arguments.duration("by")), Access::full,
-                                desk.now)
-            .set("dry_run", call.arguments.flag("dry_run"));
+        const auto& lease = extend_job(board, call.person, run, call.arguments.duration("by"));
+        const auto answer =
+            reservation_json(lease, Access::full, desk.now).set("dry_run", call.arguments.flag("dry_run"));
+        // Once the guarantee has ended, the lease starts when it is asked for.
+        return with_price(answer, call.arguments, [&](Duration delay) {
+            const Time start = std::max(lease.span.start, desk.now + delay);
+            return price(lease.pricing, Interval{start, start + lease.span.length()}.until(run.limit_end), desk.zone());
+        });
     });
 }
 

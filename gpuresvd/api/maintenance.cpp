@@ -4,6 +4,7 @@
 #include "gpuresvd/api/views.h"
 
 #include <fmt/core.h>
+#include <mutex>
 
 namespace gpuresv {
 namespace {
@@ -83,7 +84,17 @@ Json effects_of(const Window& window, Desk& desk) {
                           .set("effect", booking->losses == before->losses ? "moved" : "degraded")
                           .set("refund", su_json(before->cost - booking->cost)));
     }
+    desk.books.roll_back();
     return window_json(window).set("bookings", bookings).set("jobs", jobs);
+}
+
+bool slurm_has(const Call& call, const std::string& name, Time end) {
+    bool found = false;
+    call.look([&](Desk& desk) {
+        found = std::any_of(desk.seen.windows.begin(), desk.seen.windows.end(),
+                            [&](const Window& window) { return window.name == name && window.span.end == end; });
+    });
+    return found;
 }
 
 } // namespace
@@ -109,16 +120,22 @@ Json list_maintenance(const Call& call) {
 
 Json add_maintenance(const Call& call) {
     call.require_administrator("add maintenance");
-    call.alarm.ring_and_wait();
-    Window window;
-    auto effects = call.read([&](Desk& desk) { return effects_of(window = window_from(call.arguments, desk), desk); });
+    // A repeat must not look for the window while the first call is still making it.
+    static std::mutex one_at_a_time;
+    const std::lock_guard lock(one_at_a_time);
+    // The answer is stored before Slurm is asked, so a repeat after a crash makes this window and no second one.
+    auto effects = call.change([&](Desk& desk) { return effects_of(window_from(call.arguments, desk), desk); });
     if (call.arguments.flag("dry_run"))
         return effects.set("dry_run", true);
+    const auto name = effects["name"].text();
+    const auto time_of = [&](const char* key) {
+        return effects[key].is_null() ? never : from_utc_text(effects[key].text()).value_or(never);
+    };
     try {
-        slurm::create_maintenance(window.name, effects["nodes"].text(), window.span);
+        if (effects["repeated"].is_null() || !slurm_has(call, name, time_of("end")))
+            slurm::create_maintenance(name, effects["nodes"].text(), {time_of("start"), time_of("end")});
     } catch (const slurm::Error& error) {
-        throw denied("slurm_refused",
-                     fmt::format("Slurm refused the reservation {}: {}.", quote(window.name), error.cause()));
+        throw denied("slurm_refused", fmt::format("Slurm refused the reservation {}: {}.", quote(name), error.cause()));
     }
     call.alarm.ring_and_wait();
     return effects.set("dry_run", false);

@@ -85,6 +85,7 @@ Json show_me(const Call& call) {
                                       {"default", name == config->default_workspace}}));
     }
     return Json::object({{"user", call.person.name},
+                         {"uid", format_as(call.person.uid)},
                          {"can_log_out", call.proof == Caller::Proof::login},
                          {"mode", name_of(call.service.mode())},
                          {"workspaces", workspaces},

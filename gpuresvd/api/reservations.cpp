@@ -3,7 +3,9 @@
 #include "common/bookings/booking_shape.h"
 #include "common/bookings/changes.h"
 #include "common/calendar/availability.h"
+#include "gpuresvd/api/affected_jobs.h"
 #include "gpuresvd/api/calls.h"
+#include "gpuresvd/api/prices.h"
 #include "gpuresvd/api/views.h"
 #include "gpuresvd/remote_leases.h"
 
@@ -114,11 +116,18 @@ Json change_subject(const Call& call, const std::function<Json(Board&, const Res
     });
 }
 
-Json ids_json(const std::vector<JobId>& jobs) {
-    auto ids = Json::array();
-    for (const auto& job : jobs)
-        ids.push(job.text());
-    return ids;
+// What the same arguments would cost `delay` later. A booking that starts "now" may move out of off-peak hours.
+Su price_after(Duration delay, const std::vector<Reservation>& series, const Arguments& given, const World& world) {
+    const bool start_moves = given.moves_with_clock("start") || series.front().span.start == world.now;
+    const bool end_moves = given.has("end") ? given.moves_with_clock("end") : start_moves;
+    Su total{};
+    // With a fixed end, a booking can only become shorter.
+    for (const auto& booking : series)
+        total += end_moves
+                     ? price(booking.pricing,
+                             {booking.span.start + (start_moves ? delay : 0s), booking.span.end + delay}, world.zone())
+                     : booking.cost;
+    return total;
 }
 
 } // namespace
@@ -136,7 +145,8 @@ Json create_booking(const Call& call) {
             if (call.arguments.flag("dry_run"))
                 series.back().id = series.back().series = ReservationId::none;
         }
-        return series_json(series, call, desk.now);
+        return with_price(series_json(series, call, desk.now), call.arguments,
+                          [&](Duration delay) { return price_after(delay, series, call.arguments, desk); });
     });
 }
 
@@ -185,38 +195,45 @@ Json show_reservation(const Call& call) {
 }
 
 Json cancel_reservation(const Call& call) {
+    const auto& given = call.arguments;
     return change_subject(call, [&](Board& board, const Reservation& booking) {
         // Unlike a booking, it costs no more than the time used.
-        if (booking.is_remote() && board.books.find(booking.id))
-            return series_json(
-                {end_remote_lease(board, board.books, booking, Reservation::State::cancelled, call.person.name)}, call,
-                board.now);
-        return series_json(cancel(board, call.person, booking, call.arguments.flag("series")), call, board.now);
+        if (booking.is_remote() && board.books.find(booking.id)) {
+            const auto ended =
+                end_remote_lease(board, board.books, booking, Reservation::State::cancelled, call.person.name);
+            return with_price(AffectedJobs(board, {}).added_to(series_json({ended}, call, board.now), given), given,
+                              Su::zero);
+        }
+        const AffectedJobs jobs(board, to_cancel(board, call.person, booking, given.flag("series")));
+        const auto cancelled = cancel(board, call.person, booking, given.flag("series"));
+        return with_price(jobs.added_to(series_json(cancelled, call, board.now), given), given, [&](Duration delay) {
+            Su total{};
+            for (const auto& one : cancelled)
+                total += pays_penalties(call.person) ? penalty_after(delay, board, one) : Su::zero;
+            return total;
+        });
     });
 }
 
 Json extend_reservation(const Call& call) {
     call.arguments.require("by");
     return change_subject(call, [&](Board& board, const Reservation& booking) {
+        const Su before = booking.cost;
         extend(board, call.person, booking, call.arguments.duration("by"));
-        return series_json({booking}, call, board.now);
+        return with_price(series_json({booking}, call, board.now), call.arguments, booking.cost - before);
     });
 }
 
 Json adopt_reservation(const Call& call) {
     return change_subject(call, [&](Board& board, const Reservation& booking) {
         const auto owner = booking.payer.user_name;
-        const auto stopped = adopt(board, call.person, booking);
-        // The caller confirmed a list, and no job that has started since is stopped unasked.
-        for (const auto& job : stopped)
-            if (call.arguments.has("stops") && !contains(call.arguments.texts("stops"), job.text()))
-                throw denied_for_now("jobs_changed",
-                                     "Job " + job.text() +
-                                         " has started in this booking meanwhile. Nothing was changed.");
-        return series_json({booking}, call, board.now)
-            .set("previous_user", owner)
-            .set("stops", ids_json(stopped))
-            .set("remaining_cost", su_json(booking.price_of({board.now, never}, board.zone())));
+        const AffectedJobs jobs(board, {&booking});
+        adopt(board, call.person, booking);
+        const Su remaining = booking.price_of({board.now, never}, board.zone());
+        const auto answer = series_json({booking}, call, board.now)
+                                .set("previous_user", owner)
+                                .set("remaining_cost", su_json(remaining));
+        return with_price(jobs.added_to(answer, call.arguments), call.arguments, remaining);
     });
 }
 

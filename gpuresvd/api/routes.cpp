@@ -31,32 +31,41 @@ Route on_own_ledger(Route route) {
     return route;
 }
 
+Route priced_change(Route route) {
+    auto arguments = route.arguments.value_or(Names{});
+    arguments.insert(arguments.end(), {"dry_run", "max_price", "idempotency_key"});
+    route.arguments = arguments;
+    return on_own_ledger(std::move(route));
+}
+
 } // namespace
 
 const std::vector<Route>& routes() {
     using enum Audience;
     static const std::vector<Route> all{
-        on_own_ledger(
+        priced_change(
             {"POST", "/api/v1/reservations", create_booking,
              Names{"class", "gpus", "nodes", "gpus_per_node", "cpus", "mem", "constraint", "start", "duration", "end",
-                   "name", "workspace", "team", "per_user", "keep", "repeat", "until", "skip", "dry_run"}}),
+                   "name", "workspace", "team", "per_user", "keep", "repeat", "until", "skip"}}),
         {"GET", "/api/v1/reservations", list_reservations, Names{"all", "user", "workspace"}},
         {"GET", "/api/v1/reservations/{id}", show_reservation, Names{}},
-        on_own_ledger({"POST", "/api/v1/reservations/{id}/cancel", cancel_reservation, Names{"series", "dry_run"}}),
-        on_own_ledger({"POST", "/api/v1/reservations/{id}/extend", extend_reservation, Names{"by", "dry_run"}}),
-        on_own_ledger({"POST", "/api/v1/reservations/{id}/adopt", adopt_reservation, Names{"stops", "dry_run"}}),
-        on_own_ledger({"POST", "/api/v1/reservations/{id}/waive", waive_penalty, Names{"member_only"}}),
+        priced_change({"POST", "/api/v1/reservations/{id}/cancel", cancel_reservation, Names{"series", "stops"}}),
+        priced_change({"POST", "/api/v1/reservations/{id}/extend", extend_reservation, Names{"by"}}),
+        priced_change({"POST", "/api/v1/reservations/{id}/adopt", adopt_reservation, Names{"stops"}}),
+        on_own_ledger(
+            {"POST", "/api/v1/reservations/{id}/waive", waive_penalty, Names{"member_only", "idempotency_key"}}),
         {"GET", "/api/v1/availability", show_availability,
          Names{"class", "gpus", "nodes", "gpus_per_node", "cpus", "mem", "constraint", "start", "duration", "days"}},
         {"GET", "/api/v1/jobs", list_jobs, Names{"workspace"}},
         {"GET", "/api/v1/jobs/{job}", explain_job, Names{}},
-        on_own_ledger({"POST", "/api/v1/jobs/{job}/extend", extend_guarantee, Names{"by", "dry_run"}}),
+        priced_change({"POST", "/api/v1/jobs/{job}/extend", extend_guarantee, Names{"by"}}),
         {"GET", "/api/v1/events", list_events, Names{"job", "after", "limit"}},
         on_own_ledger({"GET", "/api/v1/balance", show_balance, Names{"workspace", "user", "at", "entries"}}),
         {"GET", "/api/v1/usage", show_usage, Names{"workspace", "user", "start", "end", "by"}},
         {"GET", "/api/v1/status", show_status, Names{}},
         {"GET", "/api/v1/maintenance", list_maintenance, Names{}},
-        {"POST", "/api/v1/maintenance", add_maintenance, Names{"start", "duration", "nodes", "name", "dry_run"}},
+        {"POST", "/api/v1/maintenance", add_maintenance,
+         Names{"start", "duration", "nodes", "name", "dry_run", "idempotency_key"}},
 
         {"GET", "/api/v1/ledger", back_up_ledger, Names{}, shell_administrator},
         {"PUT", "/api/v1/ledger", restore_ledger, {}, shell_administrator, largest_backup},

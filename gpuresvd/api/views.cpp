@@ -36,6 +36,13 @@ Json su_json(std::optional<Su> amount) {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+Json ids_json(const std::vector<JobId>& jobs) {
+    auto ids = Json::array();
+    for (const auto& job : jobs)
+        ids.push(job.text());
+    return ids;
+}
+
 Json reservation_json(const Reservation& reservation, Access access, Time now) {
     const bool full = access == Access::full;
     const auto kind = reservation.is_booking()                       ? "booking"

@@ -11,6 +11,7 @@ namespace gpuresv {
 Json time_json(std::optional<Time> time);
 Json su_json(std::optional<Su> amount);
 Json text_or_null(const std::string& text);
+Json ids_json(const std::vector<JobId>& jobs);
 
 Json reservation_json(const Reservation& reservation, Access access, Time now);
 Json entry_json(const Entry& entry, Su amount);

@@ -17,7 +17,7 @@ paths:
         content:
           application/json:
             schema:
-              type: object
+              $ref: "#/components/schemas/Conditions"
               properties:
                 class: { type: string }
                 gpus: { $ref: "#/components/schemas/Count" }
@@ -37,7 +37,6 @@ paths:
                 repeat: { enum: [daily, weekly] }
                 until: { type: string }
                 skip: { type: [string, array], items: { type: string } }
-                dry_run: { type: boolean }
       responses:
         "200": { $ref: "#/components/responses/Changed" }
         default: { $ref: "#/components/responses/Refusal" }
@@ -75,9 +74,15 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: { type: object, properties: { series: { type: boolean }, dry_run: { type: boolean } } }
+            schema:
+              $ref: "#/components/schemas/Conditions"
+              properties:
+                series: { type: boolean, description: Also the later bookings of its series. }
+                stops: { $ref: "#/components/schemas/Stops" }
       responses:
-        "200": { $ref: "#/components/responses/Changed" }
+        "200":
+          description: What was cancelled. The price is the penalty.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ChangedWithJobs" } } }
         default: { $ref: "#/components/responses/Refusal" }
   /api/v1/reservations/{id}/extend:
     post:
@@ -95,21 +100,18 @@ paths:
         content:
           application/json:
             schema:
-              type: object
-              properties:
-                stops: { type: [string, array], items: { type: string }, description: Refuse if any other job would stop. }
-                dry_run: { type: boolean }
+              $ref: "#/components/schemas/Conditions"
+              properties: { stops: { $ref: "#/components/schemas/Stops" } }
       responses:
         "200":
           description: The booking with its new owner.
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Changed"
-                required: [previous_user, stops, remaining_cost]
+                $ref: "#/components/schemas/ChangedWithJobs"
+                required: [previous_user, remaining_cost]
                 properties:
                   previous_user: { type: string }
-                  stops: { $ref: "#/components/schemas/Texts" }
                   remaining_cost: { type: number }
         default: { $ref: "#/components/responses/Refusal" }
   /api/v1/reservations/{id}/waive:
@@ -117,11 +119,19 @@ paths:
       summary: Lift a penalty
       parameters: [{ $ref: "#/components/parameters/reservation" }]
       requestBody:
-        content: { application/json: { schema: { type: object, properties: { member_only: { type: boolean } } } } }
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: { member_only: { type: boolean }, idempotency_key: { $ref: "#/components/schemas/IdempotencyKey" } }
       responses:
         "200":
           description: The booking.
-          content: { application/json: { schema: { $ref: "#/components/schemas/Reservation" } } }
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Reservation"
+                properties: { repeated: { $ref: "#/components/schemas/Repeated" } }
         default: { $ref: "#/components/responses/Refusal" }
   /api/v1/availability:
     get:
@@ -360,6 +370,7 @@ paths:
                 nodes: { type: string, examples: ["g[1-4]"] }
                 name: { type: string }
                 dry_run: { type: boolean }
+                idempotency_key: { $ref: "#/components/schemas/IdempotencyKey" }
       responses:
         "200":
           description: The window, and what it affects.
@@ -370,6 +381,7 @@ paths:
                 required: [bookings, jobs, dry_run]
                 properties:
                   dry_run: { type: boolean }
+                  repeated: { $ref: "#/components/schemas/Repeated" }
                   bookings:
                     type: array
                     items:
@@ -556,9 +568,10 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [user, can_log_out, mode, workspaces, support_contact, now, zone]
+                required: [user, uid, can_log_out, mode, workspaces, support_contact, now, zone]
                 properties:
                   user: { type: string }
+                  uid: { type: integer, description: A call with another number in the header Gpuresv-Uid is refused. }
                   can_log_out: { type: boolean }
                   mode: { enum: [enforce, observe, disabled] }
                   support_contact: { type: [string, "null"] }
@@ -861,7 +874,10 @@ components:
     Extension:
       content:
         application/json:
-          schema: { type: object, required: [by], properties: { by: { type: string, examples: [2h] }, dry_run: { type: boolean } } }
+          schema:
+            $ref: "#/components/schemas/Conditions"
+            required: [by]
+            properties: { by: { type: string, examples: [2h] } }
 
   responses:
     Refusal:
@@ -880,6 +896,19 @@ components:
     LocalTime: { type: string, pattern: '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d$' }
     Count: { type: [integer, string] }
     Texts: { type: array, items: { type: string } }
+    IdempotencyKey:
+      type: string
+      minLength: 1
+      maxLength: 128
+      description: For 24 hours, the same change under the same key gets the first answer and is not made again.
+    Repeated: { const: true, description: The change was made earlier under this key and this is the answer of that time. }
+    Stops: { type: [string, array], items: { type: string }, description: Refuse with jobs_changed if any other job would stop. }
+    Conditions:
+      type: object
+      properties:
+        dry_run: { type: boolean }
+        max_price: { type: [number, string], minimum: 0, description: Refuse with price_too_high if the price is higher. }
+        idempotency_key: { $ref: "#/components/schemas/IdempotencyKey" }
     Refusal:
       type: object
       required: [code, detail, retryable]
@@ -913,11 +942,21 @@ components:
         cancelled_at: { $ref: "#/components/schemas/TimeOrNull" }
     Changed:
       $ref: "#/components/schemas/Reservation"
-      required: [dry_run]
+      required: [dry_run, price]
       properties:
         dry_run: { type: boolean }
+        price: { type: number, description: What this change charges. }
+        max_price: { type: number, description: Of a dry run. The most that the clock can make of the price in two minutes. }
+        repeated: { $ref: "#/components/schemas/Repeated" }
         occurrences: { type: array, items: { $ref: "#/components/schemas/Reservation" }, description: Of a series. }
         total_cost: { type: number, description: Of a series. }
+    ChangedWithJobs:
+      $ref: "#/components/schemas/Changed"
+      required: [stops, shortened_jobs, waiting_jobs]
+      properties:
+        stops: { $ref: "#/components/schemas/Texts", description: They are stopped unless another booking can take them. }
+        shortened_jobs: { $ref: "#/components/schemas/Texts", description: They run on with a shorter guarantee. }
+        waiting_jobs: { $ref: "#/components/schemas/Texts", description: They lose the booking that they wait for. }
     Entry:
       type: object
       required: [time, reservation, user, what, by, amount]

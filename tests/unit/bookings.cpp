@@ -114,6 +114,16 @@ TEST(a_series_keeps_its_local_hour_across_dst) {
     EXPECT(site.books.reservations().empty() && site.spent() == 0);
 }
 
+TEST(cancelling_the_rest_of_a_series_leaves_the_earlier_bookings) {
+    Site site(lab_with("", "America/Los_Angeles"));
+    const auto first = site.book(maria, lectures(site));
+    site.cancel(maria, ReservationId{format_as(first) + 2}, true);
+    Names days;
+    for (const auto& [id, booking] : site.books.reservations())
+        days.push_back(site.config.zone.text(booking.span.start).substr(0, 10));
+    EXPECT_EQ(join(days), "2027-03-02, 2027-03-09");
+}
+
 TEST(a_series_is_refused_whole_with_its_conflicts) {
     Site site(lab_with("", "America/Los_Angeles"));
     for (const int day : {9, 23})

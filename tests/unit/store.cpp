@@ -174,6 +174,30 @@ TEST(a_save_that_fails_stores_nothing) {
     EXPECT_EQ(contents(site.store.load()), contents({}));
 }
 
+TEST(a_receipt_is_stored_with_its_change_or_not_at_all) {
+    auto store = filled_store();
+    Receipts receipts(store.database());
+    const Receipt receipt{alice.uid, "key", "request", monday, "{}"};
+    store.database().script("CREATE TRIGGER full BEFORE UPDATE ON state BEGIN SELECT RAISE(FAIL, 'full'); END");
+    EXPECT_HAS(ERROR_OF(store.save(store.load(), monday, receipt)), "full");
+    EXPECT(!receipts.find(alice.uid, "key", monday));
+    store.database().script("DROP TRIGGER full");
+    store.save(store.load(), monday, receipt);
+    EXPECT(receipts.find(alice.uid, "key", monday).has_value());
+}
+
+TEST(receipts_are_kept_for_a_day_and_up_to_a_number_for_each_user) {
+    Database database(":memory:");
+    Receipts receipts(database);
+    receipts.add({bob.uid, "0", "", monday, ""});
+    for (int key = 0; key <= most_receipts_per_user; ++key)
+        receipts.add({alice.uid, std::to_string(key), "", monday, ""});
+    EXPECT(!receipts.find(alice.uid, "0", monday) && receipts.find(alice.uid, "1", monday));
+    EXPECT(receipts.find(bob.uid, "0", monday + 24h - 1s) && !receipts.find(bob.uid, "0", monday + 24h));
+    receipts.add({bob.uid, "0", "", monday + 24h, ""});
+    EXPECT_EQ(database.integer("SELECT count(*) FROM receipts"), 1);
+}
+
 TEST(a_backup_restores_whole_and_no_number_is_given_twice) {
     Site site;
     for (int made = 0; made < 3; ++made)
