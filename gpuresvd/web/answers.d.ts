@@ -2,6 +2,7 @@
 
 interface Me {
   user: string;
+  uid: number;
   can_log_out: boolean;
   mode: "enforce"|"observe"|"disabled";
   workspaces: {name: string; manager: boolean; team_mode: boolean; default: boolean}[];
@@ -27,9 +28,25 @@ interface Reservation {
   job: string|null;
   team: boolean;
   per_user: number|null;
+  keep: boolean;
   series: number|null;
   occurrences?: Reservation[];
   total_cost?: number;
+}
+
+/** The answer to a change. Only a dry run has `max_price`, and the page reads it of no other. */
+interface Change extends Reservation {
+  price: number;
+  max_price: number;
+  repeated?: boolean;
+}
+
+/** The answer to a cancellation or an adoption. */
+interface Loss extends Change {
+  stops: string[];
+  shortened_jobs: string[];
+  waiting_jobs: string[];
+  previous_user?: string;
 }
 
 interface Availability {

@@ -4,14 +4,19 @@
 const tokenKey = "gpuresv-login";
 const longestWait = 20_000;
 
+/** @type {number | null} */
+let shownUid = null;
+
 export class Refusal extends Error {
   /**
    * @param {number} status
    * @param {{code: string, detail: string, retryable?: boolean, not_before?: string | null}} answer
+   * @param {string | null} [token] The login that the call carried.
    */
-  constructor(status, answer) {
+  constructor(status, answer, token) {
     super(answer.detail);
     this.status = status;
+    this.token = token;
     this.code = answer.code;
     this.retryable = answer.retryable ?? false;
     this.notBefore = answer.not_before ?? null;
@@ -22,12 +27,13 @@ export class Refusal extends Error {
  * @template Answer
  * @param {string} path
  * @param {Arguments} [body]
+ * @param {string | null} [token]
  * @returns {Promise<Answer>}
  */
-async function call(path, body) {
-  const token = localStorage.getItem(tokenKey);
+async function call(path, body, token = localStorage.getItem(tokenKey)) {
   const headers = new Headers({"Gpuresv-Page": "1", "Content-Type": "application/json"});
   if (token) headers.set("Authorization", `Bearer ${token}`);
+  if (shownUid !== null) headers.set("Gpuresv-Uid", String(shownUid));
   const request = body ? {method: "POST", body: JSON.stringify(body)} : {};
   const patience = new AbortController();
   setTimeout(() => patience.abort(), longestWait);
@@ -38,11 +44,10 @@ async function call(path, body) {
       throw new Refusal(0, {code: "unauthenticated", detail: "Your sign-on has ended. Reload this page."});
     const answer = await response.json();
     if (response.ok) return answer;
-    throw new Refusal(response.status, answer);
+    throw new Refusal(response.status, answer, token);
   } catch (error) {
     if (error instanceof Refusal) throw error;
-    const advice = body && !body.dry_run ? "The change may have been made: look before you try again." :
-                                           "Jobs and bookings are safe.";
+    const advice = body?.idempotency_key ? "The change may have been made." : "Jobs and bookings are safe.";
     throw new Refusal(0, {code: "ServiceUnavailable", detail: `gpuresv does not answer. ${advice}`, retryable: true});
   }
 }
@@ -82,16 +87,56 @@ export async function getOrRefusal(path, query) {
   }
 }
 
+/**
+ * From now on the daemon refuses this tab's calls if the browser's login, which all tabs share, is another user's.
+ * @param {Me} me
+ */
+export function actOnlyAs(me) { shownUid ??= me.uid; }
+
+/**
+ * Says whether the daemon is known to have ended it.
+ * @param {string | null} token
+ */
+async function endLogin(token) {
+  try {
+    if (token) await call("logout", {}, token);
+    return true;
+  } catch (error) {
+    return error instanceof Refusal && error.status === 401 && error.code === "unauthenticated";
+  }
+}
+
 /** @param {string} link */
 export async function logIn(link) {
   /** @type {{token: string}} */
   const login = await post("login", {link});
+  const replaced = localStorage.getItem(tokenKey);
   localStorage.setItem(tokenKey, login.token);
+  // Nobody could log out of it any more.
+  await endLogin(replaced);
+}
+
+/** The browser forgets the login first, so that nothing can keep it logged in. Says whether the daemon ended it too. */
+export function logOut() {
+  const token = localStorage.getItem(tokenKey);
+  localStorage.removeItem(tokenKey);
+  return endLogin(token);
+}
+
+/** @param {() => void} notice Called when another tab logs in or out. */
+export function watchLogin(notice) {
+  addEventListener("storage", ({key}) => (key === tokenKey || key === null) && notice());
 }
 
 export function hasLogin() { return localStorage.getItem(tokenKey) !== null; }
 
-export function forgetLogin() { localStorage.removeItem(tokenKey); }
+/**
+ * A login that was made while the refused call was under way stays.
+ * @param {Refusal} refusal
+ */
+export function forgetLogin({token}) {
+  if (token === localStorage.getItem(tokenKey)) localStorage.removeItem(tokenKey);
+}
 
 /** @param {unknown} error */
 export function messageOf(error) { return error instanceof Error ? error.message : String(error); }

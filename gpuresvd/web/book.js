@@ -56,35 +56,60 @@ async function budgetLine(booking) {
 }
 
 /**
+ * What the form may hold out of sight.
+ * @param {Reservation} booking
+ */
+function settingsLine(booking) {
+  const settings = [
+    booking.name && `named ${booking.name}`,
+    booking.team && "for the team",
+    booking.keep && "kept while idle",
+    !part("payer").hidden && `in workspace ${booking.workspace}`,
+  ].filter(Boolean);
+  return settings.length > 0 && small(settings.join(" · "));
+}
+
+/** Only the class and the number of GPUs stay, which the calendar shows. */
+function startOver() {
+  const gpus = find("gpus", HTMLInputElement);
+  const count = gpus.value;
+  form.reset();
+  gpus.value = count;
+  choose(null);
+  draw();
+}
+
+/**
  * @param {Span} span
  * @returns {Promise<import("./change.js").Offer>}
  */
 async function draft(span) {
   const typed = {...fields(), class: gpuClass};
   const request = () => ({...typed, start: span.start <= now() ? "now" : rfc3339(span.start), end: rfc3339(span.end)});
-  /** @type {Reservation} */
+  /** @type {Change} */
   const booking = await post("reservations", {...request(), dry_run: true});
-  const price = su(booking.total_cost ?? booking.cost);
+  const price = su(booking.max_price);
   const series = booking.occurrences ? `, ${booking.occurrences.length} times` : "";
   return {
     terms: [
       make("p", {class: "price"}, price),
       make(
           "p", {}, `${gpusText(booking)} for ${lengthText(spanOf(booking))}${series}`, small(spanText(spanOf(booking))),
-          await budgetLine(booking)),
+          settingsLine(booking), await budgetLine(booking)),
     ],
     label: `Book for ${price}`,
-    async accept() {
-      /** @type {Reservation} */
-      const made = await post("reservations", request());
-      choose(null);
+    agreed: {max_price: booking.max_price},
+    async accept(given) {
+      /** @type {Change} */
+      const made = await post("reservations", {...request(), ...given});
       const title = made.name ? `${made.name} (booking ${made.id})` : `booking ${made.id}`;
-      return [
+      const news = [
         make(
             "p", {},
             `You have ${title}: ${gpusText(made)}, ${spanText(spanOf(made))}${series}. Submit jobs to it with:`),
         sbatchLine(made)
       ];
+      return {made, news};
     },
   };
 }
@@ -169,7 +194,8 @@ function draw() {
   calendar.mark(chosen);
   find("last-day", HTMLInputElement).disabled = !fields().repeat;
   find("per-user", HTMLInputElement).disabled = !fields().team;
-  part("keep").hidden = !shown.me.workspaces.some((one) => one.manager && one.name === fields().workspace);
+  const mayKeep = shown.me.workspaces.some((one) => one.manager && one.name === fields().workspace);
+  part("keep").hidden = find("keep-idle", HTMLInputElement).disabled = !mayKeep;
 }
 
 /** @param {Availability} supply */
@@ -235,8 +261,8 @@ part("book-view").addEventListener("input", ({target}) => {
   draw();
   price();
 });
-form.addEventListener("submit", (event) => {
+form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  offers.accept();
+  if (await offers.accept()) startOver();
 });
 price();

@@ -139,7 +139,10 @@ export class Calendar {
 
   /** @param {Span | null} chosen */
   mark(chosen) {
-    if (!chosen) this.#awaitsSecondTap = false;
+    if (!chosen) {
+      this.#awaitsSecondTap = false;
+      this.#anchor = 0;
+    }
     this.#cells.forEach(
         (cell, at) => cell.setAttribute("aria-selected", String(chosen !== null && overlap(chosen, this.#span(at)))));
   }

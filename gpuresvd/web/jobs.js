@@ -18,7 +18,7 @@ const tones = {
 
 /** @param {Job} job */
 function extendGuarantee({job}) {
-  /** @type {(given: Arguments) => Promise<Reservation>} */
+  /** @type {(given: Arguments) => Promise<Change>} */
   const lease = (given) => post(`jobs/${job}/extend`, given);
   offerExtension(`Extend the guarantee of job ${job}`, async (by) => {
     const trial = await lease({by, dry_run: true});
@@ -26,8 +26,12 @@ function extendGuarantee({job}) {
       terms: [make(
           "p", {},
           `It would be guaranteed until ${timeText(seconds(trial.end))}. Only the time that it uses is charged.`)],
-      label: `Extend for up to ${su(trial.cost)}`,
-      accept: async () => [`Job ${job} is guaranteed until ${timeText(seconds((await lease({by})).end))}.`],
+      label: `Extend for up to ${su(trial.max_price)}`,
+      agreed: {max_price: trial.max_price},
+      async accept(given) {
+        const made = await lease({by, ...given});
+        return {made, news: [`Job ${job} is guaranteed until ${timeText(seconds(made.end))}.`]};
+      },
     };
   });
 }

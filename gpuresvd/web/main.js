@@ -1,11 +1,11 @@
 // Logs in, shows the view that the address names and keeps it current.
 
-import {forgetLogin, get, hasLogin, logIn, messageOf, post, Refusal} from "./api.js";
+import {actOnlyAs, forgetLogin, get, hasLogin, logIn, logOut, messageOf, Refusal, watchLogin} from "./api.js";
 import {loadBalance} from "./balance.js";
 import {loadBook} from "./book.js";
-import {clearNews} from "./change.js";
+import {clearNews, closeDialog} from "./change.js";
 import {setClock} from "./clock.js";
-import {fill, find, part} from "./dom.js";
+import {button, fill, part} from "./dom.js";
 import {loadJobs, warnOfRisk} from "./jobs.js";
 import {loadReservations} from "./reservations.js";
 import {loadWorkspace} from "./workspace.js";
@@ -45,18 +45,26 @@ function reveal(view) {
   fill(part("trouble"));
 }
 
+/** @param {Content[]} problem */
+function showLoggedOut(...problem) {
+  refreshes++;
+  if (problem.length > 0) fill(part("login-problem"), ...problem);
+  warnOfRisk([]);
+  clearNews();
+  closeDialog();
+  reveal(null);
+}
+
 /** @param {unknown} error */
 function showFailure(error) {
   if (!(error instanceof Refusal) || error.status !== 401)
     return fill(
         part("trouble"), messageOf(error),
         error instanceof Refusal && error.retryable && " This page tries again by itself.");
-  if (hasLogin()) fill(part("login-problem"), error.message);
-  forgetLogin();
-  warnOfRisk([]);
-  clearNews();
-  find("dialog", HTMLDialogElement).close();
-  reveal(null);
+  if (error.code === "other_user")
+    return showLoggedOut(`${error.message} `, button("Go on as that user", "", () => location.reload()));
+  showLoggedOut(...(hasLogin() ? [error.message] : []));
+  forgetLogin(error);
 }
 
 async function refresh() {
@@ -64,6 +72,7 @@ async function refresh() {
   try {
     /** @type {[Me, Job[]]} */
     const [me, jobs] = await Promise.all([get("me"), get("jobs")]);
+    actOnlyAs(me);
     setClock(me);
     const manages = me.workspaces.some(({manager}) => manager);
     const view =
@@ -99,17 +108,20 @@ async function followAddress() {
   await refresh();
 }
 
-async function logOut() {
-  await post("logout", {});
-  forgetLogin();
-  location.reload();
+async function leave() {
+  showLoggedOut("Logging out…");
+  if (await logOut()) return location.reload();
+  showLoggedOut(
+      "This browser is logged out, but gpuresv did not confirm that the login has ended. " +
+      "If someone may have copied it, run “gpuresv web --logout”.");
 }
 
 function refreshIfSeen() {
   if (!document.hidden && (part("logged-out").hidden || hasLogin())) refresh();
 }
 
-part("log-out").addEventListener("click", () => logOut().catch(showFailure));
+part("log-out").addEventListener("click", leave);
+watchLogin(() => (hasLogin() ? refresh() : showLoggedOut("This login has ended.")));
 for (const id of ["own-past", "managed-past", "managed-workspace"]) part(id).addEventListener("change", refresh);
 addEventListener("changed", refresh);
 addEventListener("hashchange", followAddress);

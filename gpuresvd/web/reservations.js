@@ -2,12 +2,10 @@
 
 import {get, post} from "./api.js";
 import {offerExtension, offerInDialog} from "./change.js";
-import {seconds, spanOf, spanText, timeText} from "./clock.js";
+import {now, seconds, spanOf, spanText, timeText} from "./clock.js";
 import {badge, button, fill, find, gpusText, make, note, part, small, su, table} from "./dom.js";
 
 const mostOverShown = 100;
-// A penalty creeps up as the booking nears, which is no reason to ask again.
-const penaltyDrift = 1.05;
 const tones = {
   upcoming: "",
   open: "good",
@@ -43,76 +41,90 @@ export function sbatchLine(booking) {
 }
 
 /**
- * @param {Reservation} reservation
- * @returns {Promise<Reservation & {jobs: string[]}>}
- */
-function fresh({id}) { return get(`reservations/${id}`); }
-
-/**
+ * @template {Change} [Answer=Change]
  * @param {Reservation} reservation
  * @param {string} verb
  * @param {Arguments} given
- * @returns {Promise<Reservation>}
+ * @returns {Promise<Answer>}
  */
 function change({id}, verb, given) { return post(`reservations/${id}/${verb}`, given); }
 
 /** @param {Reservation} booking */
 function extend(booking) {
   offerExtension(`Extend ${titleOf(booking)}`, async (by) => {
-    const [before, after] = await Promise.all([fresh(booking), change(booking, "extend", {by, dry_run: true})]);
-    const price = su((after.cost ?? 0) - (before.cost ?? 0));
+    const trial = await change(booking, "extend", {by, dry_run: true});
+    const price = su(trial.max_price);
     return {
-      terms: [make("p", {}, `It would end at ${timeText(seconds(after.end))}, for ${price} more.`)],
+      terms: [make("p", {}, `It would end at ${timeText(seconds(trial.end))}, for ${price} more.`)],
       label: `Extend for ${price}`,
-      accept: async () => [`Extended ${titleOf(booking)}: it now ends at ${
-          timeText(seconds((await change(booking, "extend", {by})).end))}.`],
+      agreed: {max_price: trial.max_price},
+      async accept(given) {
+        const made = await change(booking, "extend", {by, ...given});
+        return {made, news: [`Extended ${titleOf(booking)}: it now ends at ${timeText(seconds(made.end))}.`]};
+      },
     };
   });
 }
 
-/** @param {Reservation} cancelled */
-function penaltyOf(cancelled) {
-  return (cancelled.occurrences ?? [cancelled]).reduce((sum, one) => sum + (one.penalty ?? 0), 0);
+/** @param {Change} cancelled */
+function finalCost({total_cost, cost, price}) {
+  return `${su(total_cost ?? cost)}, ${
+      price > 0 ? `of which ${su(price)} is a penalty for cancelling late` : "with no penalty"}`;
+}
+
+/** @param {Loss} loss */
+function jobWarnings(loss) {
+  const warn = (/** @type {string} */ effect, /** @type {string[]} */ jobs) =>
+      jobs.length > 0 && note("warning", `${effect}: ${jobs.join(", ")}.`);
+  return [
+    warn("These jobs are stopped unless another booking can take them", loss.stops),
+    warn("These jobs run on with a shorter guarantee", loss.shortened_jobs),
+    warn("These waiting jobs lose their booking", loss.waiting_jobs),
+  ];
 }
 
 /** @param {Reservation} cancelled */
-function finalCost(cancelled) {
-  const penalty = penaltyOf(cancelled);
-  return `${su(cancelled.total_cost ?? cancelled.cost)}, ${
-      penalty > 0 ? `of which ${su(penalty)} is a penalty for cancelling late` : "with no penalty"}`;
+function cancelledText(cancelled) {
+  return cancelled.occurrences ? `${cancelled.occurrences.length} bookings` : titleOf(cancelled);
 }
 
-/** @param {string[]} jobs */
-function stopWarning(jobs) {
-  return jobs.length > 0 &&
-      note("warning", `These jobs are stopped unless another booking can take them: ${jobs.join(", ")}.`);
+/**
+ * @param {Loss} trial
+ * @returns {Content[]}
+ */
+function cancellationTerms(trial) {
+  const all = trial.occurrences ?? [trial];
+  return [
+    make("ul", {class: "dates"}, ...all.map((one) => make("li", {}, `${gpusText(one)}, ${spanText(spanOf(one))}`))),
+    make(
+        "p", {}, `If you cancel now, ${trial.occurrences ? "they" : "it"} would cost ${finalCost(trial)}.`,
+        trial.max_price > trial.price &&
+            small(`The penalty grows while you wait. You agree to at most ${su(trial.max_price)}.`),
+        seconds(trial.start) <= now() && small("The time until you confirm is charged as time used.")),
+    ...jobWarnings(trial),
+  ];
 }
 
 /** @param {Reservation} booking */
 function cancel(booking) {
-  const wholeSeries = make("input", {type: "checkbox"});
-  const fields =
-      [booking.series !== null && make("label", {class: "check"}, wholeSeries, "Also the rest of its series")];
+  const laterOnes = make("input", {type: "checkbox"});
+  const fields = [booking.series !== null && make("label", {class: "check"}, laterOnes, "Also the rest of its series")];
   offerInDialog(`Cancel ${titleOf(booking)}`, fields, async () => {
-    const series = wholeSeries.checked;
-    const tryOut = () => Promise.all([fresh(booking), change(booking, "cancel", {series, dry_run: true})]);
-    const [before, after] = await tryOut();
-    const what = after.occurrences ? `${after.occurrences.length} bookings` : titleOf(booking);
+    const series = laterOnes.checked;
+    /** @type {Loss} */
+    const trial = await change(booking, "cancel", {series, dry_run: true});
     return {
-      terms: [
-        make("p", {}, `${gpusText(before)}, ${spanText(spanOf(before))}.`),
-        make(
-            "p", {},
-            `${after.occurrences ? "They would cost" : `Instead of ${su(before.cost)} it would cost`} ${
-                finalCost(after)}.`),
-        stopWarning(before.jobs),
-      ],
-      label: `Cancel ${what}`,
-      async holds() {
-        const [{jobs}, later] = await tryOut();
-        return jobs.every((job) => before.jobs.includes(job)) && penaltyOf(later) <= penaltyOf(after) * penaltyDrift;
+      terms: cancellationTerms(trial),
+      label: `Cancel ${cancelledText(trial)}`,
+      agreed: {max_price: trial.max_price, stops: trial.stops},
+      async accept(given) {
+        /** @type {Loss} */
+        const made = await change(booking, "cancel", {series, ...given});
+        return {
+          made,
+          news: [`Cancelled ${cancelledText(made)}. The cost is ${finalCost(made)}.`, ...jobWarnings(made)]
+        };
       },
-      accept: async () => [`Cancelled ${what}. The cost is ${finalCost(await change(booking, "cancel", {series}))}.`],
     };
   });
 }
@@ -120,28 +132,35 @@ function cancel(booking) {
 /** @param {Reservation} booking */
 function adopt(booking) {
   offerInDialog(`Adopt ${titleOf(booking)}`, [], async () => {
-    /** @type {{previous_user: string, stops: string[], remaining_cost: number}} */
-    const trial = await post(`reservations/${booking.id}/adopt`, {dry_run: true});
+    /** @type {Loss} */
+    const trial = await change(booking, "adopt", {dry_run: true});
     return {
       terms: [
-        make("p", {}, `It passes from ${trial.previous_user} to you, and you pay for the rest of it.`),
-        stopWarning(trial.stops)
+        make(
+            "p", {}, `It passes from ${trial.previous_user} to you, and you pay for the rest of it.`,
+            small(`${gpusText(trial)}, ${spanText(spanOf(trial))}`)),
+        ...jobWarnings(trial)
       ],
-      label: `Adopt for ${su(trial.remaining_cost)}`,
-      accept: async () => [`Adopted ${titleOf(await change(booking, "adopt", {stops: trial.stops}))}: it is yours.`],
+      label: `Adopt for ${su(trial.max_price)}`,
+      agreed: {max_price: trial.max_price, stops: trial.stops},
+      accept: async (given) =>
+          ({made: await change(booking, "adopt", given), news: [`Adopted ${titleOf(booking)}: it is yours.`]}),
     };
   });
 }
 
 /** @param {Reservation} booking */
 function waive(booking) {
-  offerInDialog(
-      `Waive the penalty of ${titleOf(booking)}`, [],
-      async () => ({
-        terms: [make("p", {}, `${booking.user} gets ${su(booking.penalty)} back.`)],
-        label: "Waive",
-        accept: async () => [`Waived: ${titleOf(booking)} now costs ${su((await change(booking, "waive", {})).cost)}.`],
-      }));
+  /** @type {import("./change.js").Offer} */
+  const offer = {
+    terms: [make("p", {}, `${booking.user} gets ${su(booking.penalty)} back.`)],
+    label: "Waive",
+    async accept(given) {
+      const made = await change(booking, "waive", given);
+      return {made, news: [`Waived: ${titleOf(booking)} now costs ${su(made.cost)}.`]};
+    },
+  };
+  offerInDialog(`Waive the penalty of ${titleOf(booking)}`, [], async () => offer);
 }
 
 /**

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 from typing import Any
 
 from selenium import webdriver
@@ -128,6 +129,18 @@ class Page:
     def confirm(self, label: str) -> None:
         self.shows("#dialog-confirm", label)
         self.click("#dialog-confirm")
+
+    def spoil_answers(self) -> None:
+        """From now on the answer to a change waits while `held` is set in the page, and is lost while `lost` is."""
+        self.driver.execute_script("""
+            const real = fetch;
+            fetch = async (url, options) => {
+                const answer = await real(url, options);
+                if (!options.body || options.body.includes("dry_run")) return answer;
+                while (window.held) await new Promise((resolve) => setTimeout(resolve, 50));
+                if (window.lost) throw new TypeError("lost");
+                return answer;
+            };""")
 
     def picture(self, name: str) -> None:
         width = "return [document.documentElement.scrollWidth, document.documentElement.clientWidth]"
@@ -335,6 +348,12 @@ def proxy(page: Page) -> None:
     page.click("#book")
     page.shows("#done", "You have booking 1")
 
+    # The sign-on changes under the open page.
+    page.driver.execute_cdp_cmd("Network.setExtraHTTPHeaders", {"headers": {**headers, "X-Forwarded-User": "bob"}})
+    page.driver.execute_script("location.hash = '#jobs'")
+    page.shows("#logged-out", "now logged in as 'bob'")
+    page.driver.execute_cdp_cmd("Network.setExtraHTTPHeaders", {"headers": headers})
+
     # Another site, in the same browser, tries to cancel it.
     page.driver.get("http://localhost:8000/")
     outcomes = page.driver.execute_async_script("""
@@ -391,6 +410,156 @@ def refusals(page: Page) -> None:
     equal(gpuresv("alice", "list"), [])
 
 
+def set_rate(rate: int) -> None:
+    settings = Path("/etc/slurm/gpuresv.toml")
+    settings.write_text(f"{settings.read_text().split('[class.')[0]}[class.medium]\nrate = {rate}\n", encoding="ascii")
+    subprocess.run(["sandbox-ctl", "reload", "gpuresvd"], check=True)
+    eventually(lambda: gpuresv("alice", "avail", "--class", "medium")[0]["rate"] == rate, f"the rate {rate}")
+
+
+def prices(page: Page) -> None:
+    def costs() -> list[float]:
+        return [one["cost"] for one in gpuresv("root", "list")]
+
+    job = submit("alice", "--gres=gpu:medium:1", "--time-min=5", "-t", "5:00:00")
+    page.log_in("alice")
+    page.drag((2, 9), (2, 14))
+    page.shows("#book", "Book for 6 SU")
+    await_state(job, "RUNNING")
+    set_rate(6)
+    page.click("#book")
+    page.shows("#quote", "Nothing was done, because the price has risen", "36 SU")
+    equal(len(costs()), 1)
+    page.click("#book")
+    page.shows("#done", "You have booking")
+
+    page.open("jobs")
+    page.press(f"Extend job {job}")
+    page.shows("#dialog-confirm", "Extend for up to 6 SU")
+    set_rate(8)
+    page.click("#dialog-confirm")
+    page.shows("#dialog-preview", "the price has risen")
+    page.confirm("Extend for up to 8 SU")
+    page.shows("#done", "is guaranteed until")
+    equal(costs()[1:], [36, 8])
+
+    booking = str(gpuresv("bob", "book", "--class", "medium", "--start", utc(3, 9), "--duration", "1h")["id"])
+    page.open("reservations")
+    page.press(f"Adopt booking {booking}")
+    page.shows("#dialog-confirm", "Adopt for 8 SU")
+    gpuresv("bob", "extend", booking, "--by", "4h")
+    page.click("#dialog-confirm")
+    page.shows("#dialog-confirm", "Adopt for 40 SU")
+    equal(gpuresv("root", "show", booking)["user"], "bob")
+    page.click("#dialog-confirm")
+    page.shows("#done", "is yours")
+
+
+def series(page: Page) -> None:
+    gpuresv("alice", "book", "--class", "medium", "--start", "now+1hour", "--duration", "1h", "--repeat", "daily", "--until", utc(3, 12)[:10])
+    last = len(gpuresv("alice", "list"))
+    waiting = submit("alice", "--gres=gpu:medium:1", "-t", "5", f"--reservation={last}")
+    page.log_in("alice")
+    page.open("reservations")
+    page.press(f"Cancel booking {last - 1}")
+    page.click("#dialog input")
+    dates = [datetime.fromisoformat(one["start"]).astimezone().strftime("%a %-d %b") for one in gpuresv("alice", "list")[-2:]]
+    page.shows("#dialog-preview", *dates, f"These waiting jobs lose their booking: {waiting}")
+    page.picture("cancel-series")
+    page.confirm("Cancel 2 bookings")
+    page.shows("#done", "Cancelled 2 bookings", waiting)
+    equal([one["id"] for one in gpuresv("alice", "list")], list(range(1, last - 1)))
+
+    # This penalty rises with every second, and one press is enough all the same.
+    booking = gpuresv("alice", "book", "--class", "large", "--start", "now+1430minutes", "--duration", "8h")["id"]
+    page.open("book")
+    page.open("reservations")
+    page.press(f"Cancel booking {booking}")
+    page.shows("#dialog-preview", "The penalty grows while you wait")
+    shown = gpuresv("alice", "cancel", str(booking), "--dry-run")["price"]
+    eventually(lambda: gpuresv("alice", "cancel", str(booking), "--dry-run")["price"] > shown, "a higher penalty")
+    page.click("#dialog-confirm")
+    page.shows("#done", f"Cancelled booking {booking}")
+
+
+def presses(page: Page) -> None:
+    page.log_in("alice")
+    page.spoil_answers()
+    page.click("summary")
+    page.type("[name=name]", "lecture")
+    page.find("[name=repeat]").send_keys("weekly")
+    page.find("#last-day").send_keys(f"{datetime.now() + timedelta(days=8):%m%d%Y}")
+    page.click("[name=team]")
+    page.click("[name=keep]")
+    page.click("summary")
+    page.drag((1, 9), (1, 10))
+    page.shows("#quote", "2 times", "named lecture · for the team · kept while idle")
+    page.driver.execute_script("held = true")
+    page.click("#book")
+    page.type("[name=name]", "edited")
+    page.shows("#quote", "One moment")
+    assert not page.find("#book").is_enabled()
+    page.driver.execute_script("held = false")
+    page.shows("#done", "You have lecture")
+
+    page.driver.execute_script("lost = true")
+    page.drag((2, 9), (2, 9))
+    page.click("#book")
+    page.shows("#quote", "may have been made", "press again")
+    page.driver.execute_script("lost = false")
+    page.click("#book")
+    page.shows("#done", "You have booking 3", "was not done again")
+    equal([(one["name"], one["series"], one["team"], one["keep"]) for one in gpuresv("alice", "list")[2:]], [(None, None, False, False)])
+
+    page.driver.execute_script("lost = true")
+    page.open("reservations")
+    page.press("Extend booking 3")
+    page.confirm("Extend for 1 SU")
+    page.shows("#dialog-preview", "may have been made")
+    for action in ("kill", "start"):
+        subprocess.run(["sandbox-ctl", action, "gpuresvd"], check=True)
+    page.driver.refresh()
+    page.shows("#logged-out", "This login has ended")
+    page.log_in("alice")
+    page.open("reservations")
+    page.press("Extend booking 3")
+    page.type("#by", "2h")
+    page.confirm("Extend for 2 SU")
+    page.shows("#dialog-preview", "was made after all. This one has not been made")
+    equal(gpuresv("alice", "show", "3")["cost"], 2)
+
+
+def tabs(page: Page) -> None:
+    page.log_in("alice")
+    first = page.driver.current_window_handle
+    page.driver.switch_to.new_window("tab")
+    page.log_in("bob")
+    page.driver.switch_to.window(first)
+    page.shows("#logged-out", "now logged in as 'bob'")
+    page.press("Go on as that user")
+    page.shows("#user", "bob")
+
+    # The daemon itself refuses, in case the tab has not heard of the new login. A tab hears nothing of its own writes.
+    page.drag((1, 9), (1, 10))
+    page.shows("#book", "Book for 2 SU")
+    page.driver.execute_async_script("""
+        const [link, done] = arguments;
+        fetch("api/v1/login", {method: "POST", body: JSON.stringify({link})}).then((answer) => answer.json()).then(({token}) => {
+            localStorage.setItem("gpuresv-login", token);
+            done(document.getElementById("book").click());
+        });""", gpuresv("carol", "web")["url"].split("=")[1])
+    page.shows("#logged-out", "now logged in as 'carol'", "Nothing was done")
+    equal(gpuresv("root", "list"), [])
+
+    page.press("Go on as that user")
+    page.shows("#user", "carol")
+    page.driver.execute_script("fetch = () => Promise.reject(new TypeError('down'))")
+    page.click("#log-out")
+    page.shows("#logged-out", "This browser is logged out", "gpuresv web --logout")
+    page.driver.refresh()
+    page.shows("#logged-out", "Log in from the cluster")
+
+
 def standby(page: Page) -> None:
     page.log_in("alice")
     page.shows("#mode", "only observes")
@@ -415,7 +584,8 @@ def clock_change(page: Page) -> None:
     equal(readings, [[0, "03:00 03:00 PDT"], [2, "01:00 PST 04:00 PDT"], [2, "01:00 PDT 02:00 PST"], [1, "02:00 03:00 PST"]])
 
 
-story = {story.__name__: story for story in (mouse, keyboard, phone, manager, proxy, refusals, standby, clock_change)}[sys.argv[1]]
+stories = (mouse, keyboard, phone, manager, proxy, refusals, prices, series, presses, tabs, standby, clock_change)
+story = {story.__name__: story for story in stories}[sys.argv[1]]
 browser = Page(phone=story is phone)
 try:
     story(browser)

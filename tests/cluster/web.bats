@@ -42,6 +42,26 @@ browse() { no_proxy='*' /usr/bin/python3 "$BATS_TEST_DIRNAME/browser.py" "$1" 3>
     browse refusals
 }
 
+@test "Book, Extend and Adopt ask again when the price has risen" {
+    in_zone <<<$'[workspace.default]\nteam_mode = true'
+    browse prices
+}
+
+@test "cancelling the rest of a series lists its dates and jobs, and a penalty that creeps up takes one press" {
+    in_zone <<<'undo_window = "0s"'
+    browse series
+}
+
+@test "no edit, lost answer or restart makes a change twice, and a booking leaves nothing set for the next" {
+    in_zone <<<$'[workspace.default]\nmanagers = ["alice"]'
+    browse presses
+}
+
+@test "a tab never acts as the user of another tab, and a Log out that fails still logs the browser out" {
+    in_zone </dev/null
+    browse tabs
+}
+
 @test "the page says when gpuresv only observes, or is turned off" {
     in_zone <<<'mode = "observe"'
     browse standby
