@@ -57,7 +57,7 @@ std::string Client::transfer(const std::string& method, const Names& path, const
             return std::move(answer.body);
         }
         failure = fmt::format("{}: {}", url, answer.failure);
-        // A request that may have arrived is not sent again.
+        // Only the caller knows whether a request that may have arrived can be sent again.
         if (answer.may_have_arrived && method != "GET")
             throw LostAnswer(
                 unavailable(fmt::format("gpuresv gave no answer ({}). The change may have been made: look with "
