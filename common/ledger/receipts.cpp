@@ -1,16 +1,14 @@
 #include "common/ledger/receipts.h"
 
 namespace gpuresv {
-namespace {
 
-// A ledger of format 1 need not have this table. It comes with the first receipt, so opening a ledger writes nothing.
-constexpr auto receipts_schema = R"(
+void Receipts::create_table() {
+    database_.script(R"(
 CREATE TABLE IF NOT EXISTS receipts (id INTEGER PRIMARY KEY, uid INTEGER NOT NULL, key TEXT NOT NULL, request TEXT NOT NULL,
                                      time INTEGER NOT NULL, answer TEXT NOT NULL, UNIQUE (uid, key));
 CREATE INDEX IF NOT EXISTS receipts_by_time ON receipts (time);
-)";
-
-} // namespace
+)");
+}
 
 std::optional<Receipt> Receipts::find(Uid user, const std::string& key, Time now) {
     std::optional<Receipt> found;
@@ -23,7 +21,7 @@ std::optional<Receipt> Receipts::find(Uid user, const std::string& key, Time now
 }
 
 void Receipts::add(const Receipt& receipt) {
-    database_.script(receipts_schema);
+    create_table();
     database_.run("DELETE FROM receipts WHERE time <= ?", {to_unix(receipt.time - receipt_lifetime)});
     database_.run("INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?, ?)",
                   {format_as(receipt.user), receipt.key, receipt.request, to_unix(receipt.time), receipt.answer});

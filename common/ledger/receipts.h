@@ -27,6 +27,9 @@ class Receipts {
 public:
     explicit Receipts(Database& database) : database_(database) {}
 
+    // Unless it is there. An older ledger gets it with its first receipt, so that opening a ledger writes nothing.
+    void create_table();
+
     std::optional<Receipt> find(Uid user, const std::string& key, Time now);
     // Also drops those that are too old, or too many.
     void add(const Receipt& receipt);

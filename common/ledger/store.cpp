@@ -103,6 +103,7 @@ Store::Store(Database database) : database_(std::move(database)) {
         database_.transaction([&] {
             database_.script(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {};", schema,
                                          application_id, format_version));
+            Receipts(database_).create_table();
         });
     if (database_.integer("PRAGMA application_id") != application_id)
         throw std::runtime_error("it is a database, but not a gpuresv ledger");

@@ -150,6 +150,10 @@ TEST(a_format_1_ledger_opens_whole) {
     database.script(read_file(TEST_DATA "/ledger-format-1.sql").value());
     Store store(std::move(database));
     expect_filled(store);
+    Receipts receipts(store.database());
+    EXPECT(!receipts.find(alice.uid, "key", monday));
+    receipts.add({alice.uid, "key", "request", monday, "{}"});
+    EXPECT(receipts.find(alice.uid, "key", monday).has_value());
 }
 
 TEST(refuses_a_later_format_and_another_programs_database) {
