@@ -5,6 +5,8 @@
 #include "common/reasons/reason.h"
 #include "common/slurm/library.h"
 #include "job_submit_gpuresv/daemon_link.h"
+#include "job_submit_gpuresv/own_thread.h"
+#include "job_submit_gpuresv/site_plugins.h"
 
 #include <mutex>
 #include <slurm/slurm_errno.h>
@@ -36,16 +38,11 @@ int on_unreadable_record(const job_desc_msg_t& description) {
 std::mutex one_at_a_time;
 
 int alone_and_without_exceptions(const auto& hook) noexcept {
-    try {
+    return without_exceptions([&] {
         const std::lock_guard lock(one_at_a_time);
         DaemonLink::instance().begin_hook();
         return hook();
-    } catch (const std::exception& error) {
-        slurmctld_log_error(error.what());
-    } catch (...) {
-        slurmctld_log_error("unknown exception");
-    }
-    return ESLURM_INTERNAL;
+    });
 }
 
 // The first option whose text is too long, or null. Slurm would refuse it too, but only after the plugins have read it
@@ -73,6 +70,17 @@ int refuse_overlong(const std::string& option, std::string& message) {
 }
 
 } // namespace
+
+void gpuresv_load() { log_exceptions(site_plugins::on_load); }
+void gpuresv_unload() { log_exceptions(site_plugins::on_unload); }
+
+int gpuresv_site_submit(job_desc_msg_t* description, uint32_t uid, char** message) {
+    return without_exceptions([&] { return site_plugins::judge_submission(*description, uid, message); });
+}
+
+int gpuresv_site_modify(job_desc_msg_t* description, job_record* record, uint32_t uid, char** message) {
+    return without_exceptions([&] { return site_plugins::judge_update(*description, record, uid, message); });
+}
 
 int gpuresv_submit(job_desc_msg_t* description, uint32_t /*uid*/, char** message) {
     return alone_and_without_exceptions([&] {

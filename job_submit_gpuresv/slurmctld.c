@@ -3,17 +3,21 @@
 
 #include "common/slurm/release.h"
 #include "src/common/assoc_mgr.h"
+#include "src/common/plugin.h"
 #include "src/common/xmalloc.h"
 #include "src/common/xstring.h"
 #include "src/slurmctld/acct_policy.h"
 #include "src/slurmctld/job_scheduler.h"
+#include "src/slurmctld/locks.h"
 #include "src/slurmctld/reservation.h"
 #include "src/slurmctld/slurmctld.h"
 #if SLURM_SINCE(24, 11)
 #include "src/common/slurm_opt.h"
+#include "src/interfaces/job_submit.h"
 #include "src/stepmgr/gres_stepmgr.h"
 #else
 #include "src/slurmctld/gres_ctld.h"
+#include "src/slurmctld/job_submit.h"
 typedef struct job_details job_details_t;
 #endif
 
@@ -24,6 +28,13 @@ typedef struct job_details job_details_t;
 const char plugin_name[] = "gpuresv job submit plugin";
 const char plugin_type[] = "job_submit/gpuresv";
 const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+
+int init(void) {
+    gpuresv_load();
+    return SLURM_SUCCESS;
+}
+
+void fini(void) { gpuresv_unload(); }
 
 static int modify(job_desc_msg_t* description, job_record_t* record, uint32_t uid) {
     const int result = gpuresv_modify(description, record, uid);
@@ -55,6 +66,9 @@ static void keep_task_count(job_desc_msg_t* update, const job_details_t* details
 }
 
 int job_submit(job_desc_msg_t* job, uint32_t uid, char** message) {
+    const int refusal = gpuresv_site_submit(job, uid, message);
+    if (refusal != SLURM_SUCCESS)
+        return refusal;
     const job_desc_msg_t asked = *job;
     const int result = gpuresv_submit(job, uid, message);
     if (job->cpus_per_task != asked.cpus_per_task)
@@ -69,7 +83,9 @@ int job_submit(job_desc_msg_t* job, uint32_t uid, char** message) {
 }
 
 int job_modify(job_desc_msg_t* update, job_record_t* record, uint32_t uid, char** message) {
-    (void)message;
+    const int refusal = gpuresv_site_modify(update, record, uid, message);
+    if (refusal != SLURM_SUCCESS)
+        return refusal;
     const job_desc_msg_t asked = *update;
     const int result = modify(update, record, uid);
     if (result != SLURM_SUCCESS || !record_layout_matches(record, update, uid) || !record->details)
@@ -91,8 +107,15 @@ int job_modify(job_desc_msg_t* update, job_record_t* record, uint32_t uid, char*
 
 #else
 
-int job_submit(job_desc_msg_t* job, uint32_t uid, char** message) { return gpuresv_submit(job, uid, message); }
-int job_modify(job_desc_msg_t* update, job_record_t* record, uint32_t uid) { return modify(update, record, uid); }
+int job_submit(job_desc_msg_t* job, uint32_t uid, char** message) {
+    const int refusal = gpuresv_site_submit(job, uid, message);
+    return refusal != SLURM_SUCCESS ? refusal : gpuresv_submit(job, uid, message);
+}
+
+int job_modify(job_desc_msg_t* update, job_record_t* record, uint32_t uid) {
+    const int refusal = gpuresv_site_modify(update, record, uid, NULL);
+    return refusal != SLURM_SUCCESS ? refusal : modify(update, record, uid);
+}
 
 #endif
 
@@ -208,6 +231,11 @@ void record_hold(job_record_t* record, const char* reason) {
     record->state_reason = WAIT_HELD;
     if (reason)
         slurmctld_set_text(&record->state_desc, *reason ? reason : NULL);
+}
+
+void record_explain_hold(job_record_t* record, const char* reason) {
+    record_hold(record, reason);
+    last_job_update = time(NULL);
 }
 
 void record_hold_for_user(job_record_t* record) { record->state_reason = WAIT_HELD_USER; }
@@ -394,6 +422,8 @@ int record_preempt(job_record_t* record, bool requeue) {
 
 job_record_t* slurmctld_find_record(uint32_t number) { return find_job_record(number); }
 
+uint32_t slurmctld_next_job_number(void) { return get_next_job_id(true); }
+
 enum slurm_reservation_kind slurmctld_reservation_kind(const char* name) {
     const slurmctld_resv_t* reservation = find_resv_name((char*)name);
     if (!reservation)
@@ -416,3 +446,68 @@ void slurmctld_set_text(char** field, const char* text) {
 }
 
 void slurmctld_log_error(const char* text) { error("gpuresv: %s", text); }
+
+static slurmctld_lock_t levels_of(enum slurmctld_locks locks) {
+    return (slurmctld_lock_t){.conf = locks == LOCK_JOBS ? READ_LOCK : WRITE_LOCK, .job = WRITE_LOCK, .fed = READ_LOCK};
+}
+
+/* At shutdown slurmctld does not save its state if it finds a lock held. It first waits for the threads that serve
+ * requests, so this one counts as such. */
+bool slurmctld_lock(enum slurmctld_locks locks) {
+    server_thread_incr();
+    if (slurmctld_config.shutdown_time) {
+        server_thread_decr();
+        return false;
+    }
+    lock_slurmctld(levels_of(locks));
+    return true;
+}
+
+void slurmctld_unlock(enum slurmctld_locks locks) {
+    unlock_slurmctld(levels_of(locks));
+    server_thread_decr();
+}
+
+void slurmctld_name_submit_plugins(const char* names) { slurmctld_set_text(&slurm_conf.job_submit_plugins, names); }
+
+void slurmctld_reload_submit_plugins(const char* names) {
+#if SLURM_SINCE(24, 11)
+    job_submit_g_fini(false);
+    slurmctld_name_submit_plugins(names);
+    /* It would go on without any plugin, and let every job through. Slurm does not start like that either. */
+    if (job_submit_g_init(false) != SLURM_SUCCESS)
+        fatal("gpuresv: job_submit_gpuresv.so cannot be loaded again");
+#else
+    job_submit_plugin_fini();
+    slurmctld_name_submit_plugins(names);
+    /* If this fails, Slurm refuses each submission and tries again. */
+    job_submit_plugin_init();
+#endif
+}
+
+bool submit_plugin_load(struct SubmitPlugin* plugin, const char* name) {
+    const char* symbols[] = {"job_submit", "job_modify"};
+    void* hooks[2] = {NULL, NULL};
+    char* type = xstrdup_printf("job_submit/%s", name);
+    plugin->context = plugin_context_create("job_submit", type, hooks, symbols, sizeof(symbols));
+    xfree(type);
+    plugin->job_submit = hooks[0];
+    plugin->job_modify = hooks[1];
+    return plugin->context != NULL;
+}
+
+void submit_plugin_unload(const struct SubmitPlugin* plugin) { plugin_context_destroy(plugin->context); }
+
+int submit_plugin_submit(const struct SubmitPlugin* plugin, job_desc_msg_t* description, uint32_t uid, char** message) {
+    return ((__typeof__(&job_submit))plugin->job_submit)(description, uid, message);
+}
+
+int submit_plugin_modify(const struct SubmitPlugin* plugin, job_desc_msg_t* description, job_record_t* record,
+                         uint32_t uid, char** message) {
+#if SLURM_SINCE(24, 11)
+    return ((__typeof__(&job_modify))plugin->job_modify)(description, record, uid, message);
+#else
+    (void)message;
+    return ((__typeof__(&job_modify))plugin->job_modify)(description, record, uid);
+#endif
+}

@@ -29,7 +29,12 @@ struct RecordView {
     const char* reservation;
 };
 
-/* Implemented in C++. Neither lets an exception through. */
+/* Implemented in C++. None lets an exception through. */
+void gpuresv_load(void);
+void gpuresv_unload(void);
+/* What the other job_submit plugins say. */
+int gpuresv_site_submit(job_desc_msg_t* description, uint32_t uid, char** message);
+int gpuresv_site_modify(job_desc_msg_t* description, struct job_record* record, uint32_t uid, char** message);
 int gpuresv_submit(job_desc_msg_t* description, uint32_t uid, char** message);
 int gpuresv_modify(job_desc_msg_t* description, struct job_record* record, uint32_t uid);
 
@@ -47,6 +52,8 @@ bool record_may_be_changed_by(struct job_record* record, uint32_t uid);
 void record_set_comment(struct job_record* record, const char* comment);
 /* An administrator's hold. A waiting job shows `reason`; NULL keeps the one that it has. */
 void record_hold(struct job_record* record, const char* reason);
+/* The same for a waiting job that is held already, and of which nothing else changes. */
+void record_explain_hold(struct job_record* record, const char* reason);
 void record_hold_for_user(struct job_record* record);
 /* Not through an update, which Slurm may refuse for another cause, and so leave the job held for good. */
 void record_release(struct job_record* record);
@@ -82,12 +89,38 @@ enum slurm_reservation_kind { NO_SUCH_RESERVATION, WHOLE_NODE_RESERVATION, OTHER
 enum slurm_reservation_kind slurmctld_reservation_kind(const char* name);
 /* NULL if there is none. */
 struct job_record* slurmctld_find_record(uint32_t number);
+/* The number that the next new job will get. */
+uint32_t slurmctld_next_job_number(void);
 bool slurmctld_is_operator(uint32_t uid);
 bool slurmctld_is_super_user(uint32_t uid);
 void slurmctld_wake_scheduler(void);
 /* Replaces a string that Slurm will free. NULL clears it. */
 void slurmctld_set_text(char** field, const char* text);
 void slurmctld_log_error(const char* text);
+
+/* No hook runs while either is held. */
+enum slurmctld_locks { LOCK_JOBS, LOCK_JOBS_AND_CONFIGURATION };
+/* Never from a hook, which holds locks already. Takes nothing and returns false while slurmctld shuts down. */
+bool slurmctld_lock(enum slurmctld_locks locks);
+void slurmctld_unlock(enum slurmctld_locks locks);
+
+/* Sets JobSubmitPlugins in slurmctld's memory. */
+void slurmctld_name_submit_plugins(const char* names);
+/* Has Slurm unload its job_submit plugins, this one too, and load those named. */
+void slurmctld_reload_submit_plugins(const char* names);
+
+/* Another job_submit plugin. */
+struct SubmitPlugin {
+    void* context;
+    void* job_submit;
+    void* job_modify;
+};
+
+bool submit_plugin_load(struct SubmitPlugin* plugin, const char* name);
+void submit_plugin_unload(const struct SubmitPlugin* plugin);
+int submit_plugin_submit(const struct SubmitPlugin* plugin, job_desc_msg_t* description, uint32_t uid, char** message);
+int submit_plugin_modify(const struct SubmitPlugin* plugin, job_desc_msg_t* description, struct job_record* record,
+                         uint32_t uid, char** message);
 
 #ifdef __cplusplus
 }

@@ -76,7 +76,9 @@ private:
                 {remedy});
         else if (!last)
             add("job_submit_order",
-                "Another job_submit plugin runs after gpuresv's, and can undo its hold or add GPUs.", {remedy});
+                "Another job_submit plugin is named after gpuresv's. gpuresv runs it first, but just after slurmctld "
+                "has loaded them it can undo gpuresv's hold or add GPUs.",
+                {remedy});
         if (site_.job_submit_plugin)
             check_file("job_submit_release", *site_.job_submit_plugin);
         if (site_.layout_differs)

@@ -65,7 +65,9 @@ void send_order(const JobId& job, std::uint32_t record, const Order& order) {
         confirm(static_cast<int>(response->error_code[0]));
 }
 
-void update_record(std::uint32_t record, job_desc_msg_t& update) {
+void update_record(std::uint32_t record, job_desc_msg_t update) {
+    std::string mark(own_update_mark);
+    update.script = mark.data();
     address(update, record);
     check(slurm_update_job(&update), "update job " + std::to_string(record));
 }

@@ -4,14 +4,19 @@
 #include "common/gate/job_state.h"
 
 #include <slurm/slurm.h>
+#include <string_view>
 
 namespace gpuresv::slurm {
 
 // With `record` 0, Slurm first gives the array task `job` a record of its own.
 void send_order(const JobId& job, std::uint32_t record, const Order& order);
 
-// An ordinary update of one record.
-void update_record(std::uint32_t record, job_desc_msg_t& update);
+// Stands in `script`, which no update reads, so that the job_submit plugin knows an update of gpuresv's that is no
+// order.
+inline constexpr std::string_view own_update_mark = "gpuresv";
+
+// An ordinary update of one record, with that mark.
+void update_record(std::uint32_t record, job_desc_msg_t update);
 
 // Shows a line at the terminal of an srun or salloc, waiting or running.
 void notify(std::uint32_t record, const std::string& line);

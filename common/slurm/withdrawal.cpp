@@ -33,13 +33,17 @@ std::vector<MarkedJob> marked_jobs(const job_info_msg_t& jobs) {
 }
 
 // As much as an ordinary update can do. Returns whether that was all.
-bool dismiss_without_plugin(const MarkedJob& job) {
+bool dismiss_without_plugin(const MarkedJob& job, bool plugin_is_loaded) {
     auto comment = without_state(job.info->admin_comment);
     auto state = job.state.value_or(JobState{});
     std::string none;
     job_desc_msg_t update;
     slurm_init_job_desc_msg(&update);
     update.admin_comment = comment.data();
+    // Now a site's own job_submit plugin judges the update, and many let only root through. A plugin of ours that is
+    // loaded needs the job's owner in this field, to see that it cannot read the record.
+    if (!plugin_is_loaded)
+        update.user_id = 0;
     if (text_of(job.info->resv_name).starts_with(own_prefix))
         update.reservation = none.data();
     // Slurm keeps a suspended job at priority 0 itself.
@@ -64,7 +68,7 @@ void dismiss(const MarkedJob& job, bool has_plugin, Withdrawal& done) {
         if (error.code != ESLURM_PLUGIN_INVALID)
             throw;
     }
-    if (!dismiss_without_plugin(job))
+    if (!dismiss_without_plugin(job, has_plugin))
         done.narrowed.push_back(id_of(*job.info).text());
 }
 
@@ -91,6 +95,12 @@ void dismiss_jobs(Withdrawal& done) {
                 done.left.push_back(name + ": " + error.cause() + '.');
         }
     }
+    if (const auto others = job_submit_plugins(*settings);
+        !done.left.empty() && !others.empty() && !has_gpuresv(*settings))
+        done.left.push_back("The job_modify hook of " + join(others) +
+                            " may be refusing these changes. gpuresv's plugin gets past it, so first set "
+                            "JobSubmitPlugins=" +
+                            join(others, ",") + ",gpuresv in slurm.conf and restart slurmctld.");
 }
 
 void delete_reservations(Withdrawal& done) {
