@@ -38,7 +38,7 @@ Config without_app(Config config) {
 
 // With no ledger or no clock nothing can be decided, but waiting jobs can be told so.
 Decisions while_unavailable(const Observation& seen, const std::string& cause) {
-    const auto column = Reason{Code::ServiceUnavailable, cause + "; this job is safe and goes on by itself"}.column();
+    const auto column = service_unavailable(cause).column();
     Decisions decisions{.fences = seen.fences};
     for (const auto& job : seen.jobs) {
         if (job.slurm_reservation == guard_name(job.user))

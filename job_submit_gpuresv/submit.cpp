@@ -1,9 +1,10 @@
-// A new job: refuse it, hold it for the daemon, or let it pass. It has no effect outside the description, because
+// A new job: refuse it, hold it for the daemon, or let it pass. It changes nothing but the description, because
 // `sbatch --test-only` looks just the same.
 #include "common/gate/routing.h"
 #include "common/gate/spank_names.h"
 #include "common/slurm/description.h"
 #include "job_submit_gpuresv/daemon_link.h"
+#include "job_submit_gpuresv/first_reason.h"
 #include "job_submit_gpuresv/hooks.h"
 
 #include <slurm/slurm_errno.h>
@@ -41,7 +42,8 @@ int refuse(const std::string& text, std::string& message) {
 int hold(job_desc_msg_t& description, const Submission& job, std::string& message) {
     auto& daemon = DaemonLink::instance();
     // The job is created just after this hook. A daemon that looks even sooner finds it with its next poll.
-    const auto* snapshot = daemon.wake_for(job.user, job.request.account) ? daemon.snapshot() : nullptr;
+    const bool daemon_answers = daemon.wake_for(job.user, job.request.account);
+    const auto* snapshot = daemon_answers ? daemon.snapshot() : nullptr;
     const auto answer = daemon.consult(snapshot, [&](const Snapshot* known, const BookingSource& bookings) {
         return check_submission(job, known, bookings, current_time());
     });
@@ -55,6 +57,7 @@ int hold(job_desc_msg_t& description, const Submission& job, std::string& messag
     slurmctld_set_text(&description.admin_comment, with_state(text_of(description.admin_comment), state).c_str());
     slurmctld_set_text(&description.reservation, nullptr);
     description.priority = 0;
+    expect_held_job(job.user, daemon_answers);
     return SLURM_SUCCESS;
 }
 

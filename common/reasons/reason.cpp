@@ -16,6 +16,7 @@ struct Entry {
 };
 
 constexpr std::array<Entry, static_cast<std::size_t>(Code::NoShow) + 1> catalogue{{
+    {"WaitingForDecision", false},
     {"WaitingForReservation", false},
     {"ReservationFull", true},
     {"ReservationTooSmall", true},
@@ -74,5 +75,9 @@ std::string Reason::column() const {
 }
 
 std::string Reason::line() const { return std::string(name_of(code)) + ": " + printable(detail); }
+
+Reason service_unavailable(const std::string& cause) {
+    return {Code::ServiceUnavailable, cause + "; this job is safe and goes on by itself"};
+}
 
 } // namespace gpuresv

@@ -11,6 +11,7 @@ namespace gpuresv {
 
 // The enumerators are the public names.
 enum class Code {
+    WaitingForDecision,
     WaitingForReservation,
     ReservationFull,
     ReservationTooSmall,
@@ -68,5 +69,8 @@ struct Reason {
 
     bool operator==(const Reason&) const = default;
 };
+
+// For the Reason column of a job that waits until `cause` is mended.
+Reason service_unavailable(const std::string& cause);
 
 } // namespace gpuresv

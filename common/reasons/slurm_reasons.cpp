@@ -12,6 +12,9 @@ const std::map<std::string_view, SlurmReason>& known_reasons() {
     constexpr auto resubmit = "Waiting will not help: cancel it and submit it again, changed.";
     static const std::map<std::string_view, SlurmReason> reasons{
         {"None", {"Slurm has not looked at it yet", in_time, true, false}},
+        // The job_submit plugin writes these two before the daemon has a verdict on the job.
+        {"WaitingForDecision", {"gpuresv has not looked at it yet", in_time}},
+        {"ServiceUnavailable", {"gpuresv has not been able to look at it yet", in_time}},
         {"Priority", {"jobs of higher priority come first", in_time, true, false}},
         {"Resources", {"the cores, memory or nodes that it needs are in use", in_time, true, false}},
         {"ReqNodeNotAvail",

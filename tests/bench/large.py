@@ -78,7 +78,9 @@ def await_rest() -> None:
         time.sleep(2)
         run("gpuresv", "status")
         time.sleep(0.5)
-        return calls(*changes) == before and "JobHeldUser" not in run("squeue", "--noheader", "--format=%r")
+        reasons = run("squeue", "--noheader", "--format=%r")
+        return calls(*changes) == before and not any(
+            first in reasons for first in ("JobHeldUser", "WaitingForDecision", "ServiceUnavailable"))
 
     wait_until(rests, patience=900)
 

@@ -99,7 +99,7 @@ weathers() {
     put fault 'lost ^POST /api/reservations$'
     job=$(submit alice -G1 -t 30)
     eventually called '^POST /api/reservations$' 3
-    await_reason "$job" ^ServiceUnavailable
+    await_reason "$job" '^ServiceUnavailable: the reservation app '
     sandbox-ctl kill gpuresvd
     rm fault
     sandbox-ctl start gpuresvd
@@ -127,7 +127,7 @@ weathers() {
     job=$(start alice -G1 -t 30)
     put fault 'error /cancel'
     scontrol requeue "$job"
-    eventually 60 shows "$job" ^ServiceUnavailable
+    eventually 60 shows "$job" '^ServiceUnavailable: the reservation app '
     app_leases_are "$job" active
     start bob -G1 -t 5
     rm fault
@@ -171,7 +171,7 @@ weathers() {
     start_app "[web]"$'\n'"certificate = '$PWD/tls/certificate'"$'\n'"private_key = '$PWD/tls/key'"
     use_app 'url = "https://localhost:6822"'
     job=$(submit alice -G1 -t 5)
-    await_reason "$job" ^ServiceUnavailable
+    await_reason "$job" '^ServiceUnavailable: the reservation app '
     eventually status_has 'certificate'
     use_app 'url = "https://127.0.0.1:6822"' "ca_file = '$PWD/tls/certificate'"
     eventually status_has 'certificate'

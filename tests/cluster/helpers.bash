@@ -144,6 +144,8 @@ in_state() { equal "$(job "$1" State)" "$2"; }
 await_state() { eventually "${3:-$patience}" in_state "$1" "$2"; }
 shows() { has "$(job "$1" Reason)" "${@:2}"; }
 await_reason() { eventually shows "$@"; }
+# The daemon has explained every waiting job.
+all_have_reasons() { lacks "$(squeue -h -t pending -o %r | sort -u)" 'JobHeld|None|WaitingForDecision|gpuresv does not answer'; }
 has_limit() { equal "$(job "$1" TimeLimit)" "$2"; }
 was_requeued() { equal "$(job "$1" RestartCnt)" "${2:-1}"; }
 undisturbed() { in_state "$1" RUNNING && was_requeued "$1" 0; }

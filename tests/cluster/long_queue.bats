@@ -8,7 +8,6 @@ load helpers
 flood() { timeout 120 "$built/../bench/flood" submit; }
 # calls NAME: how often slurmctld has been called so.
 calls() { sdiag | sed -nE "s/.*REQUEST_$1 .* count:([0-9]+) .*/\1/p" | grep . || echo 0; }
-all_have_reasons() { lacks "$(squeue -h -t pending -o %r | sort -u)" 'JobHeldUser|None'; }
 
 # bob's jobs want all of g1 and g2, which two of them have.
 setup() {

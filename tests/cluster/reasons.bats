@@ -20,6 +20,37 @@ is_explained() {
         has_event "$1" "$2" "${@:4}"
 }
 
+@test "WaitingForDecision or ServiceUnavailable from the start, and JobHeldUser only if the user holds it" {
+    kill -STOP "$(sandbox-ctl pid gpuresvd)"
+    held=$(submit alice -G1 -t 5 --hold)
+    alice sbatch --test-only -G1 --wrap true
+    cpu_only=$(submit alice -t 5 --hold)
+    array=$(submit alice -G1 -t 5 --array=1-2)
+    pair=$(alice sbatch --parsable --wrap true -G1 -t 5 : -G1 -t 5)
+    for job in "$array" "$pair+0" "$pair+1"; do await_reason "$job" '^WaitingForDecision: '; done
+    equal "$(job "$held" Reason) $(job "$cpu_only" Reason)" 'JobHeldUser JobHeldUser'
+
+    sandbox-ctl kill gpuresvd
+    late=$(submit bob -G1 -t 5)
+    await_reason "$late" '^ServiceUnavailable: gpuresv does not answer; this job is safe'
+    sandbox-ctl start gpuresvd
+    await_state "$late" RUNNING
+}
+
+@test "writing first reasons holds up no reconfigure or shutdown, and loses no job" {
+    sandbox-ctl kill gpuresvd
+    log=numbers in_background as-user alice sh -c 'until [ -e stop ]; do sbatch --parsable -G1 --wrap true 2>/dev/null; done; touch stopped'
+    eventually test -s numbers
+    scontrol reconfigure
+    await_reason "$(submit bob -G1)" ^ServiceUnavailable
+    sandbox-ctl stop slurmctld
+    touch stop
+    lacks "$(</run/sandbox/log/slurmctld.log)" 'Locks left set'
+    sandbox-ctl start slurmctld
+    eventually test -e stopped
+    equal "$(grep -vxFf <(squeue -h -o %i) numbers)" ''
+}
+
 @test "WaitingForReservation" {
     booking=$(book alice 2 now+20minutes 1h)
     job=$(submit alice -G1)
@@ -139,7 +170,7 @@ is_explained() {
     for _ in {1..25}; do last=$(submit alice --gres=gpu:large:2 -t 5); done
     explained $((last - 22)) WaitingInQueue true 'position 3 in line for large GPUs' 'should start by 20'
     explained "$last" WaitingInQueue true 'beyond position 20'
-    lacks "$(squeue -h -t pending -o %r)" JobHeld
+    eventually all_have_reasons
 }
 
 @test "WaitingForReclaim" {
@@ -177,7 +208,7 @@ is_explained() {
 
     refused 3 'ledger cannot be written.*disk is full' alice gpuresv book --class medium --duration 1h
     job=$(submit bob -G1 -t 5)
-    await_reason "$job" '^ServiceUnavailable: .*safe'
+    await_reason "$job" '^ServiceUnavailable: the ledger .*safe'
     equal "$(why "$job" code)" ServiceUnavailable
     has "$(gpuresv status)" 'Problem with ledger'
     rm $state/filler
