@@ -24,6 +24,7 @@ options_of() { gpuresv $1 --help | sed '/^Examples:/,$d' | grep -E '^  -' | cut 
     script train.sh <<<'sleep 900'
     start bob --gres=gpu:large:2 -t 60
     waiting=$(submit alice --gres=gpu:large:1 -t 5)
+    await_reason "$waiting" ^OnDemandLeaseDenied
     mapfile -t sections < <(awk '/^## / { title = substr($0, 4) } /^```./ { print title }' "$top/docs/users.md" | uniq)
     for section in "${sections[@]:?}"; do examples "$top/docs/users.md" "$section"; done | sed "s/4711/$waiting/" >guide.sh
     alice bash -e guide.sh >printed
