@@ -79,6 +79,9 @@ template <class T> T decode(const Json& json) {
         return T{decode<std::underlying_type_t<T>>(json)};
     } else if constexpr (std::is_same_v<T, bool>) {
         return json.boolean();
+    } else if constexpr (std::is_same_v<T, std::uint64_t>) {
+        // JSON's integers are signed here, so the upper half of these is stored as negative numbers.
+        return static_cast<T>(json.integer());
     } else if constexpr (std::is_integral_v<T>) {
         if (!std::in_range<T>(json.integer()))
             throw malformed(json.dump() + " is out of range.");

@@ -26,7 +26,7 @@ struct Node {
     int cores_per_socket = 0;
     Megabytes temporary_disk = 0;
     // Its other generic resources, both as "nic" and as "nic:fast". Slurm counts their use.
-    GpuCounts other_gres;
+    GresCounts other_gres;
 
     Load capacity() const;
     // Leaves out classes that the node does not have.

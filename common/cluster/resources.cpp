@@ -11,6 +11,11 @@ int count_of(const GpuCounts& counts, std::string_view gpu_class) {
     return 0;
 }
 
+std::uint64_t count_of(const GresCounts& counts, std::string_view name) {
+    const auto found = std::ranges::find(counts, name, &GresCount::name);
+    return found == counts.end() ? 0 : found->count;
+}
+
 int total_of(const GpuCounts& counts) {
     int total = 0;
     for (const auto& entry : counts)

@@ -11,6 +11,12 @@ namespace gpuresv {
 
 using Megabytes = std::int64_t;
 
+// Larger amounts are read as this. No node has these 64 PiB, and a count of CPUs or GPUs times this does not overflow.
+inline constexpr Megabytes largest_memory = Megabytes{1} << 36;
+constexpr Megabytes megabytes(std::uint64_t amount) {
+    return static_cast<Megabytes>(std::min<std::uint64_t>(amount, largest_memory));
+}
+
 template <class Number> constexpr Number divide_up(Number amount, Number divisor) {
     return (amount + divisor - 1) / divisor;
 }
@@ -38,6 +44,21 @@ std::string classes_text(const GpuCounts& counts);
 // "2 medium GPUs".
 std::string gpus_text(const GpuCounts& counts);
 std::string gpus_text(int count, const std::string& gpu_class);
+
+// Of a generic resource other than GPUs. Sites count bytes in these, so the count has all of Slurm's 64 bits.
+struct GresCount {
+    std::string name;
+    std::uint64_t count = 0;
+
+    bool operator==(const GresCount&) const = default;
+    static void fields(auto& self, auto&& field) {
+        field("class", self.name);
+        field("count", self.count);
+    }
+};
+using GresCounts = std::vector<GresCount>;
+
+std::uint64_t count_of(const GresCounts& counts, std::string_view name);
 
 // What is held of one node.
 struct Share {

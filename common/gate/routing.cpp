@@ -56,8 +56,7 @@ void widen_tasks_to_minimum(JobRequest& request, int all_cpus) {
     const int widened = together > 0 ? divide_up(request.cpus_per_node, together) : 0;
     if (widened <= task_cpus || widened > all_cpus / together)
         return;
-    request.cpus = static_cast<int>(
-        std::min<std::int64_t>(std::int64_t{divide_up(request.cpus, task_cpus)} * widened, largest_count));
+    request.cpus = capped(std::int64_t{divide_up(request.cpus, task_cpus)} * widened);
     request.cpus_per_task = widened;
 }
 
@@ -108,7 +107,7 @@ JobRequest with_cores_for_memory(JobRequest request, const Partition& partition,
             return request;
         }
         request.cpus_per_task = widened;
-        request.cpus = static_cast<int>(std::min<std::int64_t>(tasks * widened, largest_count));
+        request.cpus = capped(tasks * widened);
         request.cpus_per_node = std::max(request.cpus_per_node, widened);
         request.memory_per_cpu = divide_up<Megabytes>(task_memory, widened);
     }

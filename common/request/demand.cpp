@@ -20,7 +20,7 @@ public:
         // They are read for every node count, and may be of any length.
         for (auto* list : {&request_.cpus_per_gres, &request_.memory_per_gres})
             if (!list->empty())
-                *list = with_gpus("", "", "", per_gpu(*list));
+                *list = "gpu:" + std::to_string(per_gpu(*list));
     }
 
     Demand resolve() {

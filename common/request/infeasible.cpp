@@ -93,12 +93,12 @@ std::optional<Reason> too_much_for_a_node(const Shape& shape, const std::string&
         if (asked > most)
             return too_much(fmt::format("{} {}", asked, what), std::to_string(most), remedy);
     for (const auto& [name, count] : shape.other_gres) {
-        int most = 0;
+        std::uint64_t most = 0;
         for (const auto node : offer.partition->nodes)
             if (shape.has_gpus(cluster.nodes[node]))
                 most = std::max(most, count_of(cluster.nodes[node].other_gres, name));
         if (count > most)
-            return too_much(fmt::format("{} of {} beside its GPUs", count, quote(name)), std::to_string(most),
+            return too_much(fmt::format("{} of {} beside its GPUs", gres_count_text(count), quote(name)), gres_count_text(most),
                             "Change --gres.");
     }
     const auto load = shape.load_on(*offer.roomiest);

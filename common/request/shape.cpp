@@ -3,7 +3,6 @@
 namespace gpuresv {
 namespace {
 
-int capped(std::int64_t count) { return static_cast<int>(std::min<std::int64_t>(count, largest_count)); }
 int times(int left, int right) { return capped(std::int64_t{left} * right); }
 
 int fixed_per_node(const JobRequest& request, const GpuAsk& ask) {
@@ -53,11 +52,11 @@ void set_hardware(Shape& shape, const JobRequest& request) {
     shape.cores_per_socket = request.cores_per_socket;
     shape.threads_per_core = request.threads_per_core;
     shape.temporary_disk = request.temporary_disk;
-    shape.other_gres = other_gres(request.gres.per_node);
+    shape.other_gres = other_gres(request.gres, shape.nodes, std::max(1, request.sockets_per_node), shape.tasks_per_node);
 }
 
 void set_cpus(Shape& shape, const JobRequest& request) {
-    const int named = per_gpu(request.cpus_per_gres);
+    const int named = capped(per_gpu(request.cpus_per_gres));
     const int cpus_per_gpu = named > 0 || request.cpus_per_task > 0 ? named : shape.partition->cpus_per_gpu;
     const int tasks = request.overcommit ? 1 : shape.tasks_per_node;
     shape.cpus_per_node = std::max({times(tasks, std::max(1, request.cpus_per_task)), request.cpus_per_node,
@@ -68,7 +67,7 @@ void set_cpus(Shape& shape, const JobRequest& request) {
 void set_memory(Shape& shape, const JobRequest& request) {
     const auto& partition = *shape.partition;
     const Megabytes gpus = total_of(shape.most);
-    if (const int named = per_gpu(request.memory_per_gres); named > 0) {
+    if (const auto named = megabytes(per_gpu(request.memory_per_gres)); named > 0) {
         shape.memory_per_node = named * gpus;
     } else if (request.memory_per_node || request.memory_per_cpu > 0) {
         shape.memory_per_node = request.memory_per_node;

@@ -28,7 +28,7 @@ struct Shape {
     int cores_per_socket = 0;
     int threads_per_core = 0;
     Megabytes temporary_disk = 0;
-    GpuCounts other_gres;
+    GresCounts other_gres;
     // The partition's MaxTime, where that replaces the job's own limit.
     std::optional<Duration> lowered_limit;
 

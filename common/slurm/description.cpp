@@ -50,14 +50,13 @@ void take(int& target, std::uint16_t value) {
 
 void take(int& target, std::uint32_t value) {
     if (value < NO_VAL)
-        target = static_cast<int>(std::min<std::uint32_t>(value, largest_count));
+        target = capped(value);
 }
 
 void take_memory(JobRequest& request, std::uint64_t memory) {
     if (memory == NO_VAL64)
         return;
-    constexpr std::uint64_t exabyte = 1ULL << 36;
-    const auto amount = static_cast<Megabytes>(std::min<std::uint64_t>(memory & ~MEM_PER_CPU, exabyte));
+    const auto amount = megabytes(memory & ~MEM_PER_CPU);
     const bool per_cpu = (memory & MEM_PER_CPU) != 0 && amount > 0;
     request.memory_per_cpu = per_cpu ? amount : 0;
     request.memory_per_node = per_cpu ? std::nullopt : std::optional(amount);

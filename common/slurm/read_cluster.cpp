@@ -35,7 +35,7 @@ Node node_of(const node_info_t& info, const slurm_conf_t& settings) {
         node.memory = static_cast<Megabytes>(info.real_memory - info.mem_spec_limit);
     for (const auto& item : parse_gres(text_of(info.gres)))
         if (item.name == "gpu" && item.count > 0)
-            add_to(node.gpus, item.type.empty() ? untyped_class : item.type, item.count);
+            add_to(node.gpus, item.type.empty() ? untyped_class : item.type, capped(item.count));
     node.gpus.resize(std::min(node.gpus.size(), max_classes_per_node));
     return node;
 }
@@ -58,7 +58,7 @@ Partition partition_of(const partition_info_t& info, const slurm_conf_t& setting
         .accounts = {allowed_names(info.allow_accounts), split(text_of(info.deny_accounts), ',')},
         .qos = {allowed_names(lower(text_of(info.allow_qos)).c_str()), split(lower(text_of(info.deny_qos)), ',')},
         .groups = allowed_names(info.allow_groups)};
-    const auto amount = [](std::uint64_t memory) { return static_cast<Megabytes>(memory & ~MEM_PER_CPU); };
+    const auto amount = [](std::uint64_t memory) { return megabytes(memory & ~MEM_PER_CPU); };
     const auto usual = amount(info.def_mem_per_cpu) != 0 ? info.def_mem_per_cpu : settings.def_mem_per_cpu;
     ((usual & MEM_PER_CPU) != 0 ? partition.memory_per_cpu : partition.memory_per_node) = amount(usual);
     const auto most = amount(info.max_mem_per_cpu) != 0 ? info.max_mem_per_cpu : settings.max_mem_per_cpu;
@@ -66,9 +66,9 @@ Partition partition_of(const partition_info_t& info, const slurm_conf_t& setting
     for (auto* defaults : {settings.job_defaults_list, info.job_defaults_list}) {
         for_each<job_defaults_t>(defaults, [&](const auto& entry) {
             if (entry.type == JOB_DEF_CPU_PER_GPU)
-                partition.cpus_per_gpu = static_cast<int>(entry.value);
+                partition.cpus_per_gpu = capped(entry.value);
             if (entry.type == JOB_DEF_MEM_PER_GPU)
-                partition.memory_per_gpu = static_cast<Megabytes>(entry.value);
+                partition.memory_per_gpu = megabytes(entry.value);
         });
     }
     return partition;

@@ -30,7 +30,7 @@ bool may_want_gpus(const slurm_job_info_t& info) {
 Megabytes memory_on(const slurm_job_info_t& info, const Node& node, const Share& share, const Partition* partition) {
     const auto amount = static_cast<Megabytes>(info.pn_min_memory & ~MEM_PER_CPU);
     const bool named = (info.bitflags & JOB_MEM_SET) != 0;
-    Megabytes each_gpu = per_gpu(text_of(info.mem_per_tres));
+    Megabytes each_gpu = megabytes(per_gpu(text_of(info.mem_per_tres)));
     if (each_gpu == 0 && !named && partition)
         each_gpu = partition->memory_per_gpu;
     const int threads =
@@ -68,7 +68,7 @@ void read_allocation(Job& job, const slurm_job_info_t& info, const node_info_msg
         Share share{.node = node.name, .cores = static_cast<int>(cores.size())};
         for (const auto& item : gres_on(info, position))
             if (item.name == "gpu" && item.count > 0)
-                add_to(share.gpus, item.type.empty() ? node.gpus.front().gpu_class : item.type, item.count);
+                add_to(share.gpus, item.type.empty() ? node.gpus.front().gpu_class : item.type, capped(item.count));
         share.memory = memory_on(info, node, share, partitions.empty() ? nullptr : partitions.front());
         job.allocation.push_back(node.share_of(node.load_of(share)));
         if (!job.state)

@@ -22,3 +22,13 @@ load helpers
     equal "$(job "$second" NodeList)" x2
     refused 1 "RequestInfeasible: .*3 of 'nic' beside its GPUs, and the most is 2" bob sbatch -p odd --gres=gpu:1,nic:3 --wrap true
 }
+
+@test "large counts of other generic resources choose the node, or have the job refused" {
+    on() { equal "$(job "$(start alice -p odd -t 5 "${@:2}")" NodeList)" "$1" && scancel -u alice; }
+    on x2 --gres=gpu:1,gpumem:40G
+    on x2 --gres=gpu:1,gpumem:11811160065
+    on x1 --gres=gpu:1,gpumem:11GB -x x2
+    on x2 --gres=gpu:1,vast:8999P
+    refused 1 "RequestInfeasible: .*100G of 'gpumem' beside its GPUs, and the most is 80G" submit bob -p odd --gres=gpu:1,gpumem:100G
+    refused 1 "RequestInfeasible: .*9001P of 'vast'" submit bob -p odd --gres=gpu:1,vast:9001P
+}

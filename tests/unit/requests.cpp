@@ -1,4 +1,5 @@
 // From a job's options to the GPUs, cores and memory that it takes.
+#include "common/gate/snapshot.h"
 #include "common/request/demand.h"
 #include "tests/unit/clusters.h"
 #include "tests/unit/harness.h"
@@ -52,9 +53,13 @@ TEST(reads_gres_entries) {
         {"gres:gpu:0", {{"gpu", "", 0}}},
         {"gres:gpu:1k", {{"gpu", "", 1024}}},
         {"gres:gpu: +2", {{"gpu", "", 2}}},
-        {"gres:gpu:-1", {{"gpu", "", largest_count}}},
-        {"gres:gpu:4294967296", {{"gpu", "", largest_count}}},
-        {"gres:gpu:99999999999999999999p", {{"gpu", "", largest_count}}},
+        {"gres:gpu:-1", {{"gpu", "", UINT64_MAX}}},
+        {"gres:gpu:4294967296", {{"gpu", "", 1ULL << 32}}},
+        {"gres:gpu:99999999999999999999p", {{"gpu", "", UINT64_MAX}}},
+        {"gres:a:3m,gres:b:3MiB,gres:c:3MB", {{"a", "", 3 << 20}, {"b", "", 3 << 20}, {"c", "", 3'000'000}}},
+        {"gpumem:no_consume:80G,disk:ssd:2T", {{"gpumem", "", 80ULL << 30}, {"disk", "ssd", 2ULL << 40}}},
+        {"gres/a=16383P,gres/b=16384P", {{"a", "", 16383ULL << 50}, {"b", "", UINT64_MAX}}},
+        {"gres:a:18446744073709551614", {{"a", "", UINT64_MAX - 1}}},
         {"gpu:medium:2(IDX:0,3),nic:1", {{"gpu", "medium", 2}, {"nic", "", 1}}},
         {"gpu:(null):4(S:0-1)", {{"gpu", "", 4}}},
         {"gres:nic(,gres:gpu:2", {{"nic", "", 1}, {"gpu", "", 2}}},
@@ -113,6 +118,48 @@ TEST(counts_every_form_of_gpu_request) {
         EXPECT_EQ(layout(request), expected);
         EXPECT_EQ(layout(respelled(request)), expected);
     }
+}
+
+TEST(other_generic_resources_are_counted_in_64_bits) {
+    auto cluster = small_cluster();
+    cluster.nodes[0].other_gres = other_gres("gpu:4,bytes:no_consume:11G,vast:8192P");
+    cluster.nodes[1].other_gres = other_gres("gpu:4,bytes:fast:30G(S:0),bytes:fast:30G(S:1),bytes:slow:20G,vast:9000P");
+    // The plugin knows the nodes only from the snapshot.
+    cluster = parse_snapshot(snapshot_text({.cluster = cluster})).cluster;
+    const std::string gpu = "gres/gpu:medium:1";
+    const std::vector<std::pair<JobRequest, std::string>> fitting{
+        {{.gres = {.per_node = gpu + ",gres/bytes:11G"}}, "g1:1"},
+        {{.gres = {.per_node = gpu + ",gres/bytes:11811160065"}}, "g2:1"},
+        {{.gres = {.per_node = gpu + ",gres/bytes:11GB"}}, "g1:1"},
+        {{.gres = {.per_node = gpu + ",gres/bytes:80G,gres/bytes:11G"}}, "g1:1"},
+        {{.gres = {.per_node = gpu + ",gres/bytes:fast:60G"}}, "g2:1"},
+        {{.gres = {.per_node = gpu + ",gres/vast:8193P"}}, "g2:1"},
+        {{.gres = {.per_job = "gres/bytes:22G", .per_node = gpu}}, "g2:1"},
+        {{.gres = {.per_job = "gres/bytes:22G", .per_node = gpu}, .min_nodes = 2}, "g1:1 g2:1"},
+        {{.gres = {.per_node = gpu, .per_socket = "gres/bytes:6G"}, .sockets_per_node = 2}, "g2:1"},
+        {{.gres = {.per_node = gpu, .per_task = "cpu=1,gres/bytes=4G"}, .tasks = 3}, "g2:1"},
+    };
+    for (const auto& [request, expected] : fitting) {
+        trying(request.gres.per_job + request.gres.per_node + request.gres.per_socket + request.gres.per_task);
+        EXPECT_EQ(layout(request, cluster), expected);
+    }
+    const std::vector<std::pair<JobRequest, std::string>> refused{
+        {{.gres = {.per_node = gpu + ",gres/bytes:100G"}}, "100G of 'bytes' beside its GPUs, and the most is 80G"},
+        {{.gres = {.per_node = gpu + ",gres/bytes:slow:21G"}}, "21G of 'bytes:slow'"},
+        // In 64 bits, four times this would be 0.
+        {{.gres = {.per_node = gpu, .per_task = "gres/vast=4096P"}, .max_nodes = 1, .tasks = 4}, "the most is 9000P"},
+    };
+    for (const auto& [request, text] : refused)
+        EXPECT_HAS(REFUSAL(demand_of(request, cluster)).what(), text);
+}
+
+TEST(memory_for_each_gpu_is_counted_beyond_16_terabytes) {
+    auto cluster = small_cluster();
+    cluster.nodes[0].memory = 20 << 20;
+    cluster.nodes[1].memory = 32 << 20;
+    EXPECT_EQ(layout({.gres = {.per_node = "gres/gpu:1"}, .memory_per_gres = "gres/gpu:25000000"}, cluster,
+                     &Share::memory),
+              "g2:25000000");
 }
 
 TEST(an_exclusive_partition_takes_every_gpu) {
