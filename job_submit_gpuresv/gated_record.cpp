@@ -129,8 +129,8 @@ int GatedRecord::write(job_desc_msg_t& description, const JobRequest& request, u
     if ((pins & memory) != 0)
         record_set_memory(record, slurm::memory_of(request));
     const auto& lists = request.gres;
-    return record_set_gres(record, lists.per_job.c_str(), lists.per_node.c_str(), lists.per_socket.c_str(),
-                           lists.per_task.c_str());
+    return record_set_gres(record, request.partition.c_str(), lists.per_job.c_str(), lists.per_node.c_str(),
+                           lists.per_socket.c_str(), lists.per_task.c_str());
 }
 
 int GatedRecord::pin(job_desc_msg_t& description, JobRequest pinned) {
@@ -146,15 +146,33 @@ int GatedRecord::pin(job_desc_msg_t& description, JobRequest pinned) {
     // Slurm fills in the partition's DefaultTime only after the submission has been read.
     if (state->has_pin(time_limit) && !state->request.time_limit)
         state->request.time_limit = recorded_request().time_limit;
+    // The same goes for a number of tasks that follows from the GPUs.
+    if (state->has_pin(tasks_per_node))
+        state->request.tasks = recorded_request().tasks;
     return write(description, pinned, state->pinned);
 }
 
+// When Slurm 22.05 starts a job, it rounds the tasks up until they fill the pinned number on every node.
+void GatedRecord::unround_tasks() const {
+    if (!state->has_pin(tasks_per_node))
+        return;
+    const auto now = recorded_request();
+    const int asked_tasks = state->request.tasks;
+    if (asked_tasks > 0 && now.tasks == std::int64_t{now.min_nodes} * now.tasks_per_node && now.tasks > asked_tasks &&
+        divide_up(asked_tasks, now.min_nodes) == now.tasks_per_node)
+        record_set_tasks(record, static_cast<std::uint32_t>(asked_tasks));
+}
+
 int GatedRecord::unpin(job_desc_msg_t& description) {
+    unround_tasks();
     auto request = recorded_request();
     each_pin(request, state->request, [&](Pin::Bit pin, auto& recorded, const auto& asked) {
         if ((state->pinned & pin) != 0)
             recorded = asked;
     });
+    // A limit that Slurm filled in is not the user's. The daemon reads that from Slurm.
+    if (!state->request.time_limit)
+        request.time_limit.reset();
     slurm::expand_node_lists(request);
     state->request = std::move(request);
     return write(description, state->request, std::exchange(state->pinned, 0));
@@ -162,6 +180,7 @@ int GatedRecord::unpin(job_desc_msg_t& description) {
 
 void GatedRecord::unpin_running() {
     unpin_time_limit();
+    unround_tasks();
     // Slurm takes no other list for a running job, so one that named some of its nodes keeps them all.
     const bool named_nodes = !state->request.nodelist.text.empty();
     if (state->has_pin(nodelist) && !named_nodes)
@@ -223,6 +242,8 @@ void GatedRecord::forget_pins_set_by(const job_desc_msg_t& description) {
           std::pair{time_limit, description.time_limit != NO_VAL}, std::pair{time_min, description.time_min != NO_VAL},
           std::pair{memory, description.pn_min_memory != NO_VAL64}})
         state->pinned &= set ? ~pin : ~0U;
+    if (!state->request.time_limit)
+        state->request.time_limit = slurm::from_minutes(description.time_limit);
 }
 
 void GatedRecord::save() {

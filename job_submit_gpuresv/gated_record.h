@@ -54,6 +54,7 @@ public:
     std::optional<JobRequest> asked;
 
 private:
+    void unround_tasks() const;
     void write_counts(const JobRequest& request, unsigned pins) const;
     int write(job_desc_msg_t& description, const JobRequest& request, unsigned pins) const;
 

@@ -326,9 +326,9 @@ static int replace_gres_list(job_record_t* record, job_desc_msg_t* job) {
     }
     FREE_NULL_LIST(record->gres_list_req);
     record->gres_list_req = list;
-#if SLURM_SINCE(24, 11)
     /* The scheduler sums the list up once, and keeps that. */
     FREE_NULL_LIST(record->gres_list_req_accum);
+#if SLURM_SINCE(24, 11)
     if (uneven && !details->overcommit)
         details->min_cpus = details->orig_min_cpus = MAX(details->orig_min_cpus, slots * details->cpus_per_task);
     gres_stepmgr_set_job_tres_cnt(list, record->details->min_nodes, record->tres_req_cnt, false);
@@ -338,8 +338,36 @@ static int replace_gres_list(job_record_t* record, job_desc_msg_t* job) {
     return SLURM_SUCCESS;
 }
 
-int record_set_gres(job_record_t* record, const char* per_job, const char* per_node, const char* per_socket,
-                    const char* per_task) {
+static int is_memory_per_gpu(void* entry, void* key) {
+    (void)key;
+    return ((job_defaults_t*)entry)->type == JOB_DEF_MEM_PER_GPU;
+}
+
+static int set_default_memory(void* entry, void* amount) {
+    const gres_state_t* gres = entry;
+    if (!xstrcmp(gres->gres_name, "gpu"))
+        ((gres_job_state_t*)gres->gres_data)->def_mem_per_gres = *(uint64_t*)amount;
+    return SLURM_SUCCESS;
+}
+
+/* Slurm fills in DefMemPerGPU the first time that it looks for a job's nodes, and drops DefMemPerCPU or DefMemPerNode
+ * for it the second time. A job that is not held has the first look at its submission. One that starts at the first
+ * look would hand the wrong default on to its steps. */
+static void fill_in_memory_per_gpu(job_record_t* record, const char* partition_name) {
+    const part_record_t* partition = *partition_name ? find_part_record((char*)partition_name) : record->part_ptr;
+    if (!partition || !record->gres_list_req)
+        return;
+    job_defaults_t* found = NULL;
+    if (partition->job_defaults_list)
+        found = list_find_first(partition->job_defaults_list, is_memory_per_gpu, NULL);
+    if (!found && slurm_conf.job_defaults_list)
+        found = list_find_first(slurm_conf.job_defaults_list, is_memory_per_gpu, NULL);
+    if (found)
+        list_for_each(record->gres_list_req, set_default_memory, &found->value);
+}
+
+int record_set_gres(job_record_t* record, const char* partition, const char* per_job, const char* per_node,
+                    const char* per_socket, const char* per_task) {
     const job_details_t* details = record->details;
     /* Copies, spelled as in a new job's description, because the check derives counts and writes them back. */
     job_desc_msg_t job;
@@ -355,6 +383,7 @@ int record_set_gres(job_record_t* record, const char* per_job, const char* per_n
     const int result = replace_gres_list(record, &job);
     if (result != SLURM_SUCCESS)
         return result;
+    fill_in_memory_per_gpu(record, partition);
     slurmctld_set_text(&record->tres_per_job, job.tres_per_job);
     slurmctld_set_text(&record->tres_per_node, job.tres_per_node);
     slurmctld_set_text(&record->tres_per_socket, job.tres_per_socket);
@@ -374,6 +403,7 @@ void record_require_no_nodes(job_record_t* record) {
     FREE_NULL_BITMAP(record->details->req_node_bitmap);
 }
 
+void record_set_tasks(job_record_t* record, uint32_t tasks) { record->details->num_tasks = tasks; }
 void record_set_tasks_per_node(job_record_t* record, uint16_t tasks) { record->details->ntasks_per_node = tasks; }
 
 uint32_t record_longest_limit(const job_record_t* record) {

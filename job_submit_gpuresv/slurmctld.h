@@ -69,6 +69,7 @@ void record_set_size(struct job_record* record, uint32_t fewest_nodes, uint32_t 
 /* `per_task` is 0 if the user named none. */
 void record_set_cpus(struct job_record* record, uint16_t per_task, uint16_t per_node);
 void record_require_no_nodes(struct job_record* record);
+void record_set_tasks(struct job_record* record, uint32_t tasks);
 void record_set_tasks_per_node(struct job_record* record, uint16_t tasks);
 /* A running job gets no more than reaches its --deadline. */
 void record_set_time_limit(struct job_record* record, uint32_t minutes);
@@ -78,9 +79,10 @@ void record_set_memory(struct job_record* record, uint64_t memory);
 void record_set_nice(struct job_record* record, uint32_t nice);
 
 /* Sets the four lists of generic resources, and builds what Slurm schedules by from them alone. An update only merges
- * into that, so that GPUs which the lists no longer name would still be allocated. Changes nothing if it fails. */
-int record_set_gres(struct job_record* record, const char* per_job, const char* per_node, const char* per_socket,
-                    const char* per_task);
+ * into that, so that GPUs which the lists no longer name would still be allocated. Changes nothing if it fails.
+ * The defaults are those of `partition`, or with "" of the one that the job is in. */
+int record_set_gres(struct job_record* record, const char* partition, const char* per_job, const char* per_node,
+                    const char* per_socket, const char* per_task);
 
 /* Ends a running job as PREEMPTED, and with `requeue` requeues it if Slurm would. */
 int record_preempt(struct job_record* record, bool requeue);

@@ -82,6 +82,8 @@ struct Submitter {
     // root or SlurmUser.
     bool super_user = false;
     Names groups;
+    // The time limit that Slurm shows for a job that named none. It can come from the QOS or the association.
+    std::optional<Duration> filled_limit;
 
     bool operator==(const Submitter&) const = default;
 };
@@ -113,6 +115,15 @@ struct Partition {
     AccessList accounts;
     AccessList qos;
     Names groups;
+    // CR_ONE_TASK_PER_CORE and CR_Socket.
+    bool one_task_per_core = false;
+    bool whole_sockets = false;
+    // DefMemPerCPU=0, which Slurm does not take for a request for all of a node's memory.
+    bool no_memory_per_cpu = false;
+    // Slurm compares a request for all of a node's memory with its limits as if it were for this much.
+    Megabytes first_node_memory = 0;
+    // Whether the CPUs that MaxMemPerCPU adds to a node are rounded up to the same number for each task.
+    bool widens_tasks_evenly = false;
 
     bool managed() const { return !nodes.empty(); }
     bool allows_cpus(std::int64_t on_a_node) const { return max_cpus_per_node == 0 || on_a_node <= max_cpus_per_node; }
@@ -142,6 +153,11 @@ struct Partition {
         field("accounts", self.accounts);
         field("qos", self.qos);
         field("groups", self.groups);
+        field("one_task_per_core", self.one_task_per_core);
+        field("whole_sockets", self.whole_sockets);
+        field("no_memory_per_cpu", self.no_memory_per_cpu);
+        field("first_node_memory", self.first_node_memory);
+        field("widens_tasks_evenly", self.widens_tasks_evenly);
     }
 };
 

@@ -11,12 +11,28 @@ namespace {
 // Bounds the work for a range such as -N1-1000, or --gpus=1000.
 constexpr std::size_t most_node_counts = 6;
 
+// Slurm gives a job without --time the DefaultTime of the first of its partitions, whichever it then runs in, or else
+// the MaxWall of its QOS or association. If it has none of these, it shows a partition's MaxTime, which is not yet
+// binding.
+std::optional<Duration> filled_limit(const JobRequest& request, const Cluster& cluster, const Submitter& submitter) {
+    const auto names = split(request.partition, ',');
+    const bool is_only_shown = std::ranges::any_of(cluster.partitions, [&](const Partition& partition) {
+        return (names.empty() ? partition.is_default : contains(names, partition.name)) && !partition.default_time &&
+               submitter.filled_limit == partition.max_time;
+    });
+    return request.time_limit || is_only_shown ? std::nullopt : submitter.filled_limit;
+}
+
 class Resolver {
 public:
     Resolver(const JobRequest& request, const Cluster& cluster, const Config& config, Search search,
              const Submitter& submitter)
         : request_(request), cluster_(cluster), config_(config), search_(search), submitter_(submitter),
-          asks_(gpu_asks(request)), constraint_(request.constraint) {
+          asks_(gpu_asks(request)), constraint_(request.constraint),
+          partitions_(cluster.managed_partitions(request.partition)),
+          filled_limit_(filled_limit(request, cluster, submitter)) {
+        if (filled_limit_)
+            request_.time_limit = filled_limit_;
         // They are read for every node count, and may be of any length.
         for (auto* list : {&request_.cpus_per_gres, &request_.memory_per_gres})
             if (!list->empty())
@@ -24,16 +40,15 @@ public:
     }
 
     Demand resolve() {
-        const auto partitions = cluster_.managed_partitions(request_.partition);
         const bool forced =
-            !partitions.empty() && std::all_of(partitions.begin(), partitions.end(), [&](auto* partition) {
+            !partitions_.empty() && std::all_of(partitions_.begin(), partitions_.end(), [&](auto* partition) {
                 return contains(config_.best_effort_partitions, partition->name);
             });
         demand_.best_effort = forced || (request_.best_effort && config_.best_effort);
         demand_.best_effort_ignored = request_.best_effort && !demand_.best_effort;
         for (const auto round : {Round::usable, Round::down, Round::barred}) {
             for (const auto& gpu_class : candidate_classes(asks_, cluster_, config_, !request_.booking.empty()))
-                for (const auto* partition : partitions)
+                for (const auto* partition : partitions_)
                     if (demand_.best_effort || !contains(config_.best_effort_partitions, partition->name))
                         search(round, *partition, gpu_class);
             if (!demand_.options.empty())
@@ -142,7 +157,7 @@ private:
     // Keeps the search over node counts from visiting every node for each of them.
     bool within_largest_node(const Shape& shape) {
         return count_of(shape.least, shape.gpu_class) <= largest_.gpus[0] && shape.cpus_per_node <= largest_.cores &&
-               shape.memory_per_node.value_or(shape.memory_per_cpu * shape.cpus_per_node) <= largest_.memory &&
+               shape.least_memory() <= largest_.memory &&
                visits_++ * shape.partition->nodes.size() * (1 + constraint_.size() / 8) < most_visits;
     }
 
@@ -178,9 +193,16 @@ private:
         if (option.limit > allowance_.longest)
             option.shape.lowered_limit = option.limit = allowance_.longest;
         // Slurm writes DefaultTime into a job's record, from which its request is read after an update or a requeue.
-        option.runtime_from_partition = !request_.time_min && (request_.time_limit.value_or(forever) == forever ||
-                                                               request_.time_limit == partition.default_time);
-        option.runtime = request_.time_min.value_or(option.limit < forever ? option.limit : config_.default_runtime);
+        const bool is_default_time = std::ranges::any_of(
+            partitions_, [&](const Partition* one) { return one->default_time == request_.time_limit; });
+        const bool unnamed = request_.time_limit.value_or(forever) == forever || filled_limit_ || is_default_time;
+        option.runtime_from_partition = !request_.time_min && unnamed;
+        // A QOS or an association bounds the runtime, but only the job or a partition sets one.
+        const bool is_set = filled_limit_ && !is_default_time
+                                ? partition.default_time.value_or(partition.max_time) < forever
+                                : option.limit < forever;
+        option.runtime =
+            request_.time_min.value_or(is_set ? option.limit : std::min(option.limit, config_.default_runtime));
         return option;
     }
 
@@ -196,6 +218,8 @@ private:
     Allowance allowance_;
     std::vector<GpuAsk> asks_;
     Constraint constraint_;
+    std::vector<const Partition*> partitions_;
+    std::optional<Duration> filled_limit_;
     Load largest_;
     std::size_t visits_ = 0;
     Demand demand_;

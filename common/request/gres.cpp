@@ -9,8 +9,8 @@ namespace {
 constexpr std::size_t prefix_length = 5;
 constexpr std::string_view suffixes = "KMGTP";
 
-std::uint64_t plus(std::uint64_t left, std::uint64_t right) { return left + std::min(right, UINT64_MAX - left); }
-std::uint64_t times(std::uint64_t left, std::uint64_t right) {
+std::uint64_t sum_or_most(std::uint64_t left, std::uint64_t right) { return left + std::min(right, UINT64_MAX - left); }
+std::uint64_t product_or_most(std::uint64_t left, std::uint64_t right) {
     return right != 0 && left > UINT64_MAX / right ? UINT64_MAX : left * right;
 }
 
@@ -30,7 +30,7 @@ std::optional<std::uint64_t> parse_count(std::string_view text) {
         return std::nullopt;
     auto count = parse_number<std::uint64_t>(digits).value_or(UINT64_MAX);
     for (std::size_t step = 0; step < power; ++step)
-        count = times(count, tail == "b" ? 1000 : 1024);
+        count = product_or_most(count, tail == "b" ? 1000 : 1024);
     return negative && count > 0 ? UINT64_MAX : count;
 }
 
@@ -72,7 +72,7 @@ std::optional<GresItem> parse_entry(std::string entry) {
 // Adds the items up by name, and by name and type.
 GresCounts sums_besides_gpus(const std::vector<GresItem>& items) {
     std::map<std::string, std::uint64_t> sums;
-    const auto add = [&](const std::string& name, std::uint64_t count) { sums[name] = plus(sums[name], count); };
+    const auto add = [&](const std::string& name, std::uint64_t count) { sums[name] = sum_or_most(sums[name], count); };
     for (const auto& item : items) {
         if (item.name == "gpu" || item.name == "none" || item.count == 0)
             continue;
@@ -135,7 +135,7 @@ GresCounts other_gres(const GresLists& lists, int nodes, int sockets, int tasks)
                 listed[{item.name, item.type}] = item.count;
         for (const auto& [kind, count] : listed) {
             const auto part = 1 + (count - 1) / static_cast<std::uint64_t>(divisor);
-            needs[kind] = std::max(needs[kind], times(part, static_cast<std::uint64_t>(factor)));
+            needs[kind] = std::max(needs[kind], product_or_most(part, static_cast<std::uint64_t>(factor)));
         }
     };
     take(lists.per_job, 1, nodes);

@@ -98,8 +98,8 @@ std::optional<Reason> too_much_for_a_node(const Shape& shape, const std::string&
             if (shape.has_gpus(cluster.nodes[node]))
                 most = std::max(most, count_of(cluster.nodes[node].other_gres, name));
         if (count > most)
-            return too_much(fmt::format("{} of {} beside its GPUs", gres_count_text(count), quote(name)), gres_count_text(most),
-                            "Change --gres.");
+            return too_much(fmt::format("{} of {} beside its GPUs", gres_count_text(count), quote(name)),
+                            gres_count_text(most), "Change --gres.");
     }
     const auto load = shape.load_on(*offer.roomiest);
     if (const auto cpus = std::int64_t{load.cores} * offer.roomiest->cpus_per_core; cpus > offer.cpus_per_node)

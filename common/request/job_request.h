@@ -43,6 +43,7 @@ struct JobRequest {
     int tasks_per_node = 0;
     int tasks_per_gpu = 0;
     int tasks_per_socket = 0;
+    int tasks_per_core = 0;
     int sockets_per_node = 0;
     int cores_per_socket = 0;
     int threads_per_core = 0;
@@ -89,6 +90,7 @@ struct JobRequest {
         field("tasks_per_node", self.tasks_per_node);
         field("tasks_per_gpu", self.tasks_per_gpu);
         field("tasks_per_socket", self.tasks_per_socket);
+        field("tasks_per_core", self.tasks_per_core);
         field("sockets", self.sockets_per_node);
         field("cores_per_socket", self.cores_per_socket);
         field("threads_per_core", self.threads_per_core);

@@ -19,10 +19,19 @@ struct Shape {
     bool all_cores = false;
     int tasks_per_node = 1;
     std::int64_t cpus_per_node = 1;
+    // With what DefCpuPerGPU and MaxMemPerCPU add.
+    int cpus_per_task = 1;
     // 0 if it uses every thread of a core.
     int cpus_per_core = 0;
+    // 0 if there is no limit.
+    int tasks_per_core = 0;
+    bool overcommit = false;
+    // One of these three is allocated: the first that is set.
+    Megabytes memory_per_gpu = 0;
     std::optional<Megabytes> memory_per_node;
     Megabytes memory_per_cpu = 0;
+    // Slurm wants this much free for each GPU, also where it allocates less.
+    Megabytes free_memory_per_gpu = 0;
     // What each node must have. 0 where the job does not care.
     int sockets = 0;
     int cores_per_socket = 0;
@@ -36,10 +45,12 @@ struct Shape {
     Load load_on(const Node& node) const;
     // As the partition's MaxCPUsPerNode counts them.
     std::int64_t cpus_on(const Node& node) const;
+    // The least that it needs of any node.
+    Megabytes least_memory() const;
     bool has_gpus(const Node& node) const;
     bool fits(const Node& node) const;
     // Neither the job nor Slurm's defaults name an amount, so that Slurm would hand out all of the node's memory.
-    bool lacks_memory_size() const { return !memory_per_node && memory_per_cpu == 0; }
+    bool lacks_memory_size() const { return memory_per_gpu == 0 && !memory_per_node && memory_per_cpu == 0; }
 };
 
 // Nothing if the request cannot be laid out on that many nodes.

@@ -26,3 +26,7 @@ size_t allocated_cores(const job_resources_t* resources, uint32_t position, int*
             ids[count++] = (int)core;
     return count;
 }
+
+uint64_t allocated_memory(const job_resources_t* resources, uint32_t position) {
+    return resources->memory_allocated && position < resources->nhosts ? resources->memory_allocated[position] : 0;
+}

@@ -1,4 +1,4 @@
-/* Which cores a job has. From 24.11 no public call says, so this reads Slurm's private record of them. */
+/* A job's cores and memory. Not every release has a public call for them, so this reads Slurm's private record. */
 #pragma once
 
 #include <slurm/slurm.h>
@@ -9,6 +9,9 @@ extern "C" {
 
 /* `position` counts the job's own nodes. Writes up to `room` ids of cores, not of threads, and returns how many. */
 size_t allocated_cores(const job_resources_t* resources, uint32_t position, int* ids, size_t room);
+
+/* In megabytes, and 0 where Slurm does not count memory. */
+uint64_t allocated_memory(const job_resources_t* resources, uint32_t position);
 
 #ifdef __cplusplus
 }

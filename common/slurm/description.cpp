@@ -38,6 +38,12 @@ void take_resources(std::string& target, const char* list) {
     target = join(entries, ",");
 }
 
+// Slurm writes DefCpuPerGPU and DefMemPerGPU into a job's record, as "gpu:4" without the mark of a generic resource.
+// That is not the user's choice, and it does not hold in another partition or beside --mem.
+void take_per_gpu(std::string& target, const char* list) {
+    take_resources(target, list && std::string_view(list).starts_with("gpu:") ? "" : list);
+}
+
 void take(std::string& target, const char* value) {
     if (value)
         target = value;
@@ -87,8 +93,8 @@ void overlay(JobRequest& request, const job_desc_msg_t& description) {
     take_resources(request.gres.per_node, description.tres_per_node);
     take_resources(request.gres.per_socket, description.tres_per_socket);
     take_resources(request.gres.per_task, description.tres_per_task);
-    take_resources(request.cpus_per_gres, description.cpus_per_tres);
-    take_resources(request.memory_per_gres, description.mem_per_tres);
+    take_per_gpu(request.cpus_per_gres, description.cpus_per_tres);
+    take_per_gpu(request.memory_per_gres, description.mem_per_tres);
     take(request.min_nodes, description.min_nodes);
     take(request.max_nodes, description.max_nodes);
     take(request.tasks, description.num_tasks);
@@ -102,8 +108,9 @@ void overlay(JobRequest& request, const job_desc_msg_t& description) {
     take(request.cpus_per_task, description.cpus_per_task);
     take(request.cpus_per_node, description.pn_min_cpus);
     take(request.cpus_per_core, description.threads_per_core);
-    if (description.ntasks_per_core == 1 && request.cpus_per_task <= 1)
-        request.cpus_per_core = 1;
+    // INFINITE16, from --hint=multithread, lifts the cluster's CR_ONE_TASK_PER_CORE.
+    if (description.ntasks_per_core != NO_VAL16)
+        request.tasks_per_core = description.ntasks_per_core;
     if (description.overcommit != NO_VAL8)
         request.overcommit = description.overcommit != 0;
     take_memory(request, description.pn_min_memory);

@@ -11,8 +11,14 @@ namespace {
 
 #if SLURM_SINCE(25, 11)
 constexpr unsigned counts_memory = SELECT_MEMORY;
+constexpr unsigned counts_sockets = SELECT_SOCKET;
+constexpr unsigned counts_cores = SELECT_CORE;
+constexpr unsigned one_task_per_core = SELECT_ONE_TASK_PER_CORE;
 #else
 constexpr unsigned counts_memory = CR_MEMORY;
+constexpr unsigned counts_sockets = CR_SOCKET;
+constexpr unsigned counts_cores = CR_CORE;
+constexpr unsigned one_task_per_core = CR_ONE_TASK_PER_CORE;
 #endif
 
 bool in_service(std::uint32_t state) {
@@ -42,6 +48,12 @@ Node node_of(const node_info_t& info, const slurm_conf_t& settings) {
 
 Names allowed_names(const char* list) { return lower(text_of(list)) == "all" ? Names{} : split(text_of(list), ','); }
 
+// A partition's own SelectTypeParameters count only on a cluster that allocates cores or sockets.
+bool allocates_sockets(const partition_info_t& info, const slurm_conf_t& settings) {
+    const bool has_own = info.cr_type != 0 && (settings.select_type_param & (counts_sockets | counts_cores)) != 0;
+    return ((has_own ? info.cr_type : settings.select_type_param) & counts_sockets) != 0;
+}
+
 Partition partition_of(const partition_info_t& info, const slurm_conf_t& settings) {
     Partition partition{
         .name = text_of(info.name),
@@ -57,11 +69,16 @@ Partition partition_of(const partition_info_t& info, const slurm_conf_t& setting
         .needs_reservation = (info.flags & PART_FLAG_REQ_RESV) != 0,
         .accounts = {allowed_names(info.allow_accounts), split(text_of(info.deny_accounts), ',')},
         .qos = {allowed_names(lower(text_of(info.allow_qos)).c_str()), split(lower(text_of(info.deny_qos)), ',')},
-        .groups = allowed_names(info.allow_groups)};
+        .groups = allowed_names(info.allow_groups),
+        .one_task_per_core = (settings.select_type_param & one_task_per_core) != 0,
+        .whole_sockets = allocates_sockets(info, settings),
+        .widens_tasks_evenly = SLURM_SINCE(24, 11)};
     const auto amount = [](std::uint64_t memory) { return megabytes(memory & ~MEM_PER_CPU); };
-    const auto usual = amount(info.def_mem_per_cpu) != 0 ? info.def_mem_per_cpu : settings.def_mem_per_cpu;
+    // A partition's 0 for each CPU replaces the cluster's amount, but its 0 for each node does not.
+    const auto usual = info.def_mem_per_cpu != 0 ? info.def_mem_per_cpu : settings.def_mem_per_cpu;
     ((usual & MEM_PER_CPU) != 0 ? partition.memory_per_cpu : partition.memory_per_node) = amount(usual);
-    const auto most = amount(info.max_mem_per_cpu) != 0 ? info.max_mem_per_cpu : settings.max_mem_per_cpu;
+    partition.no_memory_per_cpu = usual == MEM_PER_CPU;
+    const auto most = info.max_mem_per_cpu != 0 ? info.max_mem_per_cpu : settings.max_mem_per_cpu;
     ((most & MEM_PER_CPU) != 0 ? partition.max_memory_per_cpu : partition.max_memory_per_node) = amount(most);
     for (auto* defaults : {settings.job_defaults_list, info.job_defaults_list}) {
         for_each<job_defaults_t>(defaults, [&](const auto& entry) {
@@ -113,7 +130,10 @@ void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partiti
 
     for (const auto& info : infos) {
         auto& partition = cluster.partitions.emplace_back(partition_of(info, settings));
-        for (const auto index : members(info)) {
+        const auto indices = members(info);
+        if (!indices.empty())
+            partition.first_node_memory = all[indices.front()].memory;
+        for (const auto index : indices) {
             if (const auto found = cluster.find(all[index].name); found && managed(info)) {
                 partition.nodes.push_back(*found);
             } else {

@@ -2,6 +2,7 @@
 
 #include "common/request/gres.h"
 #include "common/slurm/allocated_cores.h"
+#include "common/slurm/description.h"
 
 #include <cstring>
 #include <slurm/slurmdb.h>
@@ -26,22 +27,6 @@ bool may_want_gpus(const slurm_job_info_t& info) {
            std::any_of(lists.begin(), lists.end(), [](const char* list) { return list && std::strstr(list, "gpu"); });
 }
 
-// Slurm shows memory only as the job asked for it.
-Megabytes memory_on(const slurm_job_info_t& info, const Node& node, const Share& share, const Partition* partition) {
-    const auto amount = static_cast<Megabytes>(info.pn_min_memory & ~MEM_PER_CPU);
-    const bool named = (info.bitflags & JOB_MEM_SET) != 0;
-    Megabytes each_gpu = megabytes(per_gpu(text_of(info.mem_per_tres)));
-    if (each_gpu == 0 && !named && partition)
-        each_gpu = partition->memory_per_gpu;
-    const int threads =
-        info.threads_per_core > 0 ? std::min<int>(info.threads_per_core, node.cpus_per_core) : node.cpus_per_core;
-    const auto memory = each_gpu > 0 && !share.gpus.empty()       ? each_gpu * total_of(share.gpus)
-                        : amount == 0                             ? node.memory
-                        : (info.pn_min_memory & MEM_PER_CPU) != 0 ? amount * share.cores * threads
-                                                                  : amount;
-    return std::min(memory, node.memory);
-}
-
 // Slurm writes "gpu:a:2(IDX:0-1)", but "gpu:a(CNT:2)" where it knows no device files, as on a cloud node yet to boot.
 std::vector<GresItem> gres_on(const slurm_job_info_t& info, std::size_t position) {
     constexpr std::string_view count_mark = "(CNT";
@@ -52,7 +37,6 @@ std::vector<GresItem> gres_on(const slurm_job_info_t& info, std::size_t position
 }
 
 void read_allocation(Job& job, const slurm_job_info_t& info, const node_info_msg_t& nodes, const Cluster& cluster) {
-    const auto partitions = cluster.managed_partitions(text_of(info.partition));
     const auto indices = node_indices(info.node_inx);
     for (std::size_t position = 0; position < indices.size() && info.job_resrcs; ++position) {
         const auto found = indices[position] < nodes.record_count
@@ -69,7 +53,8 @@ void read_allocation(Job& job, const slurm_job_info_t& info, const node_info_msg
         for (const auto& item : gres_on(info, position))
             if (item.name == "gpu" && item.count > 0)
                 add_to(share.gpus, item.type.empty() ? node.gpus.front().gpu_class : item.type, capped(item.count));
-        share.memory = memory_on(info, node, share, partitions.empty() ? nullptr : partitions.front());
+        share.memory =
+            std::min(node.memory, megabytes(allocated_memory(info.job_resrcs, static_cast<std::uint32_t>(position))));
         job.allocation.push_back(node.share_of(node.load_of(share)));
         if (!job.state)
             job.core_ids[node.name] = std::move(cores);
@@ -88,6 +73,27 @@ Submitter submitter_of(const slurm_job_info_t& info, const QosFlags& qos_flags) 
             .fewer_nodes = (flags & QOS_FLAG_PART_MIN_NODE) != 0,
             .more_nodes = (flags & QOS_FLAG_PART_MAX_NODE) != 0,
             .super_user = info.user_id == 0 || info.user_id == configuration().slurm_user_id};
+}
+
+bool is_in_partitions_of(const JobRequest& request, const slurm_job_info_t& info, const Cluster& cluster) {
+    const auto shown = text_of(info.partition);
+    if (!request.partition.empty())
+        return std::ranges::is_permutation(split(request.partition, ','), split(shown, ','));
+    return std::ranges::any_of(cluster.partitions,
+                               [&](const Partition& one) { return one.is_default && one.name == shown; });
+}
+
+// The plugin reads a request before Slurm fills in its defaults.
+void read_what_slurm_filled_in(Job& job, const slurm_job_info_t& info, const Cluster& cluster) {
+    const auto& state = *job.state;
+    if (!state.request.time_limit)
+        job.submitter.filled_limit = from_minutes(info.time_limit);
+    // Slurm may have put the job into a partition's Alternate, or another partition may have become the default.
+    if (!state.stale && state.pinned == 0 && !is_in_partitions_of(state.request, info, cluster)) {
+        auto outdated = std::make_shared<JobState>(state);
+        outdated->stale = true;
+        job.state = std::move(outdated);
+    }
 }
 
 // The limit that gpuresv gives a running job without a script only stands in for its own stop.
@@ -160,6 +166,8 @@ std::vector<Job> JobReader::read(const job_info_msg_t& jobs, const node_info_msg
         job.state = state_of(info.admin_comment);
         if (job.state ? job.phase == Job::Phase::pending : job.may_want_gpus)
             job.submitter = submitter_of(info, qos_flags);
+        if (job.state && job.phase == Job::Phase::pending)
+            read_what_slurm_filled_in(job, info, cluster);
         if (job.phase == Job::Phase::running)
             read_allocation(job, info, nodes, cluster);
         if (job.phase == Job::Phase::running && job.held && job.state && job.state->has_pin(Pin::time_limit))

@@ -90,3 +90,17 @@ releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.l
     in_slurm_conf PreemptType=preempt/qos PreemptMode=REQUEUE
     mends preemption
 }
+
+@test "a job without --time gets a lease no longer than its QOS's MaxWall" {
+    sacctmgr -i modify qos normal set MaxWall=10
+    has_wall() { has "$(scontrol show assoc_mgr flags=qos)" 'MaxWallPJ=10'; }
+    eventually has_wall
+    job=$(start alice -G1)
+    eventually has_event "$job" RuntimeGuaranteed ' for (10m|9m59s)\.'
+
+    # A longer one is not its runtime, also after an update.
+    configure <<<'default_runtime = "5m"'
+    job=$(submit alice -G1 --hold)
+    alice scontrol release "$job"
+    eventually has_event "$job" RuntimeGuaranteed ' for (5m|4m59s)\.'
+}

@@ -38,8 +38,11 @@ Cluster odd_cluster() {
     cluster.nodes[0].cores = 128;
     cluster.nodes[1].memory = 0;
     cluster.partitions[0].max_memory_per_cpu = 500;
+    cluster.partitions[0].first_node_memory = 16000;
+    cluster.partitions[0].one_task_per_core = cluster.partitions[0].widens_tasks_evenly = true;
     cluster.partitions.push_back({.name = "whole", .nodes = {0, 2}, .other_nodes = 1, .exclusive = true});
-    cluster.partitions.push_back({.name = "spare", .nodes = {0}, .memory_per_gpu = 900, .cpus_per_gpu = 3});
+    cluster.partitions.push_back(
+        {.name = "spare", .nodes = {0}, .memory_per_gpu = 900, .cpus_per_gpu = 3, .whole_sockets = true});
     cluster.partitions.push_back({.name = "tight",
                                   .nodes = {0, 1, 2},
                                   .max_time = 5min,
@@ -94,13 +97,13 @@ public:
             *field = text();
         for (auto* field : {&job.min_nodes, &job.max_nodes, &job.tasks, &job.cpus})
             *field = count(largest_count);
-        for (auto* field :
-             {&job.tasks_per_node, &job.tasks_per_gpu, &job.sockets_per_node, &job.cpus_per_task, &job.cpus_per_node,
-              &job.cpus_per_core, &job.tasks_per_socket, &job.cores_per_socket, &job.threads_per_core})
+        for (auto* field : {&job.tasks_per_node, &job.tasks_per_gpu, &job.sockets_per_node, &job.cpus_per_task,
+                            &job.cpus_per_node, &job.cpus_per_core, &job.tasks_per_core, &job.tasks_per_socket,
+                            &job.cores_per_socket, &job.threads_per_core})
             *field = count(0xfffd);
         for (auto* field : {&job.overcommit, &job.exclusive, &job.shuts_others_out, &job.best_effort})
             *field = ConsumeBool();
-        if (const auto memory = count<Megabytes>(1LL << 36); ConsumeBool())
+        if (const auto memory = count<Megabytes>(largest_memory); ConsumeBool())
             job.memory_per_node = memory;
         else
             job.memory_per_cpu = memory;

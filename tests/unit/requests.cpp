@@ -157,9 +157,9 @@ TEST(memory_for_each_gpu_is_counted_beyond_16_terabytes) {
     auto cluster = small_cluster();
     cluster.nodes[0].memory = 20 << 20;
     cluster.nodes[1].memory = 32 << 20;
-    EXPECT_EQ(layout({.gres = {.per_node = "gres/gpu:1"}, .memory_per_gres = "gres/gpu:25000000"}, cluster,
-                     &Share::memory),
-              "g2:25000000");
+    EXPECT_EQ(
+        layout({.gres = {.per_node = "gres/gpu:1"}, .memory_per_gres = "gres/gpu:25000000"}, cluster, &Share::memory),
+        "g2:25000000");
 }
 
 TEST(an_exclusive_partition_takes_every_gpu) {
@@ -192,6 +192,89 @@ TEST(hyperthreads_count_by_the_core) {
     EXPECT_EQ(layout(request, cluster, &Share::memory), "g1:600");
     request.cpus_per_core = 1;
     EXPECT_EQ(layout(request, cluster, &Share::cores), "g1:5");
+}
+
+// The expected amounts are what Slurm 22.05 allocated without gpuresv.
+TEST(counts_what_slurms_defaults_give) {
+    const GresLists one{.per_job = "gres/gpu:1"};
+    const GresLists two{.per_node = "gres/gpu:2"};
+    const GresLists each{.per_task = "gres/gpu:1"};
+    const Partition by_gpu{.memory_per_cpu = 1000, .memory_per_gpu = 3000, .cpus_per_gpu = 3};
+    const Partition by_node{.memory_per_node = 5000, .max_memory_per_cpu = 2000, .first_node_memory = 16000};
+    const Partition tight{.memory_per_cpu = 1000, .memory_per_gpu = 3000, .max_memory_per_cpu = 500, .cpus_per_gpu = 2};
+    const Partition unsized{.memory_per_gpu = 3000, .max_memory_per_cpu = 2000, .first_node_memory = 16000};
+    const Partition by_core{.memory_per_cpu = 100, .max_memory_per_cpu = 1000, .one_task_per_core = true};
+    const Partition by_socket{.memory_per_cpu = 1000, .whole_sockets = true};
+    // The partition, the threads of a core, the request, and its cores and memory.
+    const std::vector<std::tuple<Partition, int, JobRequest, int, Megabytes>> rows{
+        {by_gpu, 1, {.gres = two, .tasks = 4}, 6, 6000},
+        {by_gpu, 1, {.gres = two, .cpus_per_task = 2}, 2, 6000},
+        {by_gpu, 1, {.gres = each, .tasks = 3}, 9, 9000},
+        {by_gpu, 1, {.gres = one, .memory_per_node = 4500}, 3, 4500},
+        {by_gpu, 1, {.gres = one, .exclusive = true}, 16, 12000},
+        {by_gpu, 1, {.exclusive = true}, 16, 16000},
+        {by_node, 1, {.gres = one}, 3, 5000},
+        {by_node, 1, {.gres = one, .memory_per_gres = "gres/gpu:500"}, 3, 500},
+        {by_node, 1, {.gres = one, .memory_per_node = 0}, 8, 16000},
+        {by_node, 1, {.gres = one, .tasks = 3, .memory_per_cpu = 3000}, 6, 9000},
+        {tight, 1, {.gres = one}, 2, 3000},
+        {tight, 1, {.gres = two, .tasks = 4}, 8, 6000},
+        {unsized, 1, {.gres = one}, 8, 3000},
+        {{.memory_per_gpu = 3000, .max_memory_per_cpu = 2000, .no_memory_per_cpu = true}, 1, {.gres = one}, 1, 3000},
+        {by_core, 2, {.gres = one, .tasks = 4}, 4, 800},
+        {by_core, 2, {.gres = one, .tasks = 3, .cpus_per_task = 3}, 6, 1200},
+        {by_core, 2, {.gres = one, .tasks = 4, .tasks_per_core = 2}, 2, 400},
+        {by_core, 2, {.gres = one, .tasks = 4, .tasks_per_core = 0xffff}, 2, 400},
+        {by_core, 2, {.gres = one, .tasks = 4, .cpus_per_core = 1}, 4, 400},
+        {by_core, 2, {.gres = one, .cpus_per_gres = "gres/gpu:4", .tasks = 4}, 2, 400},
+        {by_core, 2, {.gres = each, .cpus_per_gres = "gres/gpu:3", .tasks = 3}, 6, 1200},
+        {by_core, 2, {.gres = one, .memory_per_node = 4500}, 5, 4500},
+        {by_core, 2, {.gres = one, .tasks = 2, .memory_per_cpu = 2500}, 4, 6672},
+        {{.memory_per_cpu = 100}, 2, {.gres = one, .tasks = 3, .cpus_per_task = 3}, 5, 1000},
+        {{.memory_per_cpu = 100}, 2, {.gres = one, .tasks = 4, .tasks_per_core = 1}, 4, 800},
+        {by_socket, 1, {.gres = one}, 8, 8000},
+        {by_socket, 1, {.gres = one, .tasks = 2}, 16, 16000},
+    };
+    for (int row = 0; const auto& [defaults, threads, request, cores, memory] : rows) {
+        trying("row " + std::to_string(++row));
+        auto cluster = cluster_of({node_with("g1", {{"medium", 4}})});
+        cluster.nodes[0].cpus_per_core = threads;
+        cluster.partitions = {defaults};
+        cluster.partitions[0].nodes = {0};
+        cluster.partitions[0].is_default = true;
+        EXPECT_EQ(layout(request, cluster, &Share::cores), "g1:" + std::to_string(cores));
+        EXPECT_EQ(layout(request, cluster, &Share::memory), "g1:" + std::to_string(memory));
+    }
+}
+
+TEST(the_share_of_memory_that_a_job_is_given_brings_the_cpus_for_it) {
+    auto cluster = small_cluster();
+    cluster.partitions[0].max_memory_per_cpu = 1500;
+    const JobRequest request{.gres = {.per_node = "gres/gpu:2"}, .tasks = 4};
+    EXPECT_EQ(layout(request, cluster, &Share::cores), "g1:6");
+    cluster.partitions[0].widens_tasks_evenly = true;
+    EXPECT_EQ(layout(request, cluster, &Share::cores), "g1:8");
+}
+
+TEST(a_job_without_a_time_limit_has_the_one_that_slurm_filled_in) {
+    auto cluster = small_cluster();
+    const auto nodes = cluster.partitions[0].nodes;
+    cluster.partitions.push_back({.name = "first", .nodes = {2}, .default_time = 3h});
+    cluster.partitions.push_back({.name = "day", .nodes = nodes, .max_time = 24h});
+    cluster.partitions.push_back({.name = "week", .nodes = {2}, .max_time = 168h});
+    // The partitions, the limit that Slurm shows, and the job's limit and runtime.
+    const std::vector<std::tuple<std::string, Duration, Duration, Duration>> rows{
+        {"first,gpu", 3h, 3h, 3h}, {"first,day", 3h, 3h, 3h}, {"week,day", 168h, 24h, 24h}, {"day", 2h, 2h, 2h},
+        {"", 30min, 30min, 30min}, {"", 48h, 48h, 1h},        {"", forever, forever, 1h}};
+    for (const auto& [partitions, shown, limit, runtime] : rows) {
+        trying(partitions + ' ' + duration_text(shown));
+        const JobRequest request{.partition = partitions, .gres = {.per_node = "gres/gpu:medium:1"}};
+        const auto resolved = resolve(request, cluster, {}, Search::all_options, {.filled_limit = shown});
+        const auto& option = std::get<Demand>(resolved).options.front();
+        EXPECT_EQ(option.limit, limit);
+        EXPECT_EQ(option.runtime, runtime);
+        EXPECT(option.runtime_from_partition);
+    }
 }
 
 TEST(an_untyped_request_takes_the_cheapest_class_but_never_a_mig_slice) {
@@ -343,6 +426,22 @@ TEST(pinning_names_the_class_on_a_node_that_has_two) {
     EXPECT_EQ(pinned.gres.per_node, "gres:nic:1,gres:gpu:medium:2");
     EXPECT_EQ(pinned.memory_per_node, 8000);
     EXPECT(!pinned.time_min);
+}
+
+TEST(pinning_leaves_a_job_what_slurms_memory_limits_give_it) {
+    auto cluster = small_cluster();
+    const auto pinned = [&](const JobRequest& request) {
+        const auto option = demand_of(request, cluster).options.front();
+        return pinned_to(request, option.shape, first_placement(option, cluster), cluster);
+    };
+    const GresLists one{.per_node = "gres/gpu:1"};
+    cluster.partitions[0].max_memory_per_cpu = 2000;
+    EXPECT_EQ(pinned({.gres = one, .tasks = 2, .memory_per_node = 4000}).tasks_per_node, 0);
+    EXPECT_EQ(pinned({.gres = one, .tasks = 2, .memory_per_node = 4500}).tasks_per_node, 2);
+    cluster.partitions[0].max_memory_per_cpu = 0;
+    cluster.partitions[0].max_memory_per_node = 4000;
+    EXPECT_EQ(pinned({.gres = one, .tasks = 4, .memory_per_cpu = 1000}).max_nodes, 1);
+    EXPECT_EQ(pinned({.gres = one, .tasks = 5, .memory_per_cpu = 1000}).max_nodes, 0);
 }
 
 TEST(pinning_keeps_a_list_that_names_just_the_chosen_nodes) {
