@@ -10,6 +10,33 @@ namespace {
 // In one second. More means that orders undo each other.
 constexpr int most_passes = 50;
 
+// 64-bit FNV-1a, which is the same on every platform.
+std::uint64_t hash = 0xcbf29ce484222325;
+
+void add_to_digest(const auto&... parts) {
+    for (const unsigned char byte : (fmt::format("{}|", parts) + ...))
+        hash = (hash ^ byte) * 0x100000001b3;
+}
+
+void add_changes_to_digest(const Books::Changes& changes) {
+    for (const auto& event : changes.events)
+        add_to_digest(to_unix(event.time), event.job.value_or(JobId{}).text(), event.reservation, name_of(event.code),
+                      event.message);
+    for (const auto& entry : changes.entries)
+        add_to_digest(to_unix(entry.time), entry.reservation, entry.payer.user, to_unix(entry.period),
+                      parts(entry.member), parts(entry.pool), entry.what);
+    for (const auto& use : changes.uses)
+        add_to_digest(static_cast<int>(use.kind), use.payer.user, to_unix(use.span.start), to_unix(use.span.end),
+                      use.gpus);
+}
+
+void add_decisions_to_digest(const Decisions& decisions, Time now) {
+    for (const auto& order : decisions.orders)
+        add_to_digest(to_unix(now), order.job.text(), order_text(order.order));
+    for (const auto& fence : decisions.fences)
+        add_to_digest(fence.node, to_unix(fence.span.start), to_unix(fence.span.end), fence.cores);
+}
+
 std::string placement_text(const Placement& placement) {
     Names shares;
     for (const auto& share : placement)
@@ -34,6 +61,8 @@ void print_changes(const Books& books, Time now) {
 
 } // namespace
 
+std::string digest() { return fmt::format("{:016x}", hash); }
+
 Daemon::Daemon(Slurm& cluster)
     : slurm(cluster), directory_([this](Uid user) -> const Person& {
           return people_
@@ -53,6 +82,7 @@ void Daemon::commit() {
         print_changes(books, slurm.now);
     if (!app)
         promises.read(books.changes());
+    add_changes_to_digest(books.changes());
     books.commit();
 }
 
@@ -134,6 +164,7 @@ void Daemon::extend_job(std::uint32_t number, Duration more) {
 
 // Returns whether another pass must follow.
 bool Daemon::apply(const Decisions& decisions) {
+    add_decisions_to_digest(decisions, slurm.now);
     slurm.seen.fences = decisions.fences;
     auto crash = decisions.orders.empty() ? std::nullopt : std::exchange(crash_, std::nullopt);
     if (crash) {

@@ -11,6 +11,9 @@ inline constexpr Uid administrator{0};
 using Bug = std::function<void(Decisions&, Books&, const Slurm&)>;
 using AppBug = std::function<void(app::State&)>;
 
+// Sums up all orders, fences, events and charges of this process. Equal digests show that a change altered no decision.
+std::string digest();
+
 class Daemon : public Policy {
 public:
     explicit Daemon(Slurm& cluster);

@@ -113,8 +113,8 @@ bool explore(const std::vector<std::uint64_t>& seeds) {
         fmt::print("--replay {}: {}\n", seed, outcome.failure);
         std::fflush(stdout);
     }
-    fmt::print("{} steps, {} passes: {} of {} scenarios failed.\n", scenarios * steps_per_scenario, passes, failures,
-               scenarios);
+    fmt::print("{} steps, {} passes: {} of {} scenarios failed. Digest {}.\n", scenarios * steps_per_scenario, passes,
+               failures, scenarios, digest());
     return failures == 0;
 }
 

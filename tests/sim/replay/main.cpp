@@ -166,6 +166,7 @@ void replay(const std::string& folder, int seeds) {
         "\n| Load, rule | Late | Lost, of counting | Lost, of reclaiming | Idle, of hard | Accepted, of counting |\n"
         "| --- | --- | --- | --- | --- | --- |\n{}\n",
         join(targets, "\n"));
+    fmt::print("\nDigest {}.\n", digest());
 }
 
 } // namespace
