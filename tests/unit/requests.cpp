@@ -149,8 +149,8 @@ TEST(other_generic_resources_are_counted_in_64_bits) {
         // In 64 bits, four times this would be 0.
         {{.gres = {.per_node = gpu, .per_task = "gres/vast=4096P"}, .max_nodes = 1, .tasks = 4}, "the most is 9000P"},
     };
-    for (const auto& [request, text] : refused)
-        EXPECT_HAS(REFUSAL(demand_of(request, cluster)).what(), text);
+    for (const auto& row : refused)
+        EXPECT_HAS(REFUSAL(demand_of(row.first, cluster)).what(), row.second);
 }
 
 TEST(memory_for_each_gpu_is_counted_beyond_16_terabytes) {
