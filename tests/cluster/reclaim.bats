@@ -264,8 +264,8 @@ EOF
     configure <<<'notify_command = "cat >>/run/sandbox/work/notified"'
     job=$(large_overstayer alice 2)
     start bob --gres=gpu:large:2 -t 5
-    eventually file_has notified Preempted
-    equal "$(jq -r '"\(.user) \(.job) \(.code)"' notified | paste -sd ,)" "alice $job TerminationWarning,alice $job Preempted"
+    eventually file_has notified ReservationEnded
+    equal "$(jq -r '"\(.user) \(.job) \(.code)"' notified | paste -sd ,)" "alice $job TerminationWarning,alice $job Preempted,alice $job ReservationEnded"
 }
 
 @test "an idle booking is released only once someone waits, after a warning, unless it is kept" {
