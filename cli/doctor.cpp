@@ -29,9 +29,10 @@ Faults own_findings(Faults& faults) {
                           fmt::format("{} gpuresvd cannot start or reload until that is mended.", error.what()),
                           {{.line = "gpuresvd --check"}}});
     }
+    slurm::PollingPolicy polling;
     slurm::Observer observer;
     try {
-        const auto seen = observer.observe(config);
+        const auto seen = observer.observe(config, polling);
         auto installation = slurm::read_installation(observer, *seen);
         installation.layout_differs = slurm::layout_differs(observer, *seen).value_or(false);
         return diagnose(installation, config);

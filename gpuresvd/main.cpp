@@ -2,10 +2,10 @@
 #include "common/base/codec.h"
 #include "common/config/config_file.h"
 #include "common/slurm/read_ports.h"
-#include "gpuresvd/app/courier.h"
-#include "gpuresvd/front.h"
-#include "gpuresvd/log.h"
-#include "gpuresvd/loop.h"
+#include "gpuresvd/api/listener.h"
+#include "gpuresvd/app/sync.h"
+#include "gpuresvd/loop/loop.h"
+#include "gpuresvd/service/log.h"
 
 #include <csignal>
 #include <cstdio>
@@ -56,7 +56,7 @@ Descriptor take_lock(const StateFolder& folder) {
     throw std::runtime_error("another gpuresvd holds " + folder.lock());
 }
 
-// Before any thread starts, so that all inherit it.
+// This must run before any thread starts, so that all threads inherit the mask.
 sigset_t block_signals() {
     sigset_t signals;
     sigemptyset(&signals);
@@ -81,7 +81,7 @@ TakenPorts present_slurm_ports() {
     return decode<TakenPorts>(Json::parse(text));
 }
 
-void reload(Service& service, Front& front) {
+void reload(Service& service, HttpListener& listener) {
     sd_notify(0, "RELOADING=1");
     try {
         auto config = load_config(config_path(), present_slurm_ports());
@@ -91,7 +91,7 @@ void reload(Service& service, Front& front) {
                             config.port));
         if (config.app.has_value() != service.config()->app.has_value())
             throw std::runtime_error(config_path() + ": adding or removing [app] takes a restart.");
-        front.reconfigure(config);
+        listener.reconfigure(config);
         service.reconfigure(std::move(config));
         service.report("configuration", "");
         log("reloaded " + config_path());
@@ -119,23 +119,22 @@ void reload(Service& service, Front& front) {
     const int port = config.port;
     const StateFolder folder(slurm::configuration().state_save_location, config.app.has_value());
     const auto lock = take_lock(folder);
-    // This one only mirrors the app's rows, so an administrator may move it away to start afresh.
+    // With an app, the ledger only mirrors the app's rows, so an administrator may move it away to start afresh.
     if (config.app && access(folder.ledger().c_str(), F_OK) < 0 && errno == ENOENT)
         Store::start_afresh(folder.ledger());
 
     Service service(folder, std::move(config));
-    Alarm alarm;
-    Loop loop(service, alarm, folder, lock);
-    Front front(service, alarm, folder);
+    Loop loop(service, lock);
+    HttpListener listener(service);
     std::thread([&] { loop.run(); }).detach();
-    app::Courier courier(service, alarm);
+    app::Sync app_sync(service);
     if (service.config()->app)
-        std::thread([&] { courier.run(); }).detach();
+        std::thread([&] { app_sync.run(); }).detach();
     log(fmt::format("gpuresvd {} listens on port {}", PACKAGE_VERSION, port));
     sd_notify(0, "READY=1");
 
-    for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP; alarm.ring())
-        reload(service, front);
+    for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP; service.loop_trigger.request_pass())
+        reload(service, listener);
     exit_at_once();
 }
 

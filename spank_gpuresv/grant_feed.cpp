@@ -6,9 +6,9 @@ namespace gpuresv {
 namespace {
 
 // How soon a restarted daemon learns of the step again.
-constexpr auto ring_interval = 10s;
-constexpr auto ring_interval_at_risk = 1s;
-// Anyone can send a datagram, so rings may cause only this many reads a second.
+constexpr auto notify_interval = 10s;
+constexpr auto notify_interval_at_risk = 1s;
+// Anyone can send a datagram, so notifications may cause only this many reads a second.
 constexpr int most_quick_reads = 3;
 // In one update, so that a flood of them cannot keep the watcher from a stop.
 constexpr int most_datagrams = 100;
@@ -22,7 +22,7 @@ std::optional<slurm::GatedJob> read_job(std::uint32_t record) {
         if (std::exchange(job->limit_in_doubt, false))
             slurm::send_order(job->id, record, {.kind = Order::Kind::update, .attempt = job->attempt});
     } catch (const slurm::Error&) {
-        // The job runs on as it was. It is asked again at the next ring or silence.
+        // The job runs on as it was. It is asked again at the next notification, or after a long silence.
     }
     return job;
 }
@@ -31,7 +31,7 @@ std::optional<slurm::GatedJob> read_job(std::uint32_t record) {
 
 GrantFeed::GrantFeed(const JobFiles& files, slurm::GatedJob job) : files_(files), job_(std::move(job)) {}
 
-void GrantFeed::ring(Ring::Kind kind) {
+void GrantFeed::notify_daemon(NodeNotification::Kind kind) {
     // The daemon may have come back on another port.
     if (std::exchange(daemons_port_, grant().bell_port) != grant().bell_port)
         daemons_.clear();
@@ -42,8 +42,8 @@ void GrantFeed::ring(Ring::Kind kind) {
     if (!socket_ && !daemons_.empty())
         socket_ = datagram_socket(daemons_.front().storage.ss_family);
     for (const auto& daemon : daemons_)
-        send_datagram(socket_, Ring{kind, files_.record(), grant().serial}.text(), daemon);
-    last_rung_ = Clock::now();
+        send_datagram(socket_, NodeNotification{kind, files_.record(), grant().serial}.text(), daemon);
+    last_notified_ = Clock::now();
 }
 
 void GrantFeed::drop_guarantee_and_stop() {
@@ -72,7 +72,7 @@ void GrantFeed::begin_reading() {
 bool GrantFeed::finish_reading(Clock::time_point give_up) {
     if (reading_.valid() && reading_.wait_until(give_up) == std::future_status::ready) {
         accept(reading_.get());
-        // A ring that came during the read may be news still. Any other is answered, whether it was true or not.
+        // A notification that came during the read may still be news. An earlier one is dealt with, true or not.
         if (last_heard_ == last_read_)
             announced_serial_ = 0;
     }
@@ -92,7 +92,7 @@ GrantFeed::Clock::duration GrantFeed::silence_allowed() const {
     const auto& warning = grant().warning;
     const bool stop_is_likely = warning && !grant().deadline &&
                                 Interval{warning->earliest_stop, warning->earliest_stop + 6s}.contains(current_time());
-    return stop_is_likely ? 2 * ring_interval_at_risk : longest_silence;
+    return stop_is_likely ? 2 * notify_interval_at_risk : longest_silence;
 }
 
 GrantFeed::Clock::time_point GrantFeed::update() {
@@ -100,8 +100,8 @@ GrantFeed::Clock::time_point GrantFeed::update() {
         const auto datagram = receive_datagram(socket_);
         if (!datagram)
             break;
-        if (const auto heard = Ring::parse(datagram->text);
-            heard && heard->kind == Ring::Kind::current && heard->record == files_.record()) {
+        if (const auto heard = NodeNotification::parse(datagram->text);
+            heard && heard->kind == NodeNotification::Kind::current && heard->record == files_.record()) {
             announced_serial_ = heard->serial;
             last_heard_ = Clock::now();
         }
@@ -112,10 +112,10 @@ GrantFeed::Clock::time_point GrantFeed::update() {
     const bool may_read = quick_reads_ < most_quick_reads || Clock::now() - last_read_ >= 1s;
     if (idle && ((behind() && may_read) || job_.limit_in_doubt || Clock::now() - last_heard_ >= silence_allowed()))
         begin_reading();
-    const auto interval = grant().warning || behind() ? ring_interval_at_risk : ring_interval;
-    if (Clock::now() - last_rung_ >= interval)
-        ring(Ring::Kind::watching);
-    return reading_.valid() ? Clock::now() + reading_poll_interval : last_rung_ + interval;
+    const auto interval = grant().warning || behind() ? notify_interval_at_risk : notify_interval;
+    if (Clock::now() - last_notified_ >= interval)
+        notify_daemon(NodeNotification::Kind::watching);
+    return reading_.valid() ? Clock::now() + reading_poll_interval : last_notified_ + interval;
 }
 
 } // namespace gpuresv

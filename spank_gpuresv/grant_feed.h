@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/sockets.h"
-#include "common/gate/bell.h"
+#include "common/gate/node_notification.h"
 #include "spank_gpuresv/job_files.h"
 
 #include <future>
@@ -17,7 +17,7 @@ public:
 
     const slurm::GatedJob& job() const { return job_; }
     const Grant& grant() const { return job_.state.grant.value(); }
-    // Readable when the daemon has rung.
+    // Readable when the daemon has sent a notification.
     int descriptor() const { return socket_.get(); }
 
     // Takes in what the daemon has said, and reads the grant again if that or a long silence calls for it.
@@ -28,7 +28,7 @@ public:
     void reload(Clock::time_point give_up);
     // The daemon has told of a newer grant, which has not been read yet.
     bool behind() const { return announced_serial_ > grant().serial; }
-    void ring(Ring::Kind kind);
+    void notify_daemon(NodeNotification::Kind kind);
 
 private:
     Clock::duration silence_allowed() const;
@@ -44,7 +44,7 @@ private:
     Descriptor socket_;
     int announced_serial_ = 0;
     Clock::time_point last_heard_ = Clock::now();
-    Clock::time_point last_rung_;
+    Clock::time_point last_notified_;
     Clock::time_point last_read_;
     int quick_reads_ = 0;
     std::future<std::optional<slurm::GatedJob>> reading_;

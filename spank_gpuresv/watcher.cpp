@@ -66,7 +66,7 @@ Watcher::~Watcher() {
     join();
     try {
         if (decides_outcome())
-            feed_.ring(Ring::Kind::ended);
+            feed_.notify_daemon(NodeNotification::Kind::ended);
     } catch (const std::exception&) {
         // The daemon notices within its next poll.
     }
@@ -146,7 +146,7 @@ void Watcher::confirm_grant() {
     // The guarantee may have been extended. If the daemon says so, that is worth waiting for.
     if (!grant.deadline && ((!sigterm_at_ && guarantee_is_over()) || (own_signal_is_due() && !grant.signal_due)))
         feed_.reload(Clock::now() + (feed_.behind() ? long_patience : short_patience));
-    // `gpuresv admin disable` calls a stop off, and needs no daemon that would ring.
+    // `gpuresv admin disable` calls a stop off, and there may be no daemon to tell the node.
     else if (kill_at_ && !killed_ && Clock::now() >= *kill_at_)
         feed_.reload(Clock::now() + short_patience);
 }

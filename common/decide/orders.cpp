@@ -1,6 +1,6 @@
 #include "common/calendar/chain.h"
 #include "common/decide/stages.h"
-#include "common/gate/bell.h"
+#include "common/gate/node_notification.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t releases_per_round = 64;
 
 // When the daemon ends a stopped job itself. An idle salloc has no step whose node would. A batch job's node does, but
-// if it missed the daemon's ring it begins the grace only after its next look.
+// if it missed the daemon's notification it begins the grace only after its next look.
 Time backstop(const Job& job, const Grant& grant, Time deadline) {
     return deadline + 2s + (job.interactive ? 0s : longest_silence + grant.least_signal_lead() + grant.grace);
 }

@@ -8,7 +8,7 @@ namespace {
 Uid uid_at(const Database::Row& row, int column) { return Uid{static_cast<std::uint32_t>(row.integer(column))}; }
 Reservation reservation_at(const Database::Row& row) { return decode<Reservation>(Json::parse(row.text(0))); }
 
-// A condition that takes the first two values of its statement.
+// Returns an SQL condition. It always uses the first two values of its statement, which `values_of` supplies.
 std::string within(const Scope& scope) {
     if (scope.everyone)
         return "(?1 = ?1 AND ?2 = ?2)";
@@ -22,6 +22,9 @@ Database::Values values_of(const Scope& scope, Database::Values more) {
 }
 
 } // namespace
+
+// The codec leaves out a member that is zero or false.
+std::string stored_number(const std::string& member) { return "ifnull(json_extract(body, '$." + member + "'), 0)"; }
 
 std::optional<Reservation> History::reservation(ReservationId id) {
     std::optional<Reservation> found;
@@ -106,9 +109,10 @@ std::vector<Usage> History::usage(const Scope& scope, Interval span, const std::
     };
     const auto values = values_of(scope, {to_unix(span.start), to_unix(span.end)});
 
+    const auto is_booking =
+        stored_number("kind") + " = " + std::to_string(static_cast<int>(Reservation::Kind::booking));
     database_.run(
-        "SELECT body FROM reservations WHERE end > ?3 AND start < ?4 AND json_extract(body, '$.kind') IS NULL AND " +
-            within(scope),
+        "SELECT body FROM reservations WHERE end > ?3 AND start < ?4 AND " + is_booking + " AND " + within(scope),
         values, [&](const auto& row) {
             const auto booking = reservation_at(row);
             if (booking.standing)

@@ -34,6 +34,9 @@ struct Usage {
     Su cost{};
 };
 
+// An SQL expression for a number, an enumeration or a flag in the JSON `body` of a stored record.
+std::string stored_number(const std::string& member);
+
 class History {
 public:
     explicit History(Database& database) : database_(database) {}

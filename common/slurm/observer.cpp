@@ -1,5 +1,6 @@
 #include "common/slurm/observer.h"
 
+#include "common/slurm/queue_part.h"
 #include "common/slurm/read_cluster.h"
 #include "common/slurm/read_reservations.h"
 
@@ -7,13 +8,6 @@
 
 namespace gpuresv::slurm {
 namespace {
-
-// Slurm does not mark every change, such as a held job's dependency being met. So its stamps are trusted only for this
-// long, or on a very long queue for so many times as long as that takes to read.
-constexpr Watchlist::Clock::duration stamp_lifetime = 30s;
-constexpr int reads_per_stamp_lifetime = 500;
-// Nothing tells when a job has been cleared off its nodes. One that takes longer is found with the whole queue.
-constexpr Duration usual_clean_up = 30s;
 
 constexpr std::uint16_t job_details = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL;
 
@@ -42,13 +36,11 @@ bool refresh(Owned<Message, Free>& message, time_t& stamp, const char* what, aut
 
 } // namespace
 
-void Observer::forget() { last_.reset(); }
-
-bool Observer::refresh_jobs() {
+bool Observer::refresh_jobs(PollingPolicy& polling) {
     const auto begun = Clock::now();
     const bool sent = refresh(jobs_, stamps_.jobs, "jobs",
                               [](auto since, auto out) { return slurm_load_jobs(since, out, job_details); });
-    watchlist_.note_whole_queue(begun, sent ? std::optional(Clock::now() - begun) : std::nullopt);
+    polling.on_whole_queue(begun, sent ? std::optional(Clock::now() - begun) : std::nullopt);
     saw_part_ = false;
     return sent;
 }
@@ -76,73 +68,60 @@ Observer::FreshJobs Observer::merge(const std::set<Uid>& users, const Messages& 
     return with_jobs_of(users, std::move(fresh), earlier.jobs);
 }
 
-void Observer::follow(const std::vector<Job>& jobs, const Observation* earlier) {
-    starting_.clear();
-    for (const auto& job : jobs) {
-        if (job.phase == Job::Phase::pending && job.grant())
-            starting_.insert(job.user);
-        if (job.completing && earlier)
-            if (const auto* before = earlier->job(job.id); !before || !before->completing)
-                watch(job.user, usual_clean_up);
-    }
-}
-
-std::shared_ptr<const Observation> Observer::observe(const Config& config) {
-    // Taken out first, so that a failure halfway leaves nothing that looks current.
+std::shared_ptr<const Observation> Observer::observe(const Config& config, PollingPolicy& polling) {
+    // It is taken out first, so that a failure halfway leaves nothing that looks current.
     const auto earlier = std::exchange(last_, nullptr);
-    for (const auto user : starting_)
-        watch(user);
-    const auto begun = Clock::now();
-    if (!earlier ||
-        begun - stamps_cleared_ > std::max(stamp_lifetime, watchlist_.whole_queue_took() * reads_per_stamp_lifetime)) {
+    const auto read = polling.begin_read(earlier.get(), Clock::now());
+    const auto& users = read.users;
+    if (read.force_all)
         stamps_ = {};
-        stamps_cleared_ = begun;
-    }
-    const auto users = stamps_.jobs == 0 ? std::nullopt : watchlist_.instead_of_all(earlier->jobs, begun);
-    watchlist_.forget_until(begun);
-    saw_part_ = users.has_value();
-    // Nor does it mark why it has not started a job that was released.
-    if (!users && !starting_.empty())
+    if (read.force_jobs)
         stamps_.jobs = 0;
+    saw_part_ = users.has_value();
     const auto part = users ? load_jobs_of(*users) : Messages{};
-    bool queue = !users && refresh_jobs();
+    bool got_queue = !users && refresh_jobs(polling);
     const auto change = refresh_the_rest();
-    if (!queue && change == Change::none && part.empty())
+    if (!got_queue && change == Change::none && part.empty())
         return last_ = earlier;
 
     auto seen = std::make_shared<Observation>();
     read_cluster(*seen, *nodes_, *partitions_, *settings_, config);
     read_reservations(*seen, *reservations_, *nodes_, current_time());
     job_reader_.forget_unused_states();
-    FreshJobs fresh;
     const auto cpus = allocated_cpus(*nodes_, seen->cluster);
-    const auto stray = [&] { return stray_cpus(cpus, seen->cluster, fresh ? *fresh : earlier->jobs); };
+    FreshJobs fresh;
+    std::vector<int> stray;
+    const auto take = [&](FreshJobs jobs) {
+        fresh = std::move(jobs);
+        stray = stray_cpus(cpus, seen->cluster, fresh ? *fresh : earlier->jobs);
+    };
+    // Jobs are read in terms of the nodes and settings, so the known ones cannot be kept when those change.
     const bool reshaped =
         change == Change::settings || seen->cluster != earlier->cluster || seen->all_nodes != earlier->all_nodes;
     if (users && !reshaped) {
-        fresh = merge(*users, part, *earlier);
-        // A node speaks just before its job ends, which may thus fall between the two calls.
-        if (misses_a_job(stray_cpus_, stray()))
-            fresh = merge(*users, load_jobs_of(*users), *earlier);
+        take(merge(*users, part, *earlier));
+        // A node notifies just before its job ends, so the end may fall between reading the jobs and the nodes.
+        if (polling.has_missed_a_job(stray))
+            take(merge(*users, load_jobs_of(*users), *earlier));
     }
-    if (!queue && (reshaped || (users && misses_a_job(stray_cpus_, stray())))) {
+    if (!got_queue && (reshaped || (users && polling.has_missed_a_job(stray)))) {
         fresh.reset();
         stamps_.jobs = 0;
-        queue = refresh_jobs();
+        got_queue = refresh_jobs(polling);
     }
-    if (queue)
-        fresh = job_reader_.read(*jobs_, *nodes_, seen->cluster, qos_flags_);
-    // It is the largest thing that the daemon ever holds.
+    if (got_queue)
+        take(job_reader_.read(*jobs_, *nodes_, seen->cluster, qos_flags_));
+    else if (!users)
+        take(std::nullopt);
+    // Slurm's message is the largest thing that the daemon ever holds.
     if (config.mode != Mode::observe)
         jobs_.reset();
-    // One may have started while the queue was being read.
-    if (const auto before = std::exchange(stray_cpus_, stray()); misses_a_job(before, stray_cpus_))
-        watch_everyone();
+    polling.on_stray_cpus(std::move(stray), Clock::now());
 
     if (!reshaped && (!fresh || *fresh == earlier->jobs) && seen->all_but_jobs() == earlier->all_but_jobs())
         return last_ = earlier;
     if (fresh)
-        follow(*fresh, earlier.get());
+        polling.on_changed_jobs(*fresh, earlier.get(), Clock::now());
     seen->jobs = fresh ? std::move(*fresh) : std::vector(earlier->jobs);
     return last_ = std::move(seen);
 }

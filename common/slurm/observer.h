@@ -1,28 +1,21 @@
-// Reads the whole cluster from slurmctld, fetching only what has changed since the last time.
+// Reads from slurmctld as much as the PollingPolicy says, and makes an observation of the whole cluster from it.
 #pragma once
 
 #include "common/config/config.h"
 #include "common/slurm/accounting.h"
-#include "common/slurm/queue_part.h"
+#include "common/slurm/polling_policy.h"
 #include "common/slurm/read_jobs.h"
-#include "common/slurm/watchlist.h"
 
 namespace gpuresv::slurm {
 
 class Observer {
 public:
     // Returns the last one again if nothing in it has changed. Throws slurm::Error unless every part could be read.
-    std::shared_ptr<const Observation> observe(const Config& config);
-    // Whether the last observation read only the watched users' jobs, and whether the next would.
+    std::shared_ptr<const Observation> observe(const Config& config, PollingPolicy& polling);
+    // Whether the last observation read only some users' jobs.
     bool saw_part() const { return saw_part_; }
-    bool would_see_part() const { return last_ && watchlist_.instead_of_all(last_->jobs, Clock::now()); }
-
-    // Their jobs have changed, or will within so long.
-    void watch(Uid user, Duration within = 0s) { watchlist_.add(user, Clock::now() + within); }
-    void watch_everyone(Duration within = 0s) { watchlist_.add_everyone(Clock::now() + within); }
-
     // Makes the next observation start from nothing.
-    void forget();
+    void forget() { last_.reset(); }
 
     // Slurm's own messages behind the last observation. The jobs are kept only in observe mode.
     const job_info_msg_t& jobs() const { return *jobs_; }
@@ -31,9 +24,9 @@ public:
     const slurm_conf_t& settings() const { return *settings_; }
 
 private:
-    using Clock = Watchlist::Clock;
+    using Clock = PollingPolicy::Clock;
 
-    // When Slurm last sent each part; 0 if it is to be read in any case.
+    // When Slurm last sent each table. With 0, it sends the table even if that has not changed.
     struct Stamps {
         time_t jobs = 0;
         time_t nodes = 0;
@@ -42,15 +35,13 @@ private:
     };
 
     enum class Change { none, nodes_or_reservations, settings };
-    // Nothing if they are as they were.
+    // It holds nothing if the jobs are as they were.
     using FreshJobs = std::optional<std::vector<Job>>;
     using Messages = std::vector<Owned<job_info_msg_t, free_jobs>>;
 
-    bool refresh_jobs();
+    bool refresh_jobs(PollingPolicy& polling);
     Change refresh_the_rest();
     FreshJobs merge(const std::set<Uid>& users, const Messages& messages, const Observation& earlier);
-    // Sees to it that jobs which are starting or ending are read again.
-    void follow(const std::vector<Job>& jobs, const Observation* earlier);
 
     Stamps stamps_;
     Owned<job_info_msg_t, free_jobs> jobs_;
@@ -60,13 +51,8 @@ private:
     Owned<slurm_conf_t, free_configuration> settings_;
     QosFlags qos_flags_;
     JobReader job_reader_;
-    Watchlist watchlist_;
-    // The owners of jobs that are released and have yet to start.
-    std::set<Uid> starting_;
-    std::vector<int> stray_cpus_;
     std::shared_ptr<const Observation> last_;
     bool saw_part_ = false;
-    Clock::time_point stamps_cleared_;
 };
 
 } // namespace gpuresv::slurm

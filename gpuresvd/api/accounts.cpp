@@ -1,17 +1,17 @@
 #include "common/charges/billing.h"
 #include "common/rules/rules.h"
 #include "gpuresvd/api/calls.h"
-#include "gpuresvd/api/views.h"
+#include "gpuresvd/service/record_json.h"
 
 #include <cmath>
 
 namespace gpuresv {
 namespace {
 
-Json purse_json(const Call& call, Desk& desk, const Workspace& workspace, std::optional<Uid> user, Time at,
-                bool may_see_entries) {
+Json purse_json(const Call& call, Transaction& transaction, const Workspace& workspace, std::optional<Uid> user,
+                Time at, bool may_see_entries) {
     const auto budget = user ? workspace.member_budget : workspace.pool_budget;
-    const Su spent = committed(desk.books, {workspace.name, user}, workspace.period, at, desk.zone());
+    const Su spent = committed(transaction.books, {workspace.name, user}, workspace.period, at, transaction.zone());
     auto purse = Json::object({{"budget", su_json(budget)},
                                {"spent", su_json(spent)},
                                {"left", su_json(budget ? std::optional(*budget - spent) : std::nullopt)}});
@@ -19,17 +19,17 @@ Json purse_json(const Call& call, Desk& desk, const Workspace& workspace, std::o
         return purse;
     auto entries = Json::array();
     for (const auto& entry :
-         desk.history.entries(workspace.name, user, budget_period(workspace.period, at, desk.zone())))
-        if (workspace.period != BudgetPeriod::open || desk.books.find(entry.reservation))
+         transaction.history.entries(workspace.name, user, budget_period(workspace.period, at, transaction.zone())))
+        if (workspace.period != BudgetPeriod::open || transaction.books.find(entry.reservation))
             entries.push(entry_json(entry, user ? entry.member : entry.pool));
     return purse.set("entries", entries);
 }
 
 Json hours_json(std::int64_t seconds) { return std::round(static_cast<double>(seconds) / 3600 * 1e4) / 1e4; }
 
-std::vector<Use> ongoing_use(const Desk& desk) {
+std::vector<Use> ongoing_use(const Transaction& transaction) {
     std::vector<Use> uses;
-    for (const auto& [id, run] : desk.books.runs()) {
+    for (const auto& [id, run] : transaction.books.runs()) {
         if (!run.running())
             continue;
         const bool covered = !run.chain.empty();
@@ -40,7 +40,7 @@ std::vector<Use> ongoing_use(const Desk& desk) {
         const Time from = covered           ? run.chain.front().span.start
                           : run.best_effort ? run.since
                                             : std::max(run.guarantee, run.overstay_billed);
-        uses.push_back({kind, run.payer, {std::max(from, run.since), desk.now}, total_of(run.gpus)});
+        uses.push_back({kind, run.payer, {std::max(from, run.since), transaction.now}, total_of(run.gpus)});
     }
     return uses;
 }
@@ -58,27 +58,28 @@ Json show_balance(const Call& call) {
     const auto& given = call.arguments;
     const auto person =
         given.has("user") ? call.service.people.find(given.text("user")) : call.service.people.find(call.person.uid);
-    return call.read([&](Desk& desk) {
-        const Time at = given.time("at", desk.zone(), desk.now).value_or(desk.now);
-        if (auto refusal = given.has("workspace") ? check_membership(call.person, given.text("workspace"), desk.config)
-                                                  : std::nullopt)
+    return call.read([&](Transaction& transaction) {
+        const Time at = given.time("at", transaction.zone(), transaction.now).value_or(transaction.now);
+        if (auto refusal = given.has("workspace")
+                               ? check_membership(call.person, given.text("workspace"), transaction.config)
+                               : std::nullopt)
             throw std::move(*refusal);
         auto balances = Json::array();
         for (const auto& name :
-             given.has("workspace") ? Names{given.text("workspace")} : workspaces_of(*person, desk.config)) {
-            const auto& workspace = *desk.config.workspace(name);
+             given.has("workspace") ? Names{given.text("workspace")} : workspaces_of(*person, transaction.config)) {
+            const auto& workspace = *transaction.config.workspace(name);
             const bool manager = role_of(call.person, workspace) == Role::manager;
             if (person->uid != call.person.uid && !manager)
                 continue;
-            const auto period = budget_period(workspace.period, at, desk.zone());
+            const auto period = budget_period(workspace.period, at, transaction.zone());
             const bool sees_pool = manager || workspace.pool_budget;
-            balances.push(
-                Json::object({{"workspace", workspace.name},
-                              {"user", person->name},
-                              {"period", period_names.at(static_cast<std::size_t>(workspace.period))},
-                              {"renews", time_json(period.end)},
-                              {"member", purse_json(call, desk, workspace, person->uid, at, true)},
-                              {"pool", sees_pool ? purse_json(call, desk, workspace, {}, at, manager) : Json()}}));
+            balances.push(Json::object(
+                {{"workspace", workspace.name},
+                 {"user", person->name},
+                 {"period", period_names.at(static_cast<std::size_t>(workspace.period))},
+                 {"renews", time_json(period.end)},
+                 {"member", purse_json(call, transaction, workspace, person->uid, at, true)},
+                 {"pool", sees_pool ? purse_json(call, transaction, workspace, {}, at, manager) : Json()}}));
         }
         if (person->uid != call.person.uid && balances.items().empty())
             throw forbidden("Only a manager of their workspace may see another user's balance.");
@@ -91,12 +92,13 @@ Json show_usage(const Call& call) {
     const auto by = given.text("by");
     if (!by.empty() && by != "user" && by != "workspace")
         throw malformed("--by: " + quote(by) + " is not user or workspace.");
-    return call.read([&](Desk& desk) {
-        const Time end = given.time("end", desk.zone(), desk.now).value_or(desk.now + 1s);
-        const Interval span{given.time("start", desk.zone(), desk.now).value_or(end - 24h * 30), end};
-        require_in_order(span, desk.zone());
+    return call.read([&](Transaction& transaction) {
+        const Time end = given.time("end", transaction.zone(), transaction.now).value_or(transaction.now + 1s);
+        const Interval span{given.time("start", transaction.zone(), transaction.now).value_or(end - 24h * 30), end};
+        require_in_order(span, transaction.zone());
         std::map<std::pair<std::string, std::string>, Usage> rows;
-        for (const auto& usage : desk.history.usage(call.scope(desk.config), span, ongoing_use(desk)))
+        for (const auto& usage :
+             transaction.history.usage(call.scope(transaction.config), span, ongoing_use(transaction)))
             if ((!given.has("user") || usage.user == given.text("user")) &&
                 (!given.has("workspace") || lower(usage.workspace) == lower(given.text("workspace"))))
                 add_to(rows[{by == "user" ? "" : usage.workspace, by == "workspace" ? "" : usage.user}], usage);

@@ -1,7 +1,6 @@
 // How a controller gets leases and best-effort admissions in the reservation-app protocol.
 #include "gpuresvd/api/app_rows.h"
-#include "gpuresvd/api/calls.h"
-#include "gpuresvd/remote_leases.h"
+#include "gpuresvd/service/remote_leases.h"
 
 namespace gpuresv {
 namespace {
@@ -9,18 +8,18 @@ namespace {
 constexpr Duration shortest_lease = 60s;
 constexpr Duration longest_lease = 24h * 366;
 constexpr std::size_t longest_notes = 4096;
-// The loop waits while candidates are judged. Those beyond are granted, and so judged when they are created.
+// The loop waits while candidates are judged. Any beyond this number are granted, and judged on creation.
 constexpr std::size_t most_judged = 100;
 
 struct Ask {
     std::shared_ptr<const Person> person;
     std::int64_t gpu_class = 0;
-    RemoteAsk terms;
+    RemoteRequest terms;
 };
 
 // Looks the user up, so it is called before anything is locked.
-Ask ask_from(const Call& call, const AppFields& given, const char* key) {
-    RemoteAsk terms{.workspace = given.text("group_name"), .gpus = given.gpus("gpu_count"), .key = given.text(key)};
+Ask ask_from(const Call& call, const app::Fields& given, const char* key) {
+    RemoteRequest terms{.workspace = given.text("group_name"), .gpus = given.gpus("gpu_count"), .key = given.text(key)};
     if (!given.flag("best_effort"))
         terms.duration = Duration{given.number("duration_seconds", shortest_lease.count(), longest_lease.count())};
     const auto gpu_class = given.number("gpu_class_id");
@@ -40,7 +39,7 @@ void admit(Board& board, const Ask& ask, const std::string& actor) {
 }
 
 Json row_with_key(const Call& call, const std::string& key) {
-    const auto rows = rows_where(call, "remote_key = ?", {key});
+    const auto rows = rows_where(call, "remote_key = ?", {key}).items();
     return rows.empty() ? Json() : rows.front();
 }
 
@@ -51,8 +50,8 @@ Json denial_json(const Refusal& refusal) {
 }
 
 // Leases before best-effort, and then the oldest first.
-std::vector<AppFields> ranked(std::vector<AppFields> candidates) {
-    const auto rank = [](const AppFields& candidate) {
+std::vector<app::Fields> ranked(std::vector<app::Fields> candidates) {
+    const auto rank = [](const app::Fields& candidate) {
         return std::pair(candidate.flag("best_effort"),
                          candidate.has("pod_created_at") ? candidate.time("pod_created_at") : never);
     };
@@ -61,11 +60,11 @@ std::vector<AppFields> ranked(std::vector<AppFields> candidates) {
     return candidates;
 }
 
-// Tries them one after the other and keeps nothing. By key, those that are denied.
+// Tries the requests one after the other and keeps nothing. Returns the refusals by key.
 std::map<std::string, Refusal> denials_among(const Call& call, const std::vector<Ask>& asks) {
     std::map<std::string, Refusal> denials;
-    call.look([&](Desk& desk) {
-        auto board = desk.board();
+    call.service.inspect([&](Transaction& transaction) {
+        auto board = transaction.board();
         for (const auto& ask : asks) {
             try {
                 admit(board, ask, call.person.name);
@@ -81,7 +80,7 @@ std::map<std::string, Refusal> denials_among(const Call& call, const std::vector
 } // namespace
 
 Response admit_for_controller(const Call& call) {
-    const AppFields given(call.request.arguments());
+    const app::Fields given(call.request.arguments());
     if (given.flag("on_demand") == given.flag("best_effort"))
         throw malformed("A service key makes leases and best-effort admissions: set one of on_demand and best_effort.");
     const auto key = given.text("idempotency_key");
@@ -90,11 +89,11 @@ Response admit_for_controller(const Call& call) {
     auto ask = ask_from(call, given, "idempotency_key");
     ask.terms.notes = given.optional_text("notes", longest_notes);
     try {
-        const auto made = call.change([&](Desk& desk) {
+        const auto made = call.change([&](Transaction& transaction) {
             // A repeat may have overtaken this request.
-            if (desk.history.has_remote_key(key))
+            if (transaction.history.has_remote_key(key))
                 return Json(false);
-            auto board = desk.board();
+            auto board = transaction.board();
             admit(board, ask, call.person.name);
             return Json(true);
         });
@@ -110,7 +109,7 @@ Json select_admissions(const Call& call) {
     std::vector<Ask> asks;
     Names unjudged;
     std::set<std::string> offered;
-    for (const auto& candidate : ranked(AppFields(call.request.arguments()).list("candidates"))) {
+    for (const auto& candidate : ranked(app::Fields(call.request.arguments()).list("candidates"))) {
         const auto key = candidate.text("pod_uid");
         candidate.gpus("gpu_count");
         if (!offered.insert(key).second)

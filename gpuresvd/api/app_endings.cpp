@@ -1,9 +1,8 @@
 // How a controller gives GPUs back, reports overstays and asks whom to stop, in the reservation-app protocol.
 #include "common/bookings/changes.h"
 #include "gpuresvd/api/app_rows.h"
-#include "gpuresvd/api/calls.h"
-#include "gpuresvd/api/views.h"
-#include "gpuresvd/remote_leases.h"
+#include "gpuresvd/service/record_json.h"
+#include "gpuresvd/service/remote_leases.h"
 
 #include <fmt/core.h>
 
@@ -12,24 +11,25 @@ namespace {
 
 constexpr std::size_t longest_end_reason = 32;
 
-Reservation subject_of(const Call& call, Desk& desk) {
-    const auto found = desk.history.reservation(ReservationId{parse_number<std::int64_t>(call.subject).value_or(0)});
+Reservation subject_of(const Call& call, Transaction& transaction) {
+    const auto found =
+        transaction.history.reservation(ReservationId{parse_number<std::int64_t>(call.subject).value_or(0)});
     if (!found || found->standing)
         throw not_found("There is no reservation " + quote(call.subject) + '.');
     return *found;
 }
 
-Reservation cancel_booking(Desk& desk, const Reservation& booking, Reservation::State state, const std::string& reason,
-                           const std::string& actor) {
-    if (booking.span.start > desk.now)
+Reservation cancel_booking(Transaction& transaction, const Reservation& booking, Reservation::State state,
+                           const std::string& reason, const std::string& actor) {
+    if (booking.span.start > transaction.now)
         throw forbidden(fmt::format("The {} has not started, so a controller cannot cancel it.", booking.title()));
-    auto board = desk.board();
+    auto board = transaction.board();
     if (board.has_runs(booking))
         throw denied_for_now("in_use", fmt::format("Jobs of the ledger's own cluster use {}.", booking.title()));
     auto ended = end_booking(board, booking, state, actor, reason != "superseded");
     board.tell(ended, state == Reservation::State::no_show ? Code::NoShow : Code::ReservationCancelled,
                fmt::format("Your {} was released by the cluster's controller ({}). It cost {}.",
-                           ended.summary(desk.zone()), reason, su_text(ended.total_cost())));
+                           ended.summary(transaction.zone()), reason, su_text(ended.total_cost())));
     return ended;
 }
 
@@ -50,7 +50,7 @@ Json overstay_json(Database& ledger, const std::string& report) {
 }
 
 // Those who were promised least go first. Without a reservation, a candidate counts as a booking's.
-int protection_of(Database& ledger, const AppFields& candidate) {
+int protection_of(Database& ledger, const app::Fields& candidate) {
     const auto found = candidate.has("reservation_id")
                            ? History(ledger).reservation(ReservationId{candidate.number("reservation_id")})
                            : std::nullopt;
@@ -60,31 +60,32 @@ int protection_of(Database& ledger, const AppFields& candidate) {
 } // namespace
 
 Json cancel_for_controller(const Call& call) {
-    const auto reason = AppFields(call.request.arguments())
+    const auto reason = app::Fields(call.request.arguments())
                             .choice("reason", {"no-show", "controller-revoked", "pod-terminated", "superseded"});
-    const auto id = call.change([&](Desk& desk) {
-        auto reservation = subject_of(call, desk);
+    const auto id = call.change([&](Transaction& transaction) {
+        auto reservation = subject_of(call, transaction);
         if (!reservation.is_booking() && !reservation.is_remote())
             throw forbidden(fmt::format("The {} belongs to a job of the ledger's own cluster.", reservation.title()));
         if (reservation.closed)
             return format_as(reservation.id);
         const auto state = reason == "no-show" && reservation.is_booking() ? Reservation::State::no_show
                                                                            : Reservation::State::cancelled;
-        if (const auto* live = desk.books.find(reservation.id))
-            reservation = live->is_remote() ? end_remote_lease(desk, desk.books, *live, state, call.person.name)
-                                            : cancel_booking(desk, *live, state, reason, call.person.name);
-        // One that had run out is only marked, and costs what it did.
+        if (const auto* live = transaction.books.find(reservation.id))
+            reservation = live->is_remote()
+                              ? end_remote_lease(transaction, transaction.books, *live, state, call.person.name)
+                              : cancel_booking(transaction, *live, state, reason, call.person.name);
+        // A reservation that had already run out is only marked as cancelled, and its cost stays.
         reservation.state = state;
-        reservation.closed = desk.now;
+        reservation.closed = transaction.now;
         reservation.cancel_reason = reason;
-        desk.books.close(reservation);
+        transaction.books.close(reservation);
         return format_as(reservation.id);
     });
-    return rows_where(call, "id = ?", {id.integer()}).at(0);
+    return rows_where(call, "id = ?", {id.integer()}).items().at(0);
 }
 
 Json record_overstay(const Call& call) {
-    const AppFields given(call.request.arguments());
+    const app::Fields given(call.request.arguments());
     Use use{.kind = Use::Kind::overstay,
             .span = {given.time("start_utc"), given.time("end_utc")},
             .gpus = given.gpus("gpu_count"),
@@ -92,28 +93,26 @@ Json record_overstay(const Call& call) {
             .end_reason = given.optional_text("end_reason", longest_end_reason)};
     if (use.span.empty())
         throw malformed("end_utc must lie after start_utc.");
-    Json recorded;
-    // Held throughout, so that a repeat cannot overtake this request.
-    call.ledger.with([&](Database& ledger) {
-        call.service.transact([&](Desk& desk) {
-            const auto parent = subject_of(call, desk);
+    // The connection is held throughout, so that a repeat cannot overtake this request.
+    return call.ledger.with([&](Database& ledger) {
+        call.service.transact([&](Transaction& transaction) {
+            const auto parent = subject_of(call, transaction);
             use.payer = parent.payer;
             use.reservation = parent.id;
             if (parent.kind == Reservation::Kind::best_effort)
                 use.kind = Use::Kind::best_effort;
             if (overstay_json(ledger, use.report).is_null())
-                desk.books.append(use);
+                transaction.books.append(use);
         });
-        recorded = overstay_json(ledger, use.report);
+        return overstay_json(ledger, use.report);
     });
-    return recorded;
 }
 
 Json select_victims(const Call& call) {
-    const AppFields given(call.request.arguments());
+    const app::Fields given(call.request.arguments());
     const auto needed = given.object("needed_by_class");
-    // Equals stay in the controller's order, for it knows how much work each would lose.
-    std::multimap<int, AppFields> in_order;
+    // Equal candidates stay in the controller's order, because it knows how much work each would lose.
+    std::multimap<int, app::Fields> in_order;
     call.ledger.with([&](Database& ledger) {
         for (const auto& candidate : given.list("candidates"))
             in_order.emplace(protection_of(ledger, candidate), candidate);

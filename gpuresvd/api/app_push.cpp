@@ -1,6 +1,6 @@
 // How the reservation app tells this controller of changes between two polls.
 #include "gpuresvd/api/calls.h"
-#include "gpuresvd/app/rows.h"
+#include "gpuresvd/app/parsing.h"
 
 namespace gpuresv {
 
@@ -12,20 +12,20 @@ Json take_pushed_rows(const Call& call) {
     call.service.with_app([&](app::State& state) { labels = state.class_labels; });
     if (labels.empty())
         throw unavailable("The app's GPU classes have not been fetched yet. The next poll will bring these rows.");
-    const auto listing = app::read_listing(AppFields(call.request.arguments()).list("reservations"), labels,
+    const auto listing = app::read_listing(app::Fields(call.request.arguments()).list("reservations"), labels,
                                            config->default_workspace, call.service.people);
-    const auto cancelled = call.change([&](Desk& desk) {
-        auto& state = desk.memory.app;
+    const auto cancelled = call.change([&](Transaction& transaction) {
+        auto& state = transaction.memory.app;
         state.listings.push_back(listing);
         state.pushed.insert(listing.listed.begin(), listing.listed.end());
         return std::count_if(listing.rows.begin(), listing.rows.end(), [&](const app::Row& row) {
-            return row.reservation.state != Reservation::State::live && desk.books.find(row.reservation.id);
+            return row.reservation.state != Reservation::State::live && transaction.books.find(row.reservation.id);
         });
     });
-    return call.read([&](Desk& desk) {
+    return call.read([&](Transaction& transaction) {
         return Json::object({{"applied", listing.listed.size()},
                              {"cancelled", cancelled},
-                             {"total_active", desk.books.reservations().size()}});
+                             {"total_active", transaction.books.reservations().size()}});
     });
 }
 

@@ -1,8 +1,8 @@
-// The ledger's records as the reservation-app protocol shows them.
+// Lists the ledger's records for other controllers, as the reservation-app protocol shows them.
 #pragma once
 
-#include "gpuresvd/api/app_fields.h"
 #include "gpuresvd/api/calls.h"
+#include "gpuresvd/app/parsing.h"
 
 namespace gpuresv {
 
@@ -11,7 +11,7 @@ std::int64_t number_of(const std::string& name);
 // Nothing if none of `names` has that number.
 std::optional<std::string> name_numbered(std::int64_t number, const Names& names);
 
-// The stored reservations that meet an SQL condition, which may go on with ORDER BY and LIMIT.
-std::vector<Json> rows_where(const Call& call, const std::string& condition, const Database::Values& values);
+// Returns an array of the stored reservations that meet an SQL condition, which may go on with ORDER BY and LIMIT.
+Json rows_where(const Call& call, const std::string& condition, const Database::Values& values);
 
 } // namespace gpuresv

@@ -10,7 +10,7 @@
 namespace gpuresv {
 namespace {
 
-// Beyond this, too much may have happened on the nodes to promise them.
+// With an older observation, too much may have happened on the nodes to promise them.
 constexpr Duration oldest_observation = 2min;
 constexpr std::size_t longest_idempotency_key = 128;
 
@@ -27,7 +27,7 @@ std::string request_hash(const Call& call) {
     return sha256(asked.dump());
 }
 
-// Still without its time and answer. Nothing if the call has no idempotency key.
+// Returns a receipt without its time and answer, or nothing if the call has no idempotency key.
 std::optional<Receipt> receipt_for(const Call& call) {
     if (!call.arguments.has("idempotency_key"))
         return std::nullopt;
@@ -49,35 +49,28 @@ Json answer_again(const Receipt& earlier, const Receipt& wanted, const Zone& zon
 
 } // namespace
 
-void Call::look(const std::function<void(Desk&)>& work) const { service.transact(work, Service::Keep::nothing); }
-
-Json Call::read(const std::function<Json(Desk&)>& work) const {
-    Json answer;
-    look([&](Desk& desk) { answer = work(desk); });
-    return answer;
-}
-
-Json Call::change(const std::function<Json(Desk&)>& work) const {
+Json Call::change(const std::function<Json(Transaction&)>& work) const {
     auto receipt = receipt_for(*this);
-    alarm.ring_and_wait();
+    service.loop_trigger.request_pass_and_wait();
     if (arguments.flag("dry_run"))
         return read(work);
     Json answer;
-    service.transact([&](Desk& desk) {
-        if (const auto earlier = receipt ? desk.receipts.find(person.uid, receipt->key, desk.now) : std::nullopt) {
-            answer = answer_again(*earlier, *receipt, desk.zone());
+    service.transact([&](Transaction& transaction) {
+        if (const auto earlier =
+                receipt ? transaction.receipts.find(person.uid, receipt->key, transaction.now) : std::nullopt) {
+            answer = answer_again(*earlier, *receipt, transaction.zone());
             return;
         }
-        if (desk.now - desk.observed_at > oldest_observation)
+        if (transaction.now - transaction.observed_at > oldest_observation)
             throw unavailable("slurmctld does not answer, so nothing can be changed for now. Try again later.");
-        answer = work(desk);
+        answer = work(transaction);
         if (receipt) {
-            receipt->time = desk.now;
+            receipt->time = transaction.now;
             receipt->answer = answer.dump();
-            desk.receipt = receipt;
+            transaction.receipt = receipt;
         }
     });
-    alarm.ring_and_wait();
+    service.loop_trigger.request_pass_and_wait();
     return answer;
 }
 
@@ -87,11 +80,6 @@ Scope Call::scope(const Config& config) const {
         if (role_of(person, workspace) == Role::manager)
             scope.workspaces.push_back(workspace.name);
     return scope;
-}
-
-void Call::require_administrator(const char* what) const {
-    if (!person.administrator)
-        throw forbidden(std::string("Only root and Slurm's operators may ") + what + '.');
 }
 
 } // namespace gpuresv

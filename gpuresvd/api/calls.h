@@ -1,17 +1,20 @@
 // The calls of the HTTP interface.
 #pragma once
 
-#include "gpuresvd/alarm.h"
-#include "gpuresvd/api/arguments.h"
-#include "gpuresvd/api/credentials.h"
-#include "gpuresvd/service.h"
+#include "gpuresvd/http/arguments.h"
+#include "gpuresvd/http/credentials.h"
+#include "gpuresvd/service/service.h"
+
+#include <map>
+#include <string_view>
+#include <type_traits>
+#include <variant>
 
 namespace gpuresv {
 
 struct Call {
     Service& service;
-    Alarm& alarm;
-    SideLedger& ledger;
+    LedgerConnection& ledger;
     Credentials& credentials;
     const Request& request;
     Caller::Proof proof;
@@ -20,15 +23,17 @@ struct Call {
     std::string subject;
     Arguments arguments;
 
-    // Both keep nothing that `work` changes.
-    void look(const std::function<void(Desk&)>& work) const;
-    Json read(const std::function<Json(Desk&)>& work) const;
+    // Returns what `work` returns, and keeps nothing that it changes.
+    template <class Work> auto read(const Work& work) const {
+        std::invoke_result_t<Work, Transaction&> result{};
+        service.inspect([&](Transaction& transaction) { result = work(transaction); });
+        return result;
+    }
     // Decides on a fresh observation, and returns once Slurm has been told. With --dry-run, nothing is kept.
     // If the change has been made under the same --idempotency-key, it gives that answer again, with `repeated`.
-    Json change(const std::function<Json(Desk&)>& work) const;
+    Json change(const std::function<Json(Transaction&)>& work) const;
 
     Scope scope(const Config& config) const;
-    void require_administrator(const char* what) const;
 };
 
 // reservations.cpp
@@ -55,14 +60,10 @@ Json show_usage(const Call& call);
 Json list_maintenance(const Call& call);
 Json add_maintenance(const Call& call);
 
-// backups.cpp
+// administration.cpp
 Response back_up_ledger(const Call& call);
 Json restore_ledger(const Call& call);
-
-// report.cpp
 Json show_report(const Call& call);
-
-// keys.cpp
 Json create_key(const Call& call);
 Json list_keys(const Call& call);
 Json revoke_key(const Call& call);
@@ -79,7 +80,7 @@ Json show_status(const Call& call);
 Response show_health(const Call& call);
 Response show_metrics(const Call& call);
 
-// app_lists.cpp
+// app_rows.cpp
 Json list_classes(const Call& call);
 Json show_class(const Call& call);
 Json list_rows(const Call& call);
@@ -95,5 +96,27 @@ Json take_pushed_rows(const Call& call);
 Json cancel_for_controller(const Call& call);
 Json record_overstay(const Call& call);
 Json select_victims(const Call& call);
+
+struct Route {
+    using JsonCall = Json (*)(const Call&);
+    using ResponseCall = Response (*)(const Call&);
+
+    std::string method;
+    // A part in braces stands for the subject.
+    std::string path;
+    std::variant<JsonCall, ResponseCall> call;
+    // Any other argument is refused. A call that reads the request by itself has no list.
+    std::optional<Names> arguments;
+    Audience audience = Audience::user;
+    std::size_t largest_body = 16 << 10;
+    // It is refused where a reservation app is the ledger.
+    bool needs_own_ledger = false;
+};
+
+// Lists every call. gpuresvd/web/openapi.yaml describes the same, and a test keeps the two in step.
+const std::vector<Route>& routes();
+
+// The files of gpuresvd/web by name. The build puts them into the daemon.
+const std::map<std::string_view, std::string_view>& page_files();
 
 } // namespace gpuresv

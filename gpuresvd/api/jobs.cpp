@@ -5,8 +5,8 @@
 #include "common/slurm/job_calls.h"
 #include "common/slurm/library.h"
 #include "gpuresvd/api/calls.h"
-#include "gpuresvd/api/prices.h"
-#include "gpuresvd/api/views.h"
+#include "gpuresvd/api/consent.h"
+#include "gpuresvd/service/record_json.h"
 
 #include <fmt/core.h>
 
@@ -28,7 +28,7 @@ JobId parse_job(std::string_view text) {
     return *id;
 }
 
-// A task that has no record of its own yet is answered for by its array, and an array by a task that is not over.
+// For a task without a record of its own, this finds its array. For an array, it finds a task that is not over.
 const Job* find_job(const Observation& seen, const JobId& id) {
     const Job* found = seen.job(id);
     if (found)
@@ -49,15 +49,15 @@ const Run* run_of(const Books& books, const JobId& job) {
     return nullptr;
 }
 
-// A task also goes by its SLURM_JOB_ID. That of the last is the array's number, which could mean any of them.
-const Run& run_named(const Call& call, const Desk& desk, const JobId& id) {
+// A task may be named by its SLURM_JOB_ID. The last task's is the array's number, which could mean any of the tasks.
+const Run& run_named(const Call& call, const Transaction& transaction, const JobId& id) {
     const Run* named = nullptr;
-    for (const auto& job : desk.seen.jobs) {
+    for (const auto& job : transaction.seen.jobs) {
         const bool itself = job.id == id || (!id.task && job.record == id.number);
         const auto* run = job.phase == Job::Phase::running && (itself || (!id.task && job.id.number == id.number))
-                              ? run_of(desk.books, job.id)
+                              ? run_of(transaction.books, job.id)
                               : nullptr;
-        if (!run || !run->running() || access_to(run->payer, call.person, desk.config) != Access::full)
+        if (!run || !run->running() || access_to(run->payer, call.person, transaction.config) != Access::full)
             continue;
         if (!itself)
             throw malformed(fmt::format("Job {} is an array. Name one task, as in {}.", id.text(), job.id.text()));
@@ -85,49 +85,53 @@ bool tells_of_stop(Code code) {
     return code == Code::Preempted || code == Code::ReservationCancelled || code == Code::ReservationReassigned;
 }
 
-Json explain_run(const Desk& desk, const Run& run) {
+Json explain_run(const Transaction& transaction, const Run& run) {
     auto code = run.best_effort ? Code::BestEffortAdmitted : Code::RuntimeGuaranteed;
     auto message = fmt::format("This job {} with {}. {}", run.running() ? "runs" : "is starting", gpus_text(run.gpus),
-                               guarantee_message(desk, desk.books, run));
+                               guarantee_message(transaction, transaction.books, run));
     if (run.warning) {
         code = run.deadline ? stop_code(run.cause) : Code::TerminationWarning;
         message = trim(cut(run.warning->message, ':').second);
     }
     return verdict(run.job, name_of(code), message, false)
         .set("reservation", format_as(run.reservation()))
-        .set("guaranteed_until", run.best_effort ? Json() : time_json(stated_guarantee(desk.books, run)));
+        .set("guaranteed_until", run.best_effort ? Json() : time_json(stated_guarantee(transaction.books, run)));
 }
 
-Json explain_wait(const Desk& desk, const Job& job, bool in_full, const std::string& column) {
-    if (const auto* reason = desk.memory.verdict(job.id))
+Json explain_wait(const Transaction& transaction, const Job& job, bool in_full, const std::string& column) {
+    if (const auto* reason = transaction.memory.verdict(job.id))
         return verdict(job.id, name_of(reason->code), in_full ? reason->detail : reason->summary, reason->waiting_helps,
                        reason->estimated_start);
-    if (const bool clock = desk.problems.contains("clock"); job.state && (clock || desk.problems.contains("ledger")))
+    if (const bool clock = transaction.problems.contains("clock");
+        job.state && (clock || transaction.problems.contains("ledger")))
         return verdict(job.id, name_of(Code::ServiceUnavailable),
                        fmt::format("{}. This job is safe, and goes on by itself when that is mended; {}.",
                                    clock ? "The controller's clock has jumped" : "The ledger cannot be written",
-                                   desk.config.ask_staff()),
+                                   transaction.config.ask_staff()),
                        true);
     const auto word = slurm_reason_word(job.completing ? "Cleaning" : column);
     const auto slurm = explain_slurm_reason(word);
     const auto which = word.starts_with("Dependency") ? " (" + job.dependency + ')' : "";
     return verdict(job.id, word, fmt::format("This job waits because {}{}. {}", slurm.cause, which, slurm.advice),
-                   slurm.waiting_helps, job.not_before > desk.now ? std::optional(job.not_before) : std::nullopt);
+                   slurm.waiting_helps,
+                   job.not_before > transaction.now ? std::optional(job.not_before) : std::nullopt);
 }
 
-Json explain(const Call& call, Desk& desk, const JobId& id, const std::string& slurms_reason) {
-    const auto* job = find_job(desk.seen, id);
-    const bool in_full = job && access_to(owner_of(*job, desk.config), call.person, desk.config) == Access::full;
+Json explain(const Call& call, Transaction& transaction, const JobId& id, const std::string& slurms_reason) {
+    const auto* job = find_job(transaction.seen, id);
+    const bool in_full =
+        job && access_to(owner_of(*job, transaction.config), call.person, transaction.config) == Access::full;
     if (!in_full && (slurm::configuration().private_data & PRIVATE_DATA_JOBS) != 0)
         job = nullptr;
-    const auto* run = job ? run_of(desk.books, job->id) : nullptr;
+    const auto* run = job ? run_of(transaction.books, job->id) : nullptr;
     if (run && in_full)
-        return explain_run(desk, *run);
+        return explain_run(transaction, *run);
     if (job && (run || job->phase == Job::Phase::running))
         return verdict(job->id, "Running", "This job is running.", false);
     if (job && job->phase == Job::Phase::pending)
-        return explain_wait(desk, *job, in_full, slurms_reason.empty() ? job->reason : slurms_reason);
-    if (const auto last = desk.history.events(call.scope(desk.config), {.job = id, .limit = 1}); !last.empty())
+        return explain_wait(transaction, *job, in_full, slurms_reason.empty() ? job->reason : slurms_reason);
+    if (const auto last = transaction.history.events(call.scope(transaction.config), {.job = id, .limit = 1});
+        !last.empty())
         return verdict(id, tells_of_stop(last.front().code) ? name_of(last.front().code) : "Ended",
                        "This job has ended. Its last event: " + last.front().message, false);
     if (job)
@@ -135,13 +139,13 @@ Json explain(const Call& call, Desk& desk, const JobId& id, const std::string& s
     throw not_found(fmt::format("Neither Slurm nor gpuresv knows a job {} of yours.", id.text()));
 }
 
-Json run_json(const Desk& desk, const Run& run) {
-    const auto state = run.deadline               ? "stopping"
-                       : !run.running()           ? "starting"
-                       : run.best_effort          ? "best_effort"
-                       : run.guarantee > desk.now ? "guaranteed"
-                                                  : "overstaying";
-    return explain_run(desk, run)
+Json run_json(const Transaction& transaction, const Run& run) {
+    const auto state = run.deadline                      ? "stopping"
+                       : !run.running()                  ? "starting"
+                       : run.best_effort                 ? "best_effort"
+                       : run.guarantee > transaction.now ? "guaranteed"
+                                                         : "overstaying";
+    return explain_run(transaction, run)
         .set("state", state)
         .set("gpus", gpus_text(run.gpus))
         .set("earliest_stop", time_json(run.warning ? std::optional(run.warning->earliest_stop) : std::nullopt))
@@ -152,28 +156,30 @@ Json run_json(const Desk& desk, const Run& run) {
 
 Json list_jobs(const Call& call) {
     const auto workspace = lower(call.arguments.text("workspace"));
-    return call.read([&](Desk& desk) {
+    return call.read([&](Transaction& transaction) {
         std::map<JobId, const Run*> runs;
-        for (const auto& [id, run] : desk.books.runs())
+        for (const auto& [id, run] : transaction.books.runs())
             runs[run.job] = &run;
         std::vector<const Job*> jobs;
-        for (const auto& job : desk.seen.jobs) {
+        for (const auto& job : transaction.seen.jobs) {
             if (!job.state || (job.phase != Job::Phase::pending && !runs.contains(job.id)))
                 continue;
-            if (workspace.empty() ? job.user == call.person.uid
-                                  : lower(owner_of(job, desk.config).workspace) == workspace &&
-                                        access_to(owner_of(job, desk.config), call.person, desk.config) == Access::full)
+            if (workspace.empty()
+                    ? job.user == call.person.uid
+                    : lower(owner_of(job, transaction.config).workspace) == workspace &&
+                          access_to(owner_of(job, transaction.config), call.person, transaction.config) == Access::full)
                 jobs.push_back(&job);
         }
         std::stable_partition(jobs.begin(), jobs.end(), [&](const Job* job) { return runs.contains(job->id); });
         jobs.resize(std::min(jobs.size(), most_jobs_listed));
         auto list = Json::array();
         for (const auto* job : jobs) {
-            auto row = runs.contains(job->id) ? run_json(desk, *runs[job->id])
-                                              : explain_wait(desk, *job, true, job->reason).set("state", "waiting");
+            auto row = runs.contains(job->id)
+                           ? run_json(transaction, *runs[job->id])
+                           : explain_wait(transaction, *job, true, job->reason).set("state", "waiting");
             list.push(row.set("name", job->name)
-                          .set("user", desk.people(job->user).name)
-                          .set("workspace", owner_of(*job, desk.config).workspace));
+                          .set("user", transaction.people(job->user).name)
+                          .set("workspace", owner_of(*job, transaction.config).workspace));
         }
         return list;
     });
@@ -181,30 +187,30 @@ Json list_jobs(const Call& call) {
 
 Json explain_job(const Call& call) {
     const auto id = parse_job(call.subject);
-    call.alarm.ring_and_wait();
-    std::uint32_t ungated = 0;
-    call.look([&](Desk& desk) {
-        if (const auto* job = find_job(desk.seen, id);
-            job && !job->state && job->phase == Job::Phase::pending && !desk.problems.contains("slurm"))
-            ungated = job->record;
+    call.service.loop_trigger.request_pass_and_wait();
+    const auto ungated = call.read([&](Transaction& transaction) {
+        const auto* job = find_job(transaction.seen, id);
+        const bool waits_ungated = job && !job->state && job->phase == Job::Phase::pending;
+        return waits_ungated && !transaction.problems.contains("slurm") ? job->record : 0;
     });
     const auto slurms_reason = ungated == 0 ? "" : slurm::load_reason(ungated);
-    return call.read([&](Desk& desk) { return explain(call, desk, id, slurms_reason); });
+    return call.read([&](Transaction& transaction) { return explain(call, transaction, id, slurms_reason); });
 }
 
 Json extend_guarantee(const Call& call) {
     const auto id = parse_job(call.subject);
     call.arguments.require("by");
-    return call.change([&](Desk& desk) {
-        const auto& run = run_named(call, desk, id);
-        auto board = desk.board();
+    return call.change([&](Transaction& transaction) {
+        const auto& run = run_named(call, transaction, id);
+        auto board = transaction.board();
         const auto& lease = extend_job(board, call.person, run, call.arguments.duration("by"));
         const auto answer =
-            reservation_json(lease, Access::full, desk.now).set("dry_run", call.arguments.flag("dry_run"));
+            reservation_json(lease, Access::full, transaction.now).set("dry_run", call.arguments.flag("dry_run"));
         // Once the guarantee has ended, the lease starts when it is asked for.
         return with_price(answer, call.arguments, [&](Duration delay) {
-            const Time start = std::max(lease.span.start, desk.now + delay);
-            return price(lease.pricing, Interval{start, start + lease.span.length()}.until(run.limit_end), desk.zone());
+            const Time start = std::max(lease.span.start, transaction.now + delay);
+            return price(lease.pricing, Interval{start, start + lease.span.length()}.until(run.limit_end),
+                         transaction.zone());
         });
     });
 }
@@ -213,11 +219,9 @@ Json list_events(const Call& call) {
     const auto& given = call.arguments;
     const EventQuery query{given.has("job") ? std::optional(parse_job(given.text("job"))) : std::nullopt,
                            given.number("after"), given.has("limit") ? given.count("limit") : usual_events};
-    return call.read([&](Desk& desk) {
-        auto events = Json::array();
-        for (const auto& event : desk.history.events(call.scope(desk.config), query))
-            events.push(event_json(event).set("id", event.id));
-        return events;
+    return call.read([&](Transaction& transaction) {
+        return array_of(transaction.history.events(call.scope(transaction.config), query),
+                        [](const Event& event) { return event_json(event).set("id", event.id); });
     });
 }
 

@@ -1,7 +1,6 @@
 #include "common/api/protocol.h"
 #include "gpuresvd/api/calls.h"
-#include "gpuresvd/api/views.h"
-#include "gpuresvd/page_files.h"
+#include "gpuresvd/service/record_json.h"
 
 #include <array>
 #include <climits>
@@ -48,14 +47,14 @@ Json zone_json(const Zone& zone, Time now) {
 Json create_login_link(const Call& call) {
     const auto config = call.service.config();
     const Time expires = current_time() + config->web.link_lifetime;
-    // After the '#', which browsers send to nobody: no log holds it, and no link preview uses it up.
+    // The token follows a '#', which browsers do not send. So no log holds it, and no link preview uses it up.
     return Json::object(
         {{"url", page_url(*config) + "/#login=" + call.credentials.links.issue(call.person.uid, expires)},
          {"expires", time_json(expires)}});
 }
 
 Json log_in(const Call& call) {
-    // Used up even if it is refused for having crossed the network in the clear.
+    // The link is used up even if it is refused for having crossed the network in the clear.
     const auto user = call.credentials.links.user_of(call.arguments.text("link"), Tokens::Use::once);
     require_confidential(call.request);
     if (!user)

@@ -3,11 +3,10 @@
 #include "common/bookings/booking_shape.h"
 #include "common/bookings/changes.h"
 #include "common/calendar/availability.h"
-#include "gpuresvd/api/affected_jobs.h"
 #include "gpuresvd/api/calls.h"
-#include "gpuresvd/api/prices.h"
-#include "gpuresvd/api/views.h"
-#include "gpuresvd/remote_leases.h"
+#include "gpuresvd/api/consent.h"
+#include "gpuresvd/service/record_json.h"
+#include "gpuresvd/service/remote_leases.h"
 
 namespace gpuresv {
 namespace {
@@ -78,12 +77,12 @@ Json series_json(const std::vector<Reservation>& series, const Call& call, Time 
 }
 
 // A number, or the name of one of the user's bookings: the current one of that name, or else the next.
-ReservationId id_named(const Call& call, const Desk& desk) {
+ReservationId id_named(const Call& call, const Transaction& transaction) {
     if (const auto number = parse_number<std::int64_t>(call.subject))
         return ReservationId{*number};
     std::vector<const Reservation*> named;
     Names names;
-    for (const auto* booking : desk.books.bookings_for(call.person.uid, "")) {
+    for (const auto* booking : transaction.books.bookings_for(call.person.uid, "")) {
         names.push_back(booking->name);
         if (booking->name == call.subject)
             named.push_back(booking);
@@ -100,17 +99,17 @@ ReservationId id_named(const Call& call, const Desk& desk) {
 }
 
 // Calls `use` with the reservation that the call names, live or over, if the caller may see it.
-Json with_subject(const Call& call, Desk& desk, const std::function<Json(const Reservation&)>& use) {
-    const auto id = id_named(call, desk);
-    const auto* live = desk.books.find(id);
-    const auto over = live ? std::nullopt : desk.history.reservation(id);
-    return use(require(over ? &*over : live, id, Access::outline, call.person, desk.config));
+Json with_subject(const Call& call, Transaction& transaction, const std::function<Json(const Reservation&)>& use) {
+    const auto id = id_named(call, transaction);
+    const auto* live = transaction.books.find(id);
+    const auto over = live ? std::nullopt : transaction.history.reservation(id);
+    return use(require(over ? &*over : live, id, Access::outline, call.person, transaction.config));
 }
 
 Json change_subject(const Call& call, const std::function<Json(Board&, const Reservation&)>& change) {
-    return call.change([&](Desk& desk) {
-        return with_subject(call, desk, [&](const Reservation& reservation) {
-            auto board = desk.board();
+    return call.change([&](Transaction& transaction) {
+        return with_subject(call, transaction, [&](const Reservation& reservation) {
+            auto board = transaction.board();
             return change(board, reservation);
         });
     });
@@ -133,25 +132,25 @@ Su price_after(Duration delay, const std::vector<Reservation>& series, const Arg
 } // namespace
 
 Json create_booking(const Call& call) {
-    return call.change([&](Desk& desk) {
-        if (desk.mode == Mode::disabled)
+    return call.change([&](Transaction& transaction) {
+        if (transaction.mode == Mode::disabled)
             throw denied_for_now("disabled", "gpuresv is turned off, so nothing can be booked. Jobs run without it; " +
-                                                 desk.config.ask_staff() + '.');
-        const auto request = booking_from(call.arguments, desk);
-        auto board = desk.board();
+                                                 transaction.config.ask_staff() + '.');
+        const auto request = booking_from(call.arguments, transaction);
+        auto board = transaction.board();
         std::vector<Reservation> series;
         for (const auto id : book(board, call.person, request)) {
-            series.push_back(*desk.books.find(id));
+            series.push_back(*transaction.books.find(id));
             if (call.arguments.flag("dry_run"))
                 series.back().id = series.back().series = ReservationId::none;
         }
-        return with_price(series_json(series, call, desk.now), call.arguments,
-                          [&](Duration delay) { return price_after(delay, series, call.arguments, desk); });
+        return with_price(series_json(series, call, transaction.now), call.arguments,
+                          [&](Duration delay) { return price_after(delay, series, call.arguments, transaction); });
     });
 }
 
 Json list_reservations(const Call& call) {
-    return call.read([&](Desk& desk) {
+    return call.read([&](Transaction& transaction) {
         const auto user = call.arguments.text("user");
         const auto workspace = lower(call.arguments.text("workspace"));
         std::map<ReservationId, Json> rows;
@@ -159,37 +158,37 @@ Json list_reservations(const Call& call) {
             if ((!user.empty() && reservation.payer.user_name != user) ||
                 (!workspace.empty() && lower(reservation.payer.workspace) != workspace))
                 return;
-            if (const auto access = access_to(reservation, call.person, desk.config); access != Access::none)
-                rows[reservation.id] = reservation_json(reservation, access, desk.now);
+            if (const auto access = access_to(reservation, call.person, transaction.config); access != Access::none)
+                rows[reservation.id] = reservation_json(reservation, access, transaction.now);
         };
-        for (const auto* reservation : within_sight(desk.books, call.person, desk.config))
+        for (const auto* reservation : within_sight(transaction.books, call.person, transaction.config))
             add(*reservation);
         if (call.arguments.flag("all"))
-            for (const auto& reservation : desk.history.closed_reservations(call.scope(desk.config), most_ended_listed))
+            for (const auto& reservation :
+                 transaction.history.closed_reservations(call.scope(transaction.config), most_ended_listed))
                 add(reservation);
-        auto list = Json::array();
-        for (const auto& [id, row] : rows)
-            list.push(row);
-        return list;
+        return array_of(rows, [](const auto& row) { return row.second; });
     });
 }
 
 Json show_reservation(const Call& call) {
-    return call.read([&](Desk& desk) {
-        return with_subject(call, desk, [&](const Reservation& reservation) {
-            const auto access = access_to(reservation, call.person, desk.config);
+    return call.read([&](Transaction& transaction) {
+        return with_subject(call, transaction, [&](const Reservation& reservation) {
+            const auto access = access_to(reservation, call.person, transaction.config);
             std::vector<JobId> jobs;
-            for (const auto& [id, run] : desk.books.runs())
+            for (const auto& [id, run] : transaction.books.runs())
                 if (std::any_of(run.chain.begin(), run.chain.end(), [&](const Link& link) {
                         return link.reservation == reservation.id || link.booking == reservation.id;
                     }))
                     jobs.push_back(run.job);
             auto entries = Json::array();
             // A booking may have had another owner, and a team's carries its members' overstays.
-            for (const auto& entry : desk.history.entries(reservation.id))
-                if (access_to(entry.payer, call.person, desk.config) == Access::full)
+            for (const auto& entry : transaction.history.entries(reservation.id))
+                if (access_to(entry.payer, call.person, transaction.config) == Access::full)
                     entries.push(entry_json(entry, entry.member != Su::zero ? entry.member : entry.pool));
-            return reservation_json(reservation, access, desk.now).set("jobs", ids_json(jobs)).set("entries", entries);
+            return reservation_json(reservation, access, transaction.now)
+                .set("jobs", array_of(jobs, &JobId::text))
+                .set("entries", entries);
         });
     });
 }
@@ -246,32 +245,33 @@ Json waive_penalty(const Call& call) {
 
 Json show_availability(const Call& call) {
     const auto& given = call.arguments;
-    return call.read([&](Desk& desk) {
-        auto request = shape_from(given, desk);
-        const Time from = std::max(desk.now, request.start.value_or(desk.now));
+    return call.read([&](Transaction& transaction) {
+        auto request = shape_from(given, transaction);
+        const Time from = std::max(transaction.now, request.start.value_or(transaction.now));
         const int days = given.has("days") ? given.count("days") : 7;
         if (days > most_days_shown)
             throw malformed("--days: at most " + std::to_string(most_days_shown) + " can be shown.");
-        const Interval span{from, desk.zone().at(cctz::civil_day(desk.zone().local(from)) + days)};
+        const Interval span{from, transaction.zone().at(cctz::civil_day(transaction.zone().local(from)) + days)};
         const bool wants_slot =
             request.gpus > 0 || request.nodes > 0 || request.gpus_per_node > 0 || request.duration > 0s;
         request.duration = request.duration > 0s ? request.duration : 1h;
 
-        const auto board = desk.board();
+        const auto board = transaction.board();
         const bool named = !request.gpu_class.empty();
         auto classes = Json::array();
-        for (const auto& gpu_class :
-             named ? Names{shaped_booking(desk.cluster(), request).gpu_class()} : desk.cluster().classes()) {
+        for (const auto& gpu_class : named ? Names{shaped_booking(transaction.cluster(), request).gpu_class()}
+                                           : transaction.cluster().classes()) {
             auto timeline = Json::array();
             for (const auto& stretch : availability(board, gpu_class, span))
                 timeline.push(Json::object({{"start", time_json(stretch.span.start)},
                                             {"end", time_json(stretch.span.end)},
                                             {"free", stretch.free},
                                             {"maintenance", stretch.set_aside}}));
-            auto entry = Json::object({{"class", gpu_class},
-                                       {"gpus", count_of(desk.cluster().all_gpus(), gpu_class)},
-                                       {"rate", static_cast<double>(desk.config.gpu_class(gpu_class).rate) / milli_one},
-                                       {"timeline", timeline}});
+            auto entry =
+                Json::object({{"class", gpu_class},
+                              {"gpus", count_of(transaction.cluster().all_gpus(), gpu_class)},
+                              {"rate", static_cast<double>(transaction.config.gpu_class(gpu_class).rate) / milli_one},
+                              {"timeline", timeline}});
             request.gpu_class = gpu_class;
             try {
                 if (wants_slot)

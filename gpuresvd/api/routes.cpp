@@ -1,4 +1,5 @@
-#include "gpuresvd/api/routes.h"
+#include "common/base/codec.h"
+#include "gpuresvd/api/calls.h"
 
 #include <array>
 
@@ -15,13 +16,10 @@ constexpr std::array audience_names{"anyone",      "user",       "shell_user", "
 Json list_routes(const Call& /*call*/) {
     auto list = Json::array();
     for (const auto& route : routes()) {
-        auto arguments = Json::array();
-        for (const auto& name : route.arguments.value_or(Names{}))
-            arguments.push(name);
         list.push(Json::object({{"method", route.method},
                                 {"path", route.path},
                                 {"audience", audience_names.at(static_cast<std::size_t>(route.audience))},
-                                {"arguments", route.arguments ? arguments : Json()}}));
+                                {"arguments", encode(route.arguments)}}));
     }
     return list;
 }

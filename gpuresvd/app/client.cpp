@@ -2,6 +2,8 @@
 
 #include "common/app/leasing.h"
 #include "common/app/waits.h"
+#include "common/base/files.h"
+#include "common/base/refusal.h"
 #include "common/rules/rules.h"
 #include "common/slurm/library.h"
 
@@ -10,11 +12,20 @@
 namespace gpuresv::app {
 namespace {
 
-// So that clusters which share an app cannot take each other's keys.
+constexpr std::size_t page_rows = 1000;
+constexpr std::size_t most_rows = 200'000;
+constexpr std::size_t longest_answer = 32 << 20;
+
+std::runtime_error bad_status(long status) {
+    return std::runtime_error(fmt::format("it gave HTTP status {}{}", status,
+                                          status == 401 || status == 403 ? ", so it does not accept the key" : ""));
+}
+
+// A key names its cluster, so that clusters which share an app cannot take each other's keys.
 std::string own_key(const std::string& key) { return text_of(slurm::configuration().cluster_name) + '-' + key; }
 
-// The protocol's rule: without a known code, retrying can help.
-Refusal denial_in(const AppFields& given) {
+// The protocol says that a refusal without a known code may be retried.
+Refusal denial_in(const Fields& given) {
     const auto code = given.free_text("code");
     return {Refusal::Kind::denied, code, "The reservation app says: " + given.free_text("detail"),
             !is_known_refusal(code) || !given.has("retryable") || given.flag("retryable"),
@@ -35,6 +46,55 @@ Json selection(const Connection::Reply& reply, const char* key) {
 }
 
 } // namespace
+
+Connection::Connection(const AppSettings& settings)
+    : settings_(settings), http_({settings.timeout, settings.timeout, longest_answer}, settings.ca_file) {}
+
+// The file is read each time, so that a new key needs no reload.
+std::string Connection::key() const {
+    std::string key(trim(read_file(settings_.key_file).value_or("")));
+    if (key.empty() || key != printable(key))
+        throw Unreachable(fmt::format("its key_file {} is not there, or is not one line", settings_.key_file));
+    return key;
+}
+
+Connection::Reply Connection::send(const std::string& method, const std::string& target, const std::string& body) {
+    const auto answer = http_.exchange(method, settings_.url + target, "X-API-Key: " + key(), body);
+    if (!answer.failure.empty())
+        throw Unreachable(fmt::format("it gave no answer ({})", answer.failure));
+    if (!contains(std::array{200, 201, 400, 404, 409, 422}, answer.status))
+        throw bad_status(answer.status);
+    try {
+        return {answer.status, Json::parse(answer.body)};
+    } catch (const Refusal&) {
+        throw std::runtime_error(fmt::format("its answer, with HTTP status {}, is not JSON", answer.status));
+    }
+}
+
+Connection::Reply Connection::post(const std::string& path, const Json& body) {
+    auto reply = send("POST", path, body.dump());
+    if (!reply.body.is_object())
+        throw std::runtime_error("its answer is not a JSON object");
+    return reply;
+}
+
+std::vector<Fields> Connection::list(const std::string& path, const std::string& query) {
+    std::vector<Fields> rows;
+    for (auto page_size = page_rows; page_size == page_rows;) {
+        if (rows.size() >= most_rows)
+            throw std::runtime_error(fmt::format("it lists {} rows or more", most_rows));
+        const auto page = send("GET", fmt::format("{}?limit={}&offset={}{}", path, page_rows, rows.size(), query), "");
+        if (!page.ok())
+            throw bad_status(page.status);
+        if (!page.body.is_array())
+            throw std::runtime_error("its list is not a JSON array");
+        const auto items = page.body.items();
+        page_size = items.size();
+        for (const auto& item : items)
+            rows.emplace_back(item);
+    }
+    return rows;
+}
 
 void Client::fetch_classes() {
     ClassLabels labels;
@@ -101,7 +161,7 @@ Answer Client::take_lease(const Ask& ask) {
     auto reply = create();
     if (reply.status == 404 && learn_spelling(terms.workspace))
         reply = create();
-    const AppFields given(reply.body);
+    const Fields given(reply.body);
     if (reply.status == 404)
         return {ask,
                 {},
@@ -125,7 +185,7 @@ Answer Client::take_lease(const Ask& ask) {
 std::optional<Su> Client::cancel(ReservationId id, const std::string& reason) {
     const auto reply =
         connection_.post(fmt::format("/api/reservations/{}/cancel", id), Json::object({{"reason", reason}}));
-    return reply.ok() ? std::optional(cost_in(AppFields(reply.body))) : std::nullopt;
+    return reply.ok() ? std::optional(cost_in(Fields(reply.body))) : std::nullopt;
 }
 
 void Client::report(const std::string& key, const OverstayReport& overstay) {
@@ -159,7 +219,7 @@ std::vector<Answer> Client::select_admissions(std::vector<Ask>& asks) {
     for (const auto& key : texts_in(selection(reply, "granted_pod_uids")))
         if (const auto granted = offered.extract(key))
             admitted.push_back(granted.mapped().ask);
-    if (const AppFields given(reply.body); given.has("withheld"))
+    if (const Fields given(reply.body); given.has("withheld"))
         for (const auto& withheld : given.list("withheld"))
             if (const auto found = offered.find(withheld.free_text("pod_uid"));
                 found != offered.end() && withheld.free_text("code") != "outranked")

@@ -1,22 +1,55 @@
 // The calls of the reservation-app protocol, as a controller makes them. They throw as a Connection does.
 #pragma once
 
-#include "gpuresvd/app/connection.h"
-#include "gpuresvd/app/rows.h"
+#include "common/api/http_client.h"
+#include "common/config/config.h"
+#include "gpuresvd/app/parsing.h"
 
 namespace gpuresv::app {
+
+// No answer came at all, so that further requests would only wait in vain too.
+struct Unreachable : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+// Sends requests to a reservation app. A failure throws a std::exception whose text is a clause about the app, as in
+// "it gave HTTP status 502".
+class Connection {
+public:
+    struct Reply {
+        // It is a success, or a refusal of this very request. Any other status throws.
+        long status = 0;
+        Json body;
+
+        bool ok() const { return status / 100 == 2; }
+    };
+
+    explicit Connection(const AppSettings& settings);
+
+    Reply post(const std::string& path, const Json& body);
+    // Fetches all pages of a list. `query` is empty or begins with '&'.
+    std::vector<Fields> list(const std::string& path, const std::string& query = "");
+
+private:
+    Reply send(const std::string& method, const std::string& target, const std::string& body);
+    std::string key() const;
+
+    AppSettings settings_;
+    HttpClient http_;
+};
 
 class Client {
 public:
     Client(const Config& config, People& people)
         : connection_(config.app.value()), default_workspace_(config.default_workspace), people_(people) {}
 
-    // With the classes, unless it is for one user. Cancelled rows are included, since absence proves nothing.
+    // Fetches one user's rows, or all rows and the classes. Cancelled rows are included, because a row's
+    // absence does not prove that it was cancelled.
     Listing fetch(const std::optional<NewJob>& owner);
     const ClassLabels& labels() const { return labels_; }
 
     Answer take_lease(const Ask& ask);
-    // What the reservation cost in the end. Nothing if the app will not cancel it.
+    // Returns what the reservation cost in the end, or nothing if the app will not cancel it.
     std::optional<Su> cancel(ReservationId id, const std::string& reason);
     void report(const std::string& key, const OverstayReport& overstay);
 

@@ -7,10 +7,11 @@
 int main() try {
     using namespace gpuresv;
     slurm::initialise();
+    slurm::PollingPolicy polling;
     slurm::Observer observer;
     const auto observe = [&] {
-        observer.watch(Uid{0});
-        return observer.observe({});
+        polling.on_order(Uid{0}, std::chrono::steady_clock::now());
+        return observer.observe({}, polling);
     };
     const auto print = [](const Observation& seen) {
         std::cout << "ungated:";

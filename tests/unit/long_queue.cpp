@@ -1,57 +1,82 @@
 // Reading only some users' jobs: when that will do, and what must wait for the whole queue.
+#include "common/slurm/polling_policy.h"
 #include "common/slurm/queue_part.h"
-#include "common/slurm/watchlist.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
 namespace gpuresv::test {
 namespace {
 
-using slurm::Watchlist;
+using slurm::PollingPolicy;
 using Users = std::set<Uid>;
 
-constexpr Watchlist::Clock::time_point read_at{1h};
+constexpr PollingPolicy::Instant read_at{1h};
 
 // carol's are nearly all, and reading them took half a second.
-class LongQueue : public Watchlist {
+class LongQueue : public PollingPolicy {
 public:
-    explicit LongQueue(std::size_t length = 10'000) : jobs(length, Job{.user = carol.uid}) {
-        jobs.front().user = alice.uid;
-        note_whole_queue(read_at, 500ms);
-        note_whole_queue(read_at, 500ms);
+    explicit LongQueue(std::size_t length = 10'000) {
+        known.jobs.assign(length, Job{.user = carol.uid});
+        known.jobs.front().user = alice.uid;
+        begin_read(nullptr, read_at);
+        on_whole_queue(read_at, 500ms);
+        on_whole_queue(read_at, 500ms);
     }
 
+    Read read(Duration later) { return begin_read(&known, read_at + later); }
+    // Asks a copy, so that the question changes nothing.
     bool reads(const std::optional<Users>& users, Duration later) const {
-        return instead_of_all(jobs, read_at + later) == users;
+        return PollingPolicy(*this).begin_read(&known, read_at + later).users == users;
     }
 
-    std::vector<Job> jobs;
+    Observation known;
 };
 
 TEST(a_user_is_watched_until_a_read_has_begun_after_the_news) {
     LongQueue queue;
-    queue.add(alice.uid, read_at + 2s);
-    queue.add(alice.uid, read_at + 1s);
-    queue.forget_until(read_at + 1s);
+    queue.on_wake_ups({.owners = {alice.uid}}, read_at + 1s);
+    queue.on_order(alice.uid, read_at + 1s);
+    queue.read(1s);
     EXPECT(queue.reads(Users{alice.uid}, 5s));
-    queue.forget_until(read_at + 5s);
+    queue.read(5s);
     EXPECT(queue.reads(Users{}, 6s));
 }
 
 TEST(after_a_lost_wake_up_all_is_read_until_its_job_must_be_there) {
     LongQueue queue;
-    queue.add_everyone(read_at + 2s);
-    queue.forget_until(read_at + 1s);
+    queue.on_wake_ups({.some_lost = true}, read_at + 1s);
+    queue.read(1s);
     EXPECT(queue.reads(std::nullopt, 3s));
-    queue.forget_until(read_at + 3s);
+    queue.read(3s);
     EXPECT(queue.reads(Users{}, 4s));
+}
+
+TEST(all_is_read_for_a_caller_for_a_decision_and_now_and_then_afresh) {
+    LongQueue queue;
+    queue.on_decision(never, monday);
+    for (const auto& [caller_waits, time] : {std::pair(true, monday - 1s), std::pair(false, monday)}) {
+        queue.begin_pass(false, read_at, monday - 1s);
+        EXPECT(queue.read(1s).users);
+        queue.begin_pass(caller_waits, read_at, time);
+        EXPECT(!queue.read(1s).users);
+    }
+    EXPECT(!queue.read(250s).force_all && queue.read(251s).force_all && !queue.read(252s).force_all);
+}
+
+TEST(a_booked_job_that_comes_during_a_read_is_fetched_before_the_decision) {
+    LongQueue queue;
+    for (const bool booked : {true, false}) {
+        queue.read(1s);
+        queue.on_wake_ups({.owners = {alice.uid}, .may_be_booked = booked}, read_at + 1s);
+        EXPECT_EQ(queue.should_read_again(queue.known, read_at + 2s), booked);
+    }
 }
 
 TEST(a_slurmctld_that_stalls_does_not_put_the_next_read_off) {
     LongQueue queue;
-    queue.note_whole_queue(read_at, 60s);
+    queue.on_whole_queue(read_at, 60s);
     EXPECT(queue.reads(std::nullopt, 10s));
-    queue.note_whole_queue(read_at, 60s);
+    queue.on_whole_queue(read_at, 60s);
     EXPECT(queue.reads(std::nullopt, 20s));
 }
 
@@ -96,9 +121,9 @@ TEST(the_whole_queue_is_read_where_that_is_about_as_quick) {
     LongQueue of_one_user;
     LongQueue of_many_users;
     LongQueue short_one(400);
-    of_one_user.add(carol.uid, read_at);
+    of_one_user.on_order(carol.uid, read_at);
     for (std::uint32_t user = 100; user < 120; ++user)
-        of_many_users.add(Uid{user}, read_at);
+        of_many_users.on_order(Uid{user}, read_at);
     for (const auto* queue : {&of_one_user, &of_many_users, &short_one})
         EXPECT(queue->reads(std::nullopt, 1s));
 }
@@ -106,9 +131,9 @@ TEST(the_whole_queue_is_read_where_that_is_about_as_quick) {
 TEST(no_stream_of_news_keeps_the_rest_of_the_queue_unread) {
     LongQueue queue;
     EXPECT(queue.reads(Users{}, 9s) && queue.reads(std::nullopt, 10s));
-    queue.add(alice.uid, read_at + 1h);
+    queue.on_order(alice.uid, read_at + 1h);
     EXPECT(queue.reads(Users{alice.uid}, 19s) && queue.reads(std::nullopt, 20s));
-    queue.note_whole_queue(read_at + 20s, std::nullopt);
+    queue.on_whole_queue(read_at + 20s, std::nullopt);
     EXPECT(queue.reads(Users{alice.uid}, 39s) && queue.reads(std::nullopt, 40s));
 }
 
