@@ -27,20 +27,18 @@ libcommon_a_SOURCES =
 include common/api/local.am
 include common/app/local.am
 include common/base/local.am
-include common/bookings/local.am
 include common/calendar/local.am
-include common/charges/local.am
-include common/cluster/local.am
 include common/config/local.am
 include common/decide/local.am
 include common/doctor/local.am
 include common/gate/local.am
 include common/ledger/local.am
+include common/model/local.am
 include common/observe/local.am
-include common/reasons/local.am
+include common/policy/local.am
 include common/request/local.am
-include common/rules/local.am
 include common/slurm/local.am
+include common/store/local.am
 
 include cli/local.am
 include contrib/local.am

@@ -1,5 +1,4 @@
 #include "cli/actions.h"
-#include "cli/exports.h"
 #include "cli/output.h"
 
 #include <fmt/core.h>
@@ -10,13 +9,13 @@ void balance(Invocation& invocation) {
     const auto answer = invocation.call("GET", {"balance"});
     if (printed_as_json(invocation, answer))
         return;
-    std::vector<Json> purses;
+    std::vector<Json> accounts;
     for (const auto& workspace : answer.items()) {
         for (const auto& [key, whose] : {std::pair{"member", workspace["user"]}, std::pair{"pool", Json("(pool)")}})
-            if (auto purse = workspace[key]; !purse.is_null())
-                purses.push_back(purse.set("workspace", workspace["workspace"])
-                                     .set("whose", whose)
-                                     .set("renews", workspace["renews"]));
+            if (auto account = workspace[key]; !account.is_null())
+                accounts.push_back(account.set("workspace", workspace["workspace"])
+                                       .set("whose", whose)
+                                       .set("renews", workspace["renews"]));
     }
     print_table(invocation,
                 {{"WORKSPACE", "workspace"},
@@ -25,11 +24,11 @@ void balance(Invocation& invocation) {
                  {"SPENT", "spent"},
                  {"LEFT", "left"},
                  {"RENEWS", "renews", true}},
-                purses);
-    for (const auto& purse : purses) {
-        if (purse["entries"].is_null() || purse["entries"].items().empty())
+                accounts);
+    for (const auto& account : accounts) {
+        if (account["entries"].is_null() || account["entries"].items().empty())
             continue;
-        fmt::print("\n{}, {}:\n", plain(purse["workspace"]), plain(purse["whose"]));
+        fmt::print("\n{}, {}:\n", plain(account["workspace"]), plain(account["whose"]));
         print_table(invocation,
                     {{"TIME", "time", true},
                      {"RESERVATION", "reservation"},
@@ -37,7 +36,7 @@ void balance(Invocation& invocation) {
                      {"WHAT", "what"},
                      {"BY", "by"},
                      {"SU", "amount"}},
-                    purse["entries"].items());
+                    account["entries"].items());
     }
 }
 
@@ -62,6 +61,27 @@ void usage(Invocation& invocation) {
         print_table(invocation, columns, answer.items());
         fmt::print("Times are GPU-hours. USED is the time that jobs spent in bookings.\n");
     }
+}
+
+void web(Invocation& invocation) {
+    if (!invocation.take("logout").empty()) {
+        invocation.arguments().set("everywhere", true);
+        if (!printed_as_json(invocation, invocation.call("POST", {"logout"})))
+            fmt::print("All your logins and links have ended.\n");
+        return;
+    }
+    const auto answer = invocation.call("POST", {"login-links"});
+    if (printed_as_json(invocation, answer))
+        return;
+    const auto url = plain(answer["url"]);
+    fmt::print(stderr, "This link logs you in once, until {}. Give it to nobody.\n",
+               local_time(invocation, answer["expires"]));
+    fmt::print("{}\n", url);
+    if (constexpr std::string_view local = "http://localhost:"; url.starts_with(local))
+        fmt::print(
+            stderr,
+            "The page has no HTTPS here. From another computer, first run: ssh -L {0}:localhost:{0} CONTROLLER\n",
+            cut(std::string_view(url).substr(local.size()), '/').first);
 }
 
 } // namespace gpuresv

@@ -2,9 +2,7 @@
 
 #include "common/api/http_client.h"
 #include "common/api/protocol.h"
-#include "common/config/config.h"
-#include "common/slurm/library.h"
-#include "common/slurm/read_ports.h"
+#include "common/slurm/reading.h"
 
 #include <fmt/core.h>
 

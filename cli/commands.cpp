@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/actions.h"
-#include "common/api/secrets.h"
+#include "common/api/protocol.h"
 
 #include <chrono>
 #include <fmt/core.h>

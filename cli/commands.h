@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/client.h"
-#include "common/base/refusal.h"
 
 namespace gpuresv {
 

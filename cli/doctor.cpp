@@ -4,7 +4,6 @@
 #include "common/config/config_file.h"
 #include "common/gate/snapshot.h"
 #include "common/slurm/read_installation.h"
-#include "common/slurm/read_ports.h"
 
 #include <fmt/core.h>
 #include <functional>

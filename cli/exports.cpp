@@ -1,7 +1,6 @@
-#include "cli/exports.h"
+#include "cli/output.h"
 
-#include "common/base/text.h"
-#include "common/cluster/resources.h"
+#include "common/model/resources.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // Parses the command line by the table in commands.cpp, and turns failures into messages and exit statuses.
 #include "cli/commands.h"
 #include "common/api/protocol.h"
-#include "common/config/config.h"
+#include "common/model/config.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

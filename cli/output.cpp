@@ -1,7 +1,6 @@
 #include "cli/output.h"
 
-#include "common/base/refusal.h"
-#include "common/charges/su.h"
+#include "common/model/su.h"
 
 #include <array>
 #include <fmt/core.h>

@@ -29,4 +29,10 @@ struct Column {
 };
 void print_table(const Invocation& invocation, const std::vector<Column>& columns, const std::vector<Json>& rows);
 
+// exports.cpp has the formats that calendars and spreadsheets read. This is RFC 5545, with an event for each booking.
+std::string icalendar(const std::vector<Json>& reservations, Time now);
+
+// RFC 4180, with a line of the keys first.
+std::string csv(const std::vector<std::string>& keys, const std::vector<Json>& rows);
+
 } // namespace gpuresv

@@ -1,8 +1,6 @@
 #include "cli/actions.h"
-#include "cli/exports.h"
 #include "cli/output.h"
-#include "common/base/refusal.h"
-#include "common/cluster/resources.h"
+#include "common/model/resources.h"
 
 #include <fmt/core.h>
 #include <iostream>

@@ -1,7 +1,6 @@
 // gpuresvd runs beside slurmctld, as SlurmUser. SIGHUP reloads gpuresv.toml.
 #include "common/base/codec.h"
 #include "common/config/config_file.h"
-#include "common/slurm/read_ports.h"
 #include "gpuresvd/api/listener.h"
 #include "gpuresvd/app/sync.h"
 #include "gpuresvd/loop/loop.h"

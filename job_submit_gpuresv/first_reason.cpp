@@ -1,6 +1,10 @@
-#include "job_submit_gpuresv/first_reason.h"
+// Gives a new GPU job a true reason at once. Until it has one, squeue shows gpuresv's hold as JobHeldUser.
+//
+// The submission's hook cannot write it, because Slurm makes the job's record only afterwards. So a thread takes the
+// lock on the jobs when the submission lets go of it, which is about when sbatch gets its answer.
+#include "job_submit_gpuresv/hooks.h"
 
-#include "common/reasons/reason.h"
+#include "common/model/reason.h"
 #include "job_submit_gpuresv/gated_record.h"
 #include "job_submit_gpuresv/own_thread.h"
 

@@ -1,9 +1,8 @@
 #include "job_submit_gpuresv/gated_record.h"
 
-#include "common/gate/followed.h"
+#include "common/gate/node_link.h"
 #include "common/gate/routing.h"
 #include "common/gate/spank_names.h"
-#include "common/request/node_list.h"
 #include "common/slurm/description.h"
 #include "job_submit_gpuresv/daemon_link.h"
 #include "job_submit_gpuresv/hooks.h"

@@ -1,7 +1,7 @@
 // A job record of slurmctld's, with the state in its comment.
 #pragma once
 
-#include "common/gate/job_state.h"
+#include "common/model/job_state.h"
 #include "job_submit_gpuresv/slurmctld.h"
 
 namespace gpuresv {

@@ -2,7 +2,6 @@
 #include "job_submit_gpuresv/hooks.h"
 
 #include "common/doctor/stamp.h"
-#include "common/reasons/reason.h"
 #include "common/slurm/library.h"
 #include "job_submit_gpuresv/daemon_link.h"
 #include "job_submit_gpuresv/own_thread.h"

@@ -1,7 +1,7 @@
 // The plugin's two hooks. Each returns one of Slurm's error codes, and may throw.
 #pragma once
 
-#include "common/gate/job_state.h"
+#include "common/model/job_state.h"
 #include "job_submit_gpuresv/slurmctld.h"
 
 namespace gpuresv {
@@ -21,5 +21,8 @@ int on_update(job_desc_msg_t& description, job_record* record, uint32_t uid);
 
 // orders.cpp: the daemon's and the nodes' orders.
 int on_order(const Order& order, job_desc_msg_t& description, job_record* record);
+
+// first_reason.cpp: for the hook, when it has held a submission. That may still come to nothing.
+void expect_held_job(Uid owner, bool daemon_answers);
 
 } // namespace gpuresv

@@ -1,7 +1,5 @@
 #include "job_submit_gpuresv/site_plugins.h"
 
-#include "common/base/text.h"
-#include "common/gate/job_state.h"
 #include "common/slurm/job_calls.h"
 #include "common/slurm/library.h"
 #include "job_submit_gpuresv/own_thread.h"

@@ -4,7 +4,6 @@
 #include "common/gate/spank_names.h"
 #include "common/slurm/description.h"
 #include "job_submit_gpuresv/daemon_link.h"
-#include "job_submit_gpuresv/first_reason.h"
 #include "job_submit_gpuresv/hooks.h"
 
 #include <slurm/slurm_errno.h>
@@ -34,9 +33,9 @@ bool is_parsable(const job_desc_msg_t& description) {
             std::string_view(description.script).find("#SBATCH --parsable") != std::string_view::npos);
 }
 
-int refuse(const std::string& text, std::string& message) {
-    message = "gpuresv: " + text;
-    return text.starts_with("NoReservation") ? ESLURM_RESERVATION_INVALID : ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
+int refuse(const Reason& reason, std::string& message) {
+    message = "gpuresv: " + reason.line();
+    return reason.code == Code::NoReservation ? ESLURM_RESERVATION_INVALID : ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
 }
 
 int hold(job_desc_msg_t& description, const Submission& job, std::string& message) {
@@ -47,8 +46,8 @@ int hold(job_desc_msg_t& description, const Submission& job, std::string& messag
     const auto answer = daemon.consult(snapshot, [&](const Snapshot* known, const BookingSource& bookings) {
         return check_submission(job, known, bookings, current_time());
     });
-    if (!answer.accepted)
-        return refuse(answer.text, message);
+    if (answer.refusal)
+        return refuse(*answer.refusal, message);
     if (!answer.text.empty() && !is_parsable(description))
         message = "gpuresv: " + answer.text;
 
@@ -107,9 +106,10 @@ int on_submit(job_desc_msg_t& description, std::string& message) {
         return let_pass(description);
     const auto reservation = text_of(description.reservation);
     if (names_own_reservation(reservation))
-        return refuse("NoReservation: " + quote(reservation) +
-                          " is gpuresv's own. Name your booking instead, as 'gpuresv list' shows it.",
-                      message);
+        return refuse(
+            {Code::NoReservation, "",
+             quote(reservation) + " is gpuresv's own. Name your booking instead, as 'gpuresv list' shows it."},
+            message);
     if (names_whole_nodes(reservation))
         return SLURM_SUCCESS;
 
@@ -122,7 +122,7 @@ int on_submit(job_desc_msg_t& description, std::string& message) {
                                 : daemon.consult(daemon.snapshot(), std::bind_front(check_gpuless, std::cref(job)))) {
         // Slurm hands an option of one component on to the others.
         if (description.het_job_offset == NO_VAL)
-            return refuse(answer->text, message);
+            return refuse(answer->refusal.value(), message);
         if (!job.request.booking.empty())
             slurmctld_set_text(&description.reservation, nullptr);
     }

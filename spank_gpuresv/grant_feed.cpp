@@ -33,11 +33,11 @@ GrantFeed::GrantFeed(const JobFiles& files, slurm::GatedJob job) : files_(files)
 
 void GrantFeed::notify_daemon(NodeNotification::Kind kind) {
     // The daemon may have come back on another port.
-    if (std::exchange(daemons_port_, grant().bell_port) != grant().bell_port)
+    if (std::exchange(daemons_port_, grant().notification_port) != grant().notification_port)
         daemons_.clear();
     if (daemons_.empty())
         for (const auto& host : slurm::controllers())
-            if (const auto address = host_address(host, grant().bell_port))
+            if (const auto address = host_address(host, grant().notification_port))
                 daemons_.push_back(*address);
     if (!socket_ && !daemons_.empty())
         socket_ = datagram_socket(daemons_.front().storage.ss_family);
@@ -47,8 +47,10 @@ void GrantFeed::notify_daemon(NodeNotification::Kind kind) {
 }
 
 void GrantFeed::drop_guarantee_and_stop() {
-    Grant bare{
-        .attempt = job_.attempt, .serial = grant().serial, .grace = grant().grace, .bell_port = grant().bell_port};
+    Grant bare{.attempt = job_.attempt,
+               .serial = grant().serial,
+               .grace = grant().grace,
+               .notification_port = grant().notification_port};
     bare.serial += bare == grant() ? 0 : 1;
     job_.state.grant = bare;
 }

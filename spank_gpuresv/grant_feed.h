@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/sockets.h"
-#include "common/gate/node_notification.h"
+#include "common/gate/node_link.h"
 #include "spank_gpuresv/job_files.h"
 
 #include <future>

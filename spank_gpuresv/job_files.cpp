@@ -1,6 +1,7 @@
 #include "spank_gpuresv/job_files.h"
 
 #include "common/base/codec.h"
+#include "common/model/run_state.h"
 #include "spank_gpuresv/contexts.h"
 
 #include <fcntl.h>
@@ -16,15 +17,14 @@ constexpr auto folder = "/run/gpuresv";
 Json time_or_null(std::optional<Time> time) { return time ? Json(utc_text(*time)) : Json(); }
 
 std::string status_of(const slurm::GatedJob& job, const Grant& grant, bool stopping) {
-    const char* state = stopping                            ? "stopping"
-                        : !grant.guarantee                  ? "best_effort"
-                        : current_time() < *grant.guarantee ? "guaranteed"
-                                                            : "overstaying";
+    // Under --gpuresv-no-overstay the node begins the stop by itself, so its grant need not show that.
+    const Time now = current_time();
+    const auto state = stopping ? RunState::stopping : state_of(grant, now);
     const auto warning = grant.warning ? Json::object({{"earliest_stop", utc_text(grant.warning->earliest_stop)},
                                                        {"message", grant.warning->message}})
                                        : Json();
     return Json::object({{"job", job.id.text()},
-                         {"state", state},
+                         {"state", state_word(state, grant.guarantee, now)},
                          {"reservation", format_as(grant.reservation)},
                          {"guaranteed_until", time_or_null(grant.guarantee)},
                          {"warning", warning},

@@ -1,4 +1,3 @@
-#include "common/gate/followed.h"
 #include "common/gate/spank_names.h"
 #include "common/slurm/library.h"
 #include "spank_gpuresv/contexts.h"

@@ -1,21 +1,44 @@
 #include "common/api/protocol.h"
-
-#include "common/api/secrets.h"
 #include "common/base/typed_input.h"
 
 #include <array>
 #include <fmt/core.h>
 #include <memory>
 #include <munge.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+#include <stdexcept>
 
 namespace gpuresv {
 namespace {
+
+using Bits = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
+
+std::string hexadecimal(const Bits& bits) {
+    std::string text;
+    for (const auto byte : bits)
+        text += fmt::format("{:02x}", byte);
+    return text;
+}
 
 // In the order of Refusal::Kind.
 constexpr std::array<int, 8> statuses{422, 401, 403, 404, 409, 413, 429, 503};
 using Text = std::unique_ptr<char, decltype(&free)>;
 
 } // namespace
+
+std::string sha256(std::string_view bytes) {
+    Bits hash{};
+    SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), hash.data());
+    return hexadecimal(hash);
+}
+
+std::string new_secret() {
+    Bits secret{};
+    if (RAND_bytes(secret.data(), secret.size()) != 1)
+        throw std::runtime_error("the system gives no random numbers");
+    return hexadecimal(secret);
+}
 
 Refusal unauthenticated(const std::string& detail) {
     return {Refusal::Kind::unauthenticated, "unauthenticated", detail};

@@ -5,7 +5,17 @@
 #include "common/base/json.h"
 #include "common/base/refusal.h"
 
+#include <string>
+#include <string_view>
+
 namespace gpuresv {
+
+// Random tokens, and the hashes by which they are recognised.
+// In hexadecimal.
+std::string sha256(std::string_view bytes);
+
+// 256 random bits, in hexadecimal.
+std::string new_secret();
 
 inline constexpr std::string_view api_root = "/api/v1/";
 inline constexpr auto timezone_header = "Gpuresv-Timezone";

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/refusal.h"
-#include "common/ledger/reservation.h"
+#include "common/model/reservation.h"
 
 #include <map>
 #include <set>

@@ -6,7 +6,6 @@
 
 #include "common/base/json.h"
 #include "common/base/refusal.h"
-#include "common/base/time.h"
 
 #include <optional>
 #include <type_traits>

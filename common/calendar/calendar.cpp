@@ -39,19 +39,25 @@ void sweep(const std::vector<Claim>& claims, Interval span, const View& view, co
 
 } // namespace
 
+View View::without(ClaimKinds fewer) const {
+    auto narrower = *this;
+    narrower.kinds.remove(fewer);
+    return narrower;
+}
+
 View View::skipping(std::function<bool(const Claim&)> also) const {
     return {kinds, [first = skip, also = std::move(also)](const Claim& claim) {
                 return (first && first(claim)) || also(claim);
             }};
 }
 
-View View::skipping(unsigned owner_kinds, std::int64_t owner) const {
-    return skipping([=](const Claim& claim) { return (claim.kind & owner_kinds) != 0 && claim.owner == owner; });
+View View::skipping(ClaimKinds some, Claim::Owner owner) const {
+    return skipping([=](const Claim& claim) { return some.has_any(claim.kind) && claim.owner == owner; });
 }
 
-Calendar::Calendar(const Cluster& cluster) : claims_(cluster.nodes.size()), kinds_(cluster.nodes.size()) {
-    for (const auto& node : cluster.nodes)
-        capacities_.push_back(node.up ? node.capacity() : Load{});
+Calendar::Calendar(const World& world) : claims_(world.cluster().nodes.size()), kinds_(claims_.size()) {
+    for (NodeIndex node = 0; node < claims_.size(); ++node)
+        capacities_.push_back(world.in_service(node) ? world.cluster().nodes[node].capacity() : Load{});
 }
 
 void Calendar::add(NodeIndex node, const Claim& claim) {
@@ -60,16 +66,16 @@ void Calendar::add(NodeIndex node, const Claim& claim) {
     auto& claims = claims_[node];
     const auto not_later = [&](const Claim& other) { return other.span.start <= claim.span.start; };
     claims.insert(std::find_if(claims.rbegin(), claims.rend(), not_later).base(), claim);
-    kinds_[node] |= claim.kind;
+    kinds_[node] = {kinds_[node], claim.kind};
 }
 
-void Calendar::add(const Slots& slots, Claim::Kind kind, std::int64_t owner, Interval span) {
+void Calendar::add(const Slots& slots, Claim::Kind kind, Claim::Owner owner, Interval span) {
     for (const auto& slot : slots)
         add(slot.node, {kind, owner, span, slot.load});
 }
 
-void Calendar::remove(NodeIndex node, unsigned kinds, std::int64_t owner) {
-    std::erase_if(claims_[node], [&](const Claim& claim) { return (claim.kind & kinds) != 0 && claim.owner == owner; });
+void Calendar::remove(NodeIndex node, ClaimKinds kinds, Claim::Owner owner) {
+    std::erase_if(claims_[node], [&](const Claim& claim) { return kinds.has_any(claim.kind) && claim.owner == owner; });
 }
 
 std::vector<std::pair<Time, Load>> Calendar::steps(NodeIndex node, Interval span, const View& view) const {
@@ -151,12 +157,12 @@ Time Calendar::earliest(const Need& need, Interval within, Duration length, cons
     return never;
 }
 
-Time Calendar::next(const Slots& slots, unsigned kinds, Time from) const {
+Time Calendar::next(const Slots& slots, ClaimKinds kinds, Time from) const {
     Time first = never;
-    const auto counts = [&](const Claim& claim) { return (claim.kind & kinds) != 0 && claim.span.end > from; };
+    const auto counts = [&](const Claim& claim) { return kinds.has_any(claim.kind) && claim.span.end > from; };
     for (const auto& slot : slots) {
         const auto& claims = claims_[slot.node];
-        if ((kinds_[slot.node] & kinds) != 0)
+        if (kinds.has_any(kinds_[slot.node]))
             if (const auto found = std::find_if(claims.begin(), claims.end(), counts); found != claims.end())
                 first = std::min(first, found->span.start);
     }

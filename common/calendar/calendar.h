@@ -1,69 +1,116 @@
-// What is spoken for on each node over time. Knows nothing of who claims it, or why.
+// What is spoken for on each node over time, and which of those claims each question counts.
 #pragma once
 
+#include "common/model/world.h"
 #include "common/request/need.h"
 
 #include <functional>
+#include <variant>
 
 namespace gpuresv {
 
 struct Claim {
-    enum Kind : unsigned {
+    enum class Kind {
         // The part of a booking that no job is linked to.
-        booking = 1U << 0,
+        booking,
         // A job inside its guarantee.
-        guarantee = 1U << 1,
+        guarantee,
         // Jobs that did not pass the gate, and cores in other Slurm reservations.
-        ungated = 1U << 2,
+        ungated,
         // A whole node in another Slurm reservation, fixed or floating.
-        window = 1U << 3,
-        floating = 1U << 4,
-        // The start of the first in line or a pledged lease, and the starts foreseen for the jobs behind.
-        plan = 1U << 5,
-        estimate = 1U << 6,
+        window,
+        floating,
+        // The start of the first in line or of a provisional lease, and the starts foreseen for the jobs behind.
+        plan,
+        estimate,
         // An overstayer until it could be gone: with some of its notice still to run, or with only its grace.
-        notice = 1U << 7,
-        grace = 1U << 8,
+        notice,
+        grace,
         // The grace that follows a guarantee, by which a booking may be late but a planned lease is not.
-        last_grace = 1U << 9,
+        last_grace,
         // An overstayer from then to its time limit: one that leases may not reclaim from, or one that they may.
-        overstay = 1U << 10,
-        yielding = 1U << 11,
+        overstay,
+        yielding,
     };
 
+    // Slurm's own claims and the queue's plans have no owner in the ledger.
+    using Unowned = std::monostate;
+    // The room that repacking keeps for a booking while it moves others, by how deep the search is.
+    enum class Placeholder : int {};
+    using Owner = std::variant<Unowned, ReservationId, RunId, Placeholder>;
+
     Kind kind;
-    // The reservation's or run's number.
-    std::int64_t owner = 0;
+    Owner owner;
     Interval span;
     Load load;
 };
 
-// Which claims count for a question.
-struct View {
-    unsigned kinds = 0;
-    std::function<bool(const Claim&)> skip;
+// A set of kinds of claim.
+class ClaimKinds {
+public:
+    constexpr ClaimKinds() = default;
+    constexpr ClaimKinds(Claim::Kind kind) : bits_(1U << static_cast<unsigned>(kind)) {}
+    constexpr ClaimKinds(std::initializer_list<ClaimKinds> parts) {
+        for (const auto part : parts)
+            bits_ |= part.bits_;
+    }
 
-    bool sees(const Claim& claim) const { return (kinds & claim.kind) != 0 && !(skip && skip(claim)); }
-    View with(unsigned more) const { return {kinds | more, skip}; }
-    View without(unsigned fewer) const { return {kinds & ~fewer, skip}; }
-    View skipping(std::function<bool(const Claim&)> also) const;
-    View skipping(unsigned owner_kinds, std::int64_t owner) const;
+    constexpr bool has_any(ClaimKinds others) const { return (bits_ & others.bits_) != 0; }
+    constexpr void remove(ClaimKinds others) { bits_ &= ~others.bits_; }
+
+private:
+    unsigned bits_ = 0;
 };
 
-inline constexpr unsigned run_claims =
-    Claim::guarantee | Claim::notice | Claim::grace | Claim::last_grace | Claim::overstay | Claim::yielding;
+namespace claims {
+using enum Claim::Kind;
+
+inline constexpr ClaimKinds windows{window, floating};
+// What a run claims after its guarantee, and in all.
+inline constexpr ClaimKinds after_guarantee{notice, grace, last_grace, overstay, yielding};
+inline constexpr ClaimKinds of_runs{guarantee, after_guarantee};
+// Overstayers that could not be gone in time for a booking, and those that a lease cannot have stopped at once.
+inline constexpr ClaimKinds too_slow_for_booking{notice, grace};
+inline constexpr ClaimKinds too_slow_for_lease{notice, overstay};
+
 // These never add up to more than a node has, unless it has lost something.
-inline constexpr unsigned firm_claims = Claim::booking | Claim::guarantee | Claim::ungated;
+inline constexpr ClaimKinds firm{booking, guarantee, ungated};
+inline constexpr ClaimKinds firm_or_planned{firm, plan};
+inline constexpr ClaimKinds firm_or_foreseen{firm, plan, estimate};
 // What any new promise must leave room for.
-inline constexpr unsigned prior_claims = firm_claims | Claim::window | Claim::floating | Claim::plan;
+inline constexpr ClaimKinds promised{firm, plan, windows};
+
+inline constexpr ClaimKinds against_booking{promised, too_slow_for_booking};
+inline constexpr ClaimKinds against_lease{promised, too_slow_for_lease};
+// What a lease that is planned for later must leave room for as well.
+inline constexpr ClaimKinds against_planned_lease{estimate, grace, last_grace};
+inline constexpr ClaimKinds against_best_effort{guarantee, ungated, plan};
+// An overstayer that could not be gone in time keeps its cores as surely as a guarantee does.
+inline constexpr ClaimKinds fenced{booking, guarantee, plan, notice};
+} // namespace claims
+
+// Which claims count for a question.
+struct View {
+    ClaimKinds kinds;
+    std::function<bool(const Claim&)> skip;
+
+    bool sees(const Claim& claim) const { return kinds.has_any(claim.kind) && !(skip && skip(claim)); }
+    View with(ClaimKinds more) const { return {{kinds, more}, skip}; }
+    View without(ClaimKinds fewer) const;
+    View skipping(std::function<bool(const Claim&)> also) const;
+    View skipping(ClaimKinds some, Claim::Owner owner) const;
+    View skipping(Claim::Owner owner) const {
+        return skipping([=](const Claim& claim) { return claim.owner == owner; });
+    }
+};
 
 class Calendar {
 public:
-    explicit Calendar(const Cluster& cluster);
+    explicit Calendar(const World& world);
 
     void add(NodeIndex node, const Claim& claim);
-    void add(const Slots& slots, Claim::Kind kind, std::int64_t owner, Interval span);
-    void remove(NodeIndex node, unsigned kinds, std::int64_t owner);
+    void add(const Slots& slots, Claim::Kind kind, Claim::Owner owner, Interval span);
+    void remove(NodeIndex node, ClaimKinds kinds, Claim::Owner owner);
     void reserve(NodeIndex node, std::size_t claims) { claims_[node].reserve(claims); }
     // In order of start.
     const std::vector<Claim>& claims(NodeIndex node) const { return claims_[node]; }
@@ -83,7 +130,7 @@ public:
     Time earliest(const Need& need, Interval within, Duration length, const View& view) const;
 
     // When the next claim of these kinds that has not ended by `from` begins on any of the nodes, or `never`.
-    Time next(const Slots& slots, unsigned kinds, Time from) const;
+    Time next(const Slots& slots, ClaimKinds kinds, Time from) const;
 
 private:
     Time earliest(const Slot& slot, Interval within, Duration length, const View& view) const;
@@ -91,7 +138,7 @@ private:
     std::vector<Load> capacities_;
     std::vector<std::vector<Claim>> claims_;
     // By node, the kinds that it has ever had.
-    std::vector<unsigned> kinds_;
+    std::vector<ClaimKinds> kinds_;
 };
 
 } // namespace gpuresv

@@ -1,38 +1,38 @@
 #include "common/calendar/placing.h"
 
-#include "common/request/constraint.h"
-
 namespace gpuresv {
 namespace {
 
 // Lower is better: GPUs that running jobs would have to give up, then GPUs left over.
-std::optional<std::pair<int, int>> placing_cost(const Board& board, const Wish& wish, const Slot& slot) {
-    const auto room = board.calendar.room(slot.node, wish.span, wish.view);
+std::optional<std::pair<int, int>> placing_cost(const Schedule& schedule, const PlacementRequest& placing,
+                                                const Slot& slot) {
+    const auto room = schedule.calendar.room(slot.node, placing.span, placing.view);
     if (!slot.load.fits(room))
         return std::nullopt;
     int displaced = 0;
-    if (wish.span.start <= board.now + board.lead()) {
-        const Interval opening{wish.span.start, wish.span.start + 1s};
-        const auto lack = slot.load.beyond(board.calendar.room(slot.node, opening, wish.view.with(run_claims)));
+    if (placing.span.start <= schedule.now + schedule.lead()) {
+        const Interval opening{placing.span.start, placing.span.start + 1s};
+        const auto lack =
+            slot.load.beyond(schedule.calendar.room(slot.node, opening, placing.view.with(claims::of_runs)));
         displaced = lack == Load{} ? 0 : 1 + lack.gpu_total();
     }
     return std::pair{displaced, room.gpu_total()};
 }
 
 // Gives the GPUs that do not divide evenly to the nodes that must have them, then to any with room.
-bool add_odd_gpus(const Board& board, const Wish& wish, Slots& slots) {
-    const int each = wish.gpus / wish.shape.nodes;
-    int odd = wish.gpus % wish.shape.nodes;
+bool add_odd_gpus(const Schedule& schedule, const PlacementRequest& placing, Slots& slots) {
+    const int each = placing.gpus / placing.shape.nodes;
+    int odd = placing.gpus % placing.shape.nodes;
     const auto least = [&](const Slot& slot) {
-        const auto anchor =
-            std::find_if(wish.around.begin(), wish.around.end(), [&](const Slot& at) { return at.node == slot.node; });
-        return anchor == wish.around.end() ? 0 : anchor->load.gpu_total();
+        const auto anchor = std::find_if(placing.around.begin(), placing.around.end(),
+                                         [&](const Slot& at) { return at.node == slot.node; });
+        return anchor == placing.around.end() ? 0 : anchor->load.gpu_total();
     };
     std::stable_partition(slots.begin(), slots.end(), [&](const Slot& slot) { return least(slot) > each; });
     for (auto& slot : slots) {
-        const auto& node = board.cluster().nodes[slot.node];
-        const Slot larger{slot.node, booking_load(node, wish.gpu_class, each + 1, wish.shape)};
-        if (odd > 0 && board.calendar.fits(larger, wish.span, wish.view)) {
+        const auto& node = schedule.cluster().nodes[slot.node];
+        const Slot larger{slot.node, booking_load(node, placing.gpu_class, each + 1, placing.shape)};
+        if (odd > 0 && schedule.calendar.fits(larger, placing.span, placing.view)) {
             slot = larger;
             --odd;
         }
@@ -42,26 +42,26 @@ bool add_odd_gpus(const Board& board, const Wish& wish, Slots& slots) {
     return odd == 0;
 }
 
-std::optional<Slots> choose(const Board& board, const Wish& wish, const Need& need) {
-    const int each = wish.gpus / wish.shape.nodes;
-    const auto cost = [&](const Slot& slot) { return placing_cost(board, wish, slot); };
-    if (auto slots = need.choose(cost); !slots || add_odd_gpus(board, wish, *slots))
+std::optional<Slots> choose(const Schedule& schedule, const PlacementRequest& placing, const Need& need) {
+    const int each = placing.gpus / placing.shape.nodes;
+    const auto cost = [&](const Slot& slot) { return placing_cost(schedule, placing, slot); };
+    if (auto slots = need.choose(cost); !slots || add_odd_gpus(schedule, placing, *slots))
         return slots;
     // The tightest nodes had no room for the odd GPUs, so try those that have.
     auto slots = need.choose([&](const Slot& slot) -> std::optional<std::pair<bool, std::pair<int, int>>> {
         const auto plain = cost(slot);
-        const Slot larger{slot.node,
-                          booking_load(board.cluster().nodes[slot.node], wish.gpu_class, each + 1, wish.shape)};
+        const Slot larger{
+            slot.node, booking_load(schedule.cluster().nodes[slot.node], placing.gpu_class, each + 1, placing.shape)};
         return plain ? std::optional(std::pair{!cost(larger), *plain}) : std::nullopt;
     });
-    return slots && add_odd_gpus(board, wish, *slots) ? slots : std::nullopt;
+    return slots && add_odd_gpus(schedule, placing, *slots) ? slots : std::nullopt;
 }
 
-Time next_claim_end(const Board& board, const std::vector<Need>& needs, const View& view, Time from) {
+Time next_claim_end(const Schedule& schedule, const std::vector<Need>& needs, const View& view, Time from) {
     Time next = never;
     for (const auto& need : needs)
         for (const auto& slot : need.candidates.all())
-            for (const auto& claim : board.calendar.claims(slot.node))
+            for (const auto& claim : schedule.calendar.claims(slot.node))
                 if (claim.span.end > from && view.sees(claim))
                     next = std::min(next, claim.span.end);
     return next;
@@ -69,14 +69,14 @@ Time next_claim_end(const Board& board, const std::vector<Need>& needs, const Vi
 
 } // namespace
 
-Wish wish_of(const Board& board, const Reservation& booking) {
+PlacementRequest placement_request(const Schedule& schedule, const Reservation& booking) {
     // Guaranteed GPUs outlast any window, and wait it out where they are.
-    const View view{booking.standing ? booking_view & ~(Claim::window | Claim::floating) : booking_view};
+    const auto view = View{claims::against_booking}.without(booking.is_quota() ? claims::windows : ClaimKinds{});
     return {.gpu_class = booking.gpu_class(),
             .gpus = booking.gpu_total(),
             .shape = booking.shape,
-            .span = booking.span.from(board.now),
-            .view = view.skipping(Claim::booking, format_as(booking.id))};
+            .span = booking.span.from(schedule.now),
+            .view = view.skipping(claims::booking, booking.id)};
 }
 
 Load booking_load(const Node& node, const std::string& gpu_class, int gpus, const BookingShape& shape) {
@@ -88,57 +88,91 @@ Load booking_load(const Node& node, const std::string& gpu_class, int gpus, cons
     return load;
 }
 
-std::vector<Need> needs_of(const Cluster& cluster, const Wish& wish, int gpus) {
+std::vector<Need> needs_of(const Cluster& cluster, const PlacementRequest& placing, int gpus) {
     std::vector<Need> needs;
-    const Constraint constraint(wish.shape.constraint);
+    const Constraint constraint(placing.shape.constraint);
     const auto may_be_chosen = [&](NodeIndex node) {
-        return std::ssize(wish.around) < wish.shape.nodes ||
-               std::any_of(wish.around.begin(), wish.around.end(), [&](const Slot& slot) { return slot.node == node; });
+        return std::ssize(placing.around) < placing.shape.nodes ||
+               std::any_of(placing.around.begin(), placing.around.end(),
+                           [&](const Slot& slot) { return slot.node == node; });
     };
     for (const auto& alternative : constraint.alternatives()) {
-        auto& need = needs.emplace_back(Need{.nodes = wish.shape.nodes});
+        auto& need = needs.emplace_back(Need{.nodes = placing.shape.nodes});
         for (NodeIndex index = 0; index < cluster.nodes.size(); ++index) {
             const auto& node = cluster.nodes[index];
-            if (!may_be_chosen(index) || count_of(node.gpus, wish.gpu_class) < gpus ||
-                (wish.allowed && !wish.allowed(index)) || !Constraint::passes(alternative.each, node.features))
+            if (!may_be_chosen(index) || count_of(node.gpus, placing.gpu_class) < gpus ||
+                (placing.allowed && !placing.allowed(index)) || !Constraint::passes(alternative.each, node.features))
                 continue;
-            if (const auto load = booking_load(node, wish.gpu_class, gpus, wish.shape); load.fits(node.capacity()))
+            if (const auto load = booking_load(node, placing.gpu_class, gpus, placing.shape);
+                load.fits(node.capacity()))
                 need.candidates.add({index, load});
         }
-        for (const auto& anchor : wish.around)
+        for (const auto& anchor : placing.around)
             need.quotas.push_back({{anchor.node}, 1});
         need.add_quotas(alternative, cluster);
     }
     return needs;
 }
 
-std::optional<Placement> place(const Board& board, const Wish& wish) {
-    for (const auto& need : needs_of(board.cluster(), wish, wish.gpus / wish.shape.nodes))
-        if (const auto slots = choose(board, wish, need))
-            return placement_of(*slots, board.cluster());
+std::optional<Placement> place(const Schedule& schedule, const PlacementRequest& placing) {
+    for (const auto& need : needs_of(schedule.cluster(), placing, placing.gpus / placing.shape.nodes))
+        if (const auto slots = choose(schedule, placing, need))
+            return placement_of(*slots, schedule.cluster());
     return std::nullopt;
 }
 
-Time earliest_start(const Board& board, Wish wish) {
-    const auto length = wish.span.end == never ? forever : wish.span.length();
-    const auto needs = needs_of(board.cluster(), wish, wish.gpus / wish.shape.nodes);
-    for (Time from = wish.span.start; from < never; from = next_claim_end(board, needs, wish.view, from)) {
+Time earliest_start(const Schedule& schedule, PlacementRequest placing) {
+    const auto length = placing.span.end == never ? forever : placing.span.length();
+    const auto needs = needs_of(schedule.cluster(), placing, placing.gpus / placing.shape.nodes);
+    for (Time from = placing.span.start; from < never; from = next_claim_end(schedule, needs, placing.view, from)) {
         Time soonest = never;
         for (const auto& need : needs)
-            soonest = std::min(soonest, board.calendar.earliest(need, {from, soonest}, length, wish.view));
+            soonest = std::min(soonest, schedule.calendar.earliest(need, {from, soonest}, length, placing.view));
         from = soonest;
-        wish.span = {from, after(from, length)};
-        if (from < never && place(board, wish))
+        placing.span = {from, after(from, length)};
+        if (from < never && place(schedule, placing))
             return from;
     }
     return never;
 }
 
-bool has_room(const Board& board, const Reservation& booking, const Slots& wanted, Time from, RunId run) {
+bool has_room(const Schedule& schedule, const Reservation& booking, const Slots& wanted, Time from, RunId run) {
     return std::all_of(wanted.begin(), wanted.end(), [&](const Slot& slot) {
-        return slot.load.gpu_total() + board.used(booking, slot.node, {from, never}, run).gpu_total() <=
-               gpus_on(booking.placement, board.cluster().nodes[slot.node].name);
+        return slot.load.gpu_total() + schedule.used(booking, slot.node, {from, never}, run).gpu_total() <=
+               gpus_on(booking.placement, schedule.cluster().nodes[slot.node].name);
     });
+}
+
+std::vector<Availability> availability(const Schedule& schedule, const std::string& gpu_class, Interval span) {
+    std::map<Time, Availability> changes{{span.start, {}}};
+    for (NodeIndex index = 0; index < schedule.cluster().nodes.size(); ++index) {
+        const auto& node = schedule.cluster().nodes[index];
+        const int all = count_of(node.gpus, gpu_class);
+        if (all == 0 || !schedule.in_service(index))
+            continue;
+        const auto one = node.load_of({.gpus = {{gpu_class, 1}}});
+        const auto slot = static_cast<std::size_t>(std::find(one.gpus.begin(), one.gpus.end(), 1) - one.gpus.begin());
+        const auto add = [&](ClaimKinds kinds, int Availability::*count, const auto& count_for) {
+            int before = 0;
+            for (const auto& [time, load] : schedule.calendar.steps(index, span, {kinds}))
+                if (const int now = count_for(std::min(all, load.gpus.at(slot))); now != before && time < span.end)
+                    changes[time].*count += now - std::exchange(before, now);
+        };
+        add(claims::promised, &Availability::free, [&](int taken) { return all - taken; });
+        add(claims::windows, &Availability::set_aside, [](int taken) { return taken; });
+    }
+
+    std::vector<Availability> stretches;
+    Availability current;
+    for (const auto& [time, change] : changes) {
+        if (!stretches.empty() && change.free == 0 && change.set_aside == 0)
+            continue;
+        if (!stretches.empty())
+            stretches.back().span.end = time;
+        current = {{time, span.end}, current.free + change.free, current.set_aside + change.set_aside};
+        stretches.push_back(current);
+    }
+    return stretches;
 }
 
 } // namespace gpuresv

@@ -1,19 +1,16 @@
-// Finds nodes for a booking.
+// Finds room for bookings: the nodes for one, and how many GPUs are not promised over time.
 #pragma once
 
-#include "common/calendar/board.h"
+#include "common/calendar/schedule.h"
 
 namespace gpuresv {
 
-// What a booking must leave room for, the overstayers that could not be gone in time included.
-inline constexpr unsigned booking_view = prior_claims | Claim::notice | Claim::grace;
-
-struct Wish {
+struct PlacementRequest {
     std::string gpu_class;
     int gpus = 0;
     BookingShape shape;
     Interval span;
-    View view{booking_view};
+    View view{claims::against_booking};
     // Nodes that it must include, each with at least these GPUs.
     Slots around;
     // Empty allows all.
@@ -21,22 +18,32 @@ struct Wish {
 };
 
 // For the rest of a booking, wherever it stands now.
-Wish wish_of(const Board& board, const Reservation& booking);
+PlacementRequest placement_request(const Schedule& schedule, const Reservation& booking);
 
 // `gpus` of a booking on one node, with their cores and memory.
 Load booking_load(const Node& node, const std::string& gpu_class, int gpus, const BookingShape& shape);
 
-// The nodes that could ever hold `gpus` of a wish: one Need for each alternative of its constraint.
-std::vector<Need> needs_of(const Cluster& cluster, const Wish& wish, int gpus);
+// The nodes that could ever hold `gpus` of a request: one Need for each alternative of its constraint.
+std::vector<Need> needs_of(const Cluster& cluster, const PlacementRequest& placing, int gpus);
 
 // Packs bookings tightly, and keeps those that open soon clear of running jobs where it can.
-std::optional<Placement> place(const Board& board, const Wish& wish);
+std::optional<Placement> place(const Schedule& schedule, const PlacementRequest& placing);
 
-// The first start from `wish.span.start` on at which `place` succeeds, or `never`.
-Time earliest_start(const Board& board, Wish wish);
+// The first start from `placing.span.start` on at which `place` succeeds, or `never`.
+Time earliest_start(const Schedule& schedule, PlacementRequest placing);
 
 // Whether a booking has GPUs to spare on those nodes, from `from` to its end, for a job that may hold
 // some of them already.
-bool has_room(const Board& board, const Reservation& booking, const Slots& wanted, Time from, RunId run);
+bool has_room(const Schedule& schedule, const Reservation& booking, const Slots& wanted, Time from, RunId run);
+
+struct Availability {
+    Interval span;
+    int free = 0;
+    // Under maintenance or another Slurm reservation.
+    int set_aside = 0;
+};
+
+// Covers `span` without gaps, with a new stretch at each change.
+std::vector<Availability> availability(const Schedule& schedule, const std::string& gpu_class, Interval span);
 
 } // namespace gpuresv

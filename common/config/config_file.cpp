@@ -3,8 +3,7 @@
 #include "common/base/files.h"
 #include "common/base/refusal.h"
 #include "common/base/typed_input.h"
-#include "common/config/toml_limits.h"
-#include "common/config/toml_section.h"
+#include "common/config/toml.h"
 
 #include <fmt/core.h>
 #include <set>

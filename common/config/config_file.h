@@ -1,8 +1,8 @@
 // Reads gpuresv.toml.
 #pragma once
 
-#include "common/config/config.h"
 #include "common/config/ports.h"
+#include "common/model/config.h"
 
 namespace gpuresv {
 

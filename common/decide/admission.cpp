@@ -1,12 +1,10 @@
 #include "common/decide/admission.h"
 
-#include "common/calendar/chain.h"
+#include "common/decide/messages.h"
 
 namespace gpuresv {
 
-Time next_window(const Pass& pass, const Slots& slots) {
-    return pass.calendar.next(slots, Claim::window | Claim::floating, pass.now);
-}
+Time next_window(const Pass& pass, const Slots& slots) { return pass.calendar.next(slots, claims::windows, pass.now); }
 
 Duration lease_length(const Pass& pass, const Waiting& job, const Option& option) {
     return option.lease_length(pass.config, job.workspace->max_lease);
@@ -21,13 +19,12 @@ void take_options(Run& run, const JobRequest& request, bool best_effort) {
 }
 
 void add_admission(Pass& pass, Run& run) {
-    Reservation admission{.kind = Reservation::Kind::best_effort,
+    Reservation admission{.details = BestEffort{{run.job}},
                           .payer = run.payer,
                           .gpus = run.gpus,
                           .span = {pass.now, run.limit_end},
-                          .created = pass.now,
-                          .job = run.job};
-    run.last = pass.books.add(std::move(admission)).id;
+                          .created = pass.now};
+    run.last = pass.ledger.add(std::move(admission)).id;
 }
 
 Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const Slots& slots) {
@@ -45,31 +42,71 @@ Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const 
     return run;
 }
 
-const Run& admit(Pass& pass, Waiting& job, const Option& option, const Slots& slots,
-                 const std::function<void(Run&)>& cover) {
+void drop_unstarted(Pass& pass, const Run& run) {
+    pass.change(run, [&](Run& edited) {
+        cut_chain(pass, edited, Time{});
+        if (edited.best_effort)
+            pass.ledger.forget(edited.last);
+        pass.ledger.forget(edited.id);
+    });
+}
+
+Admission::Admission(Pass& in_pass, Allocation& of_nodes, Preemption& stops)
+    : pass(in_pass), allocation(of_nodes), preemption(stops) {
+    for (const auto& [id, run] : pass.ledger.runs())
+        ++active_tasks_[run.job.number];
+}
+
+bool Admission::has_next(Waiting& job) {
+    if (job.settled || job.handled >= std::max<std::size_t>(1, job.job->next_tasks.size()))
+        return false;
+    if (job.job->task_throttle == 0 || active_tasks_[job.job->id.number] < job.job->task_throttle)
+        return true;
+    pass.reasons.explain_as_slurm(*job.job, "JobArrayTaskLimit");
+    job.settled = true;
+    return false;
+}
+
+bool Admission::keep_apart(Waiting& job) {
+    if (job.job->leader == 0)
+        return true;
+    Names taken;
+    for (const auto& [id, run] : pass.ledger.runs())
+        if (run.leader == job.job->leader)
+            for (const auto& share : run.placement)
+                taken.push_back(share.node);
+    auto demand = *job.demand;
+    for (auto& option : demand.options)
+        option.need.keep_only([&](const Slot& slot) { return !contains(taken, pass.cluster().nodes[slot.node].name); });
+    std::erase_if(demand.options, [](const Option& option) { return !option.need.any(); });
+    if (std::all_of(demand.options.begin(), demand.options.end(), std::mem_fn(&Option::only_in_booking))) {
+        pass.reasons.explain(*job.job, shares_its_only_nodes());
+        return false;
+    }
+    job.demand = &narrowed_demands_.emplace_back(std::move(demand));
+    return true;
+}
+
+const Run& Admission::admit(Waiting& job, const Option& option, const Slots& slots,
+                            const std::function<void(Run&)>& cover) {
     const auto& run = pass.add(draft_run(pass, job, option, slots));
     pass.change(run, cover);
-    pass.floor.occupy(slots, run.id, run.limit_end);
+    allocation.occupy(slots, run.id, run.limit_end);
     auto pinned = pinned_to(job.request(), option.shape, run.placement, pass.cluster());
     // Slurm starts no job whose limit crosses a window. The limit is put back as soon as the job runs.
     if (const Time window = next_window(pass, slots);
         window < never && after(run.limit_end, shortest_stay - 1min) > window)
         pinned.time_limit = std::chrono::floor<std::chrono::minutes>(window - pass.now - (shortest_stay - 1min));
-    pass.releases[run.id] = {job.job, std::move(pinned), lease_length(pass, job, option)};
-    ++pass.active_tasks[run.job.number];
+    releases_[run.id] = {job.job, std::move(pinned), lease_length(pass, job, option)};
+    count_task(job);
     ++job.handled;
     return run;
 }
 
-void abandon(Pass& pass, const Run& run) {
-    if (pass.releases.erase(run.id) > 0)
-        pass.floor.vacate(pass.slots(run.placement), run.id);
-    pass.change(run, [&](Run& edited) {
-        cut_chain(pass, edited, Time{});
-        if (edited.best_effort)
-            pass.books.forget(edited.last);
-        pass.books.forget(edited.id);
-    });
+void Admission::abandon(const Run& run) {
+    releases_.erase(run.id);
+    allocation.vacate(pass.slots(run.placement), run.id);
+    drop_unstarted(pass, run);
 }
 
 } // namespace gpuresv

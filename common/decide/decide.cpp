@@ -1,56 +1,51 @@
-#include "common/decide/decide.h"
-
-#include "common/app/errands.h"
-#include "common/app/leasing.h"
-#include "common/app/mirror.h"
-#include "common/app/stopping.h"
 #include "common/decide/stages.h"
 
 namespace gpuresv {
 
-const Reason* Memory::verdict(const JobId& job) const {
-    const auto found =
-        std::partition_point(verdicts.begin(), verdicts.end(), [&](const auto& entry) { return entry.first < job; });
-    return found != verdicts.end() && found->first == job ? found->second.get() : nullptr;
-}
+Decisions decide(const World& world, LedgerCache& ledger, LedgerBackend& backend, Memory& memory, Time last_seen) {
+    Pass pass(world, ledger, backend, memory.plans, memory.reasons);
+    protect_clearings(pass, memory.clearings);
+    memory.demands.begin_pass(world);
 
-Decisions decide(const World& world, Books& books, Memory& memory, Time last_seen) {
-    Pass pass(world, books, memory);
-    track_starts(pass, last_seen);
-    track_runs(pass, last_seen);
-    if (pass.config.app) {
-        app::take_answers(pass);
-        app::follow_listings(pass);
-        app::forget_old_questions(pass);
-    }
-    pass.floor = Floor(pass);
+    // Bring the ledger up to date with what has happened.
+    track_starts(pass, memory.start_failures, last_seen);
+    auto lost_stops = track_runs(pass, memory.start_failures, last_seen);
+    backend.synchronise(pass);
+    Allocation allocation(pass);
 
-    keep_standing_bookings(pass);
+    // Keep the bookings whole, and on the nodes that suit them best.
+    keep_quotas(pass);
     relink_runs(pass);
     repair_bookings(pass);
-    steer_bookings(pass);
+    replace_bookings(pass, allocation);
 
-    stop_unconditionally(pass);
-    expect_deferred_jobs(pass);
-    auto waiting = gather_waiting(pass);
-    redeem_pledges(pass, waiting);
-    admit_booked_jobs(pass, waiting);
-    admit_leases(pass, waiting);
-    admit_best_effort(pass, waiting);
-    if (pass.config.app)
-        app::confirm_leases(pass);
+    Preemption preemption(pass, allocation, std::move(lost_stops));
+    for (const auto* run : pass.all_runs())
+        preemption.stop_if_bound_to(*run);
 
-    keep_headroom(pass);
-    prepare_foreseen_stops(pass);
-    warn_jobs_at_risk(pass);
-    release_no_shows(pass);
-    if (pass.config.app)
-        app::report_endings(pass);
+    // Start the waiting jobs, or clear nodes for them.
+    auto waiting = gather_waiting(pass, memory.demands, memory.start_failures, {world.seen.jobs, memory.dependencies});
+    Admission admission(pass, allocation, preemption);
+    ProvisionalLeases provisional(admission);
+    provisional.confirm_all(waiting);
+    BookedJobs booked(admission, memory.clearings);
+    booked.admit_all(waiting);
+    IdleBookings idle(pass, booked.in_demand());
+    LeasePlans plans(admission, provisional, idle, memory.plans);
+    admit_leases(admission, booked, provisional, plans, memory.repacking_failed, waiting);
+    admit_best_effort(admission, waiting);
+    backend.confirm_leases(admission);
 
-    pass.verdicts.remember();
-    pass.decisions.fences = wanted_fences(pass);
-    write_orders(pass);
-    return std::move(pass.decisions);
+    // Prepare for what comes later.
+    keep_headroom(pass, allocation, preemption);
+    preemption.prepare_foreseen_stops();
+    warn_jobs_at_risk(pass, allocation, preemption, memory.safe_since);
+    idle.release();
+    backend.report_changes(pass);
+
+    memory.clearings = booked.clearings();
+    memory.conflicts = preemption.conflicts();
+    return write_orders(pass, admission, wanted_fences(pass, memory.plans), memory.inspected);
 }
 
 } // namespace gpuresv

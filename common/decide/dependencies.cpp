@@ -43,10 +43,8 @@ Time EarliestStarts::of(const Job& job) const {
     return std::max(job.not_before, met.value_or(Time{}));
 }
 
-DependencyWatch::DependencyWatch(Pass& pass) : pass_(pass), earlier_(std::exchange(pass.memory.dependencies, {})) {}
-
 void DependencyWatch::take_stock() {
-    for (const auto& job : pass_.seen.jobs) {
+    for (const auto& job : jobs_) {
         if (job.phase == Job::Phase::pending)
             continue;
         const std::size_t progress =
@@ -66,7 +64,7 @@ bool DependencyWatch::may_have_changed(const Job& job) {
     std::size_t stock = job.dependency.find("singleton") == std::string::npos ? 0 : by_name_[{job.user, job.name}];
     for (const auto number : jobs_named_in(job.dependency))
         stock += by_number_[number];
-    pass_.memory.dependencies[job.record] = stock;
+    memory_[job.record] = stock;
     const auto before = earlier_.find(job.record);
     return before == earlier_.end() || before->second != stock;
 }

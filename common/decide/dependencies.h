@@ -1,7 +1,7 @@
 // What jobs' --dependency options mean for gpuresv.
 #pragma once
 
-#include "common/decide/pass.h"
+#include "common/model/world.h"
 
 namespace gpuresv {
 
@@ -24,7 +24,11 @@ private:
 // Slurm looks at a held job's dependencies only once a minute. This tells when it is worth asking sooner.
 class DependencyWatch {
 public:
-    explicit DependencyWatch(Pass& pass);
+    // By record, the state of what each job depended on when the plugin last looked.
+    using Memory = std::map<std::uint32_t, std::size_t>;
+
+    DependencyWatch(const std::vector<Job>& jobs, Memory& memory)
+        : jobs_(jobs), memory_(memory), earlier_(std::exchange(memory, {})) {}
 
     // Whether a job that it depends on has moved on since this was last asked.
     bool may_have_changed(const Job& job);
@@ -32,8 +36,9 @@ public:
 private:
     void take_stock();
 
-    Pass& pass_;
-    std::map<std::uint32_t, std::size_t> earlier_;
+    const std::vector<Job>& jobs_;
+    Memory& memory_;
+    Memory earlier_;
     std::map<std::uint32_t, std::size_t> by_number_;
     std::map<std::pair<Uid, std::string_view>, std::size_t> by_name_;
 };

@@ -1,3 +1,4 @@
+// Works out the Slurm reservations that keep jobs without GPUs off promised cores.
 #include "common/decide/stages.h"
 
 namespace gpuresv {
@@ -44,15 +45,15 @@ int width_for(const Pass& pass, const Node& node, Interval span, int needed, con
 
 } // namespace
 
-std::vector<Fence> wanted_fences(const Pass& pass) {
+std::vector<Fence> wanted_fences(const Pass& pass, const std::vector<Plan>& plans) {
     const auto& nodes = pass.cluster().nodes;
     // Ends are rounded, so that a fence is not made anew in every pass while a time slides.
     const Time latest = round_down(pass.now, 24h * 30) + 24h * 450;
     std::vector<std::vector<Interval>> busy(nodes.size());
-    for (const auto* reservation : pass.books.unlisted())
+    for (const auto* reservation : pass.ledger.unlisted())
         for (const auto& slot : pass.slots(reservation->placement))
             busy[slot.node].push_back(reservation->span.from(pass.now).until(latest));
-    for (const auto& plan : pass.memory.plans)
+    for (const auto& plan : plans)
         for (const auto& slot : pass.slots(plan.placement))
             busy[slot.node].push_back(
                 Interval{round_down(plan.span.start, 1min), round_down(plan.span.end, 10min) + 10min}
@@ -67,14 +68,11 @@ std::vector<Fence> wanted_fences(const Pass& pass) {
     for (NodeIndex index = 0; index < nodes.size(); ++index) {
         const auto& node = nodes[index];
         auto spans = std::move(busy[index]);
-        for (const auto& entry : pass.books.timetable().on(node.name))
+        for (const auto& entry : pass.ledger.timetable().on(node.name))
             spans.push_back(entry.span.from(pass.now).until(latest));
-        std::erase_if(spans, [&](const Interval& span) { return span.empty() || !node.up; });
+        std::erase_if(spans, [&](const Interval& span) { return span.empty() || !pass.in_service(index); });
         for (const auto span : stretches(std::move(spans))) {
-            // An overstayer that could not be gone in time keeps its cores as surely as a guarantee does.
-            const auto promised =
-                node.capacity() -
-                pass.calendar.room(index, span, {Claim::booking | Claim::guarantee | Claim::plan | Claim::notice});
+            const auto promised = node.capacity() - pass.calendar.room(index, span, {claims::fenced});
             if (const int needed = node.cores_covering(promised); needed > 0)
                 fences.push_back({node.name, span, width_for(pass, node, span, needed, ungated[node.name])});
         }

@@ -1,6 +1,5 @@
-#include "common/decide/reclaim.h"
+// Keeps the share of each class free that headroom_percent asks for.
 #include "common/decide/stages.h"
-#include "common/decide/victims.h"
 
 namespace gpuresv {
 
@@ -8,7 +7,7 @@ int beyond_headroom(const Pass& pass, const std::string& gpu_class, const std::f
     int all = 0;
     int free = 0;
     for (NodeIndex index = 0; index < pass.cluster().nodes.size(); ++index) {
-        if (const auto& node = pass.cluster().nodes[index]; node.up) {
+        if (const auto& node = pass.cluster().nodes[index]; pass.in_service(index)) {
             all += count_of(node.gpus, gpu_class);
             free += count_of(node.share_of(free_on(index)).gpus, gpu_class);
         }
@@ -16,31 +15,31 @@ int beyond_headroom(const Pass& pass, const std::string& gpu_class, const std::f
     return free - divide_up(all * pass.config.headroom_percent, 100);
 }
 
-void keep_headroom(Pass& pass) {
+void keep_headroom(Pass& pass, const Allocation& allocation, Preemption& preemption) {
     if (pass.config.headroom_percent == 0)
         return;
     for (const auto& gpu_class : pass.cluster().classes()) {
         // What is only set aside counts as free, because the job that it is for may never take it.
         const int lack = -beyond_headroom(
-            pass, gpu_class, [&](NodeIndex node) { return pass.floor.free_by(node, pass.now + pass.config.grace); });
+            pass, gpu_class, [&](NodeIndex node) { return allocation.free_by(node, pass.now + pass.config.grace); });
         std::vector<Candidate> candidates;
         Load all;
         for (const auto* run : pass.all_runs()) {
             const auto slots = pass.slots(run->placement);
             if (lack <= 0 || !run->running() || slots.empty() || run->guarantee > pass.now ||
-                count_of(run->gpus, gpu_class) == 0 || !pass.cluster().nodes[slots.front().node].up ||
-                pass.floor.is_leaving(slots.front().node, run->id, pass.now + pass.config.grace))
+                count_of(run->gpus, gpu_class) == 0 || !pass.in_service(slots.front().node) ||
+                allocation.is_leaving(slots.front().node, run->id, pass.now + pass.config.grace))
                 continue;
-            candidates.push_back({run, {.gpus = {count_of(run->gpus, gpu_class)}}, harm_of(*run, pass.now)});
+            candidates.push_back({run, {.gpus = {count_of(run->gpus, gpu_class)}}, preemption_cost(*run, pass.now)});
             all += candidates.back().frees;
             // Whoever has been warned stays chosen, or the notice would never run out.
-            if (run->warning)
-                candidates.back().harm = {{0, 0, 1}};
+            if (run->warning())
+                candidates.back().cost = {{0, 0, 1}};
         }
-        if (const auto victims = least_harm(candidates, {.gpus = {std::clamp(lack, 0, all.gpus[0])}}))
+        if (const auto victims = cheapest_victims(candidates, {.gpus = {std::clamp(lack, 0, all.gpus[0])}}))
             for (const auto* run : victims->runs)
-                if (!run->deadline)
-                    press(pass, {run}, {Cause::Kind::headroom, pass.now});
+                if (!run->stopping())
+                    preemption.preempt({run}, {Cause::Kind::headroom, pass.now});
     }
 }
 

@@ -1,6 +1,6 @@
-#include "common/calendar/chain.h"
+// Writes the orders that make Slurm's jobs match the ledger.
 #include "common/decide/stages.h"
-#include "common/gate/node_notification.h"
+#include "common/gate/node_link.h"
 
 #include <fmt/core.h>
 
@@ -20,25 +20,27 @@ Grant grant_of(const Pass& pass, const Run& run) {
                 .attempt = run.attempt,
                 .reservation = run.reservation(),
                 .grace = pass.config.grace,
-                .bell_port = pass.config.port,
-                .warning = run.warning,
-                .signal_due = run.cause && run.signal_lead,
+                .notification_port = pass.config.port,
+                .warning = run.warning(),
+                .signal_due = run.cause() && run.signal_lead,
                 .signal_at = run.signalled(),
                 .signal_lead = run.granted_lead(pass.config),
-                .deadline = run.deadline,
-                .booking_cancelled = run.cause && run.cause->kind == Cause::Kind::cancelled};
+                .deadline = run.deadline(),
+                .booking_cancelled = run.cause() && run.cause()->kind == Cause::Kind::cancelled};
     if (run.best_effort)
         return grant;
-    const Time guarantee = stated_guarantee(pass.books, run);
+    const Time guarantee = stated_guarantee(pass.ledger, run);
     grant.guarantee = guarantee;
     if (run.signal_lead && !grant.signal_at && run.stops_at_guarantee())
         grant.signal_at = run.signal_time(pass.config, guarantee);
     return grant;
 }
 
-void write_releases(Pass& pass) {
+// They go before all other orders.
+void write_releases(const Admission& admission, Decisions& decisions) {
+    const auto& pass = admission.pass;
     std::set<std::string> fenced;
-    for (const auto* fences : {&pass.seen.fences, &std::as_const(pass.decisions.fences)})
+    for (const auto* fences : {&pass.seen.fences, &std::as_const(decisions.fences)})
         for (const auto& fence : *fences)
             fenced.insert(fence.node);
     // Slurm's scheduler stops at the first job of a partition that it cannot start.
@@ -47,12 +49,12 @@ void write_releases(Pass& pass) {
                                          [](const Job& job) { return job.phase == Job::Phase::pending && !job.held; });
 
     std::vector<JobOrder> orders;
-    for (const auto& [id, release] : pass.releases) {
-        const auto& run = *pass.books.find(id);
+    for (const auto& [id, release] : admission.releases()) {
+        const auto& run = *pass.ledger.find(id);
         const auto behind_fence = [&](const Share& share) { return fenced.contains(share.node); };
         const bool guarded = others_queue || std::any_of(run.placement.begin(), run.placement.end(), behind_fence);
         if (guarded)
-            pass.decisions.guards.insert(run.payer.user);
+            decisions.guards.insert(run.payer.user);
         orders.push_back({run.job,
                           run.job == release.job->id ? release.job->record : 0,
                           {.kind = Order::Kind::release,
@@ -61,10 +63,10 @@ void write_releases(Pass& pass) {
                            .grant = grant_of(pass, run),
                            .pinned = release.pinned,
                            .guard = guarded ? guard_name(run.payer.user) : "",
-                           .more_follow = (pass.releases.size() - orders.size() - 1) % releases_per_round != 0},
+                           .more_follow = (admission.releases().size() - orders.size() - 1) % releases_per_round != 0},
                           run.payer.user});
     }
-    pass.decisions.orders.insert(pass.decisions.orders.begin(), orders.begin(), orders.end());
+    decisions.orders.insert(decisions.orders.begin(), orders.begin(), orders.end());
 }
 
 void write_update(Pass& pass, const Run& run, const Job& job) {
@@ -76,7 +78,7 @@ void write_update(Pass& pass, const Run& run, const Job& job) {
     // The first update also takes it out of its guard, and holds it against a requeue.
     if (changed || !job.held || job.slurm_reservation.starts_with(own_prefix))
         pass.order(job, {.kind = Order::Kind::update, .grant = grant});
-    if (run.deadline && pass.due(backstop(job, grant, *run.deadline)))
+    if (grant.deadline && pass.timers.reached_or_set(backstop(job, grant, *grant.deadline)))
         pass.order(job, {.kind = Order::Kind::end});
 }
 
@@ -84,7 +86,7 @@ void write_update(Pass& pass, const Run& run, const Job& job) {
 int serial_after_all_earlier(Time now) { return static_cast<int>(to_unix(now) - 1'600'000'000); }
 
 // Jobs that were there before gpuresv was. The plugin decides whether each is one to gate.
-void inspect_ungated(Pass& pass) {
+void inspect_ungated(Pass& pass, std::set<std::string>& already) {
     std::string managed;
     for (const auto& partition : pass.seen.cluster.partitions)
         managed += std::to_string(partition.nodes.size()) + ',';
@@ -97,37 +99,41 @@ void inspect_ungated(Pass& pass) {
         const auto key =
             fmt::format("{} {} {} {} {}", job.record, job.attempt, running, job.slurm_reservation, managed);
         inspected.insert(key);
-        if (pass.memory.inspected.contains(key))
+        if (already.contains(key))
             continue;
         if (running)
             pass.order(job, {.kind = Order::Kind::update,
                              .grant = Grant{.attempt = job.attempt,
                                             .serial = serial_after_all_earlier(pass.now),
                                             .guarantee = job.ended,
-                                            .bell_port = pass.config.port}});
+                                            .notification_port = pass.config.port}});
         else
             pass.order(job, {.kind = Order::Kind::gate});
     }
-    pass.memory.inspected = std::move(inspected);
+    already = std::move(inspected);
 }
 
 } // namespace
 
 std::string guard_name(Uid user) { return fmt::format("{}guard_{}", own_prefix, user); }
 
-void write_orders(Pass& pass) {
-    write_releases(pass);
-    for (const auto& [id, run] : pass.books.runs())
+Decisions write_orders(Pass& pass, const Admission& admission, std::vector<Fence> fences,
+                       std::set<std::string>& inspected) {
+    for (const auto& [id, run] : pass.ledger.runs())
         if (const auto* job = pass.job(run.job); job && run.running())
             write_update(pass, run, *job);
-    inspect_ungated(pass);
-    for (const auto& job : pass.seen.jobs) {
-        if (job.phase != Job::Phase::finished && job.slurm_reservation == guard_name(job.user))
-            pass.decisions.guards.insert(job.user);
-        // It got past the gate, so its nodes launch nothing. Requeued, it can wait its turn.
+    inspect_ungated(pass, inspected);
+    // Such a job got past the gate, so its nodes launch nothing. Requeued, it can wait its turn.
+    for (const auto& job : pass.seen.jobs)
         if (job.phase == Job::Phase::running && job.state && !job.grant() && !pass.run_of(job.id))
             pass.order(job, {.kind = Order::Kind::end});
-    }
+    auto decisions = pass.finish();
+    decisions.fences = std::move(fences);
+    write_releases(admission, decisions);
+    for (const auto& job : pass.seen.jobs)
+        if (job.phase != Job::Phase::finished && job.slurm_reservation == guard_name(job.user))
+            decisions.guards.insert(job.user);
+    return decisions;
 }
 
 } // namespace gpuresv

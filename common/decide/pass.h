@@ -1,30 +1,75 @@
-// What the stages of one pass share.
+// What every stage of a pass works on: the schedule, and the timers, reasons and orders that the pass puts out.
+// Whatever else a stage needs is among its arguments.
 #pragma once
 
-#include "common/decide/decide.h"
-#include "common/decide/floor.h"
-#include "common/decide/verdicts.h"
+#include "common/calendar/schedule.h"
+#include "common/decide/pending_reasons.h"
 #include "common/request/matching.h"
-
-#include <list>
 
 namespace gpuresv {
 
-class Pass : public Board {
+// When the next pass is needed, even if nothing happens until then.
+class Timers {
 public:
-    // A run that this pass admitted, and the request that Slurm is to start it with.
-    struct Release {
-        const Job* job;
-        JobRequest pinned;
-        Duration lease_length;
-    };
+    explicit Timers(const World& world) : now_(world.now), seen_in_part_(world.seen_in_part) {}
 
-    Pass(const World& world, Books& ledger, Memory& remembered);
+    // Asks for a pass at `time`, unless that has come.
+    void set(Time time) { next_ = time > now_ ? std::min(next_, time) : next_; }
+    void ask_for_another_pass() { next_ = now_; }
 
-    // Whether `time` has come. If not, the daemon wakes for it.
-    bool due(Time time);
-    // The same for a signal, a stop or the release of a no-show, which never rest on a part of the queue.
-    bool due_to_harm(Time time);
+    // Returns whether `time` has come, and sets a timer for it if it has not.
+    [[nodiscard]] bool reached_or_set(Time time) {
+        set(time);
+        return time <= now_;
+    }
+
+    // The same for a signal, a stop or the release of a no-show. These must not rest on a part of the queue, because
+    // the job that they are for may have been cancelled. So the timer also asks for a read of the whole queue.
+    [[nodiscard]] bool reached_with_full_read(Time time) {
+        if (time <= now_ && !seen_in_part_)
+            return true;
+        full_read_ = std::min(full_read_, std::max(time, now_));
+        next_ = std::min(next_, full_read_);
+        return false;
+    }
+
+    Time next() const { return next_; }
+    Time next_full_read() const { return full_read_; }
+
+private:
+    Time now_;
+    bool seen_in_part_;
+    Time next_ = never;
+    Time full_read_ = never;
+};
+
+class LedgerBackend;
+
+struct JobOrder {
+    JobId job;
+    // 0 for an array task that has no record of its own yet.
+    std::uint32_t record = 0;
+    Order order;
+    Uid user{};
+};
+
+struct Decisions {
+    std::vector<JobOrder> orders;
+    // Lines for the terminals of srun and salloc, by record.
+    std::vector<std::pair<std::uint32_t, std::string>> notices;
+    // All that should exist.
+    std::vector<Fence> fences;
+    std::set<Uid> guards;
+    // When to decide again, even if nothing happens.
+    Time wake_at = never;
+    // From when on a decision waits for an observation that is not `seen_in_part`.
+    Time whole_queue_at = never;
+};
+
+class Pass : public Schedule {
+public:
+    Pass(const World& world, LedgerCache& cache, LedgerBackend& kept_by, const std::vector<Plan>& plans,
+         PendingReasons::Memory& told);
 
     const Job* job(const JobId& id) const { return seen.job(id); }
     bool knows_job(std::uint32_t number) const;
@@ -32,47 +77,25 @@ public:
     const Run* run_of(const JobId& id) const;
     // A copy, so that the stage may add and forget runs.
     std::vector<const Run*> all_runs() const;
-    // In order of id: all that open within the warning lead, or are not in the timetable. The daemon wakes for the
-    // next.
-    Bookings near_bookings();
+    // The bookings that open within the warning lead or are not in the timetable, in order of id. It sets a timer for
+    // when the next comes that near.
+    Bookings watch_near_bookings();
 
-    // Null if there is none.
-    const Workspace* workspace(const std::string& name);
-
-    // An event of a running job, shown at its terminal too if it has one.
-    void announce(const Run& run, Code code, const std::string& message);
     void order(const Job& job, Order order);
+    // Does nothing for a batch job, whose own node writes warnings into its output.
+    void show_at_terminal(const JobId& id, const std::string& line);
+    // An event of a running job that is also shown at its terminal.
+    void announce(const Run& run, Code code, const std::string& message);
+    // Ends the pass, and returns its orders and timers.
+    Decisions finish();
 
-    Memory& memory;
-    Floor floor;
-    Verdicts verdicts;
-    // Those of the last pass.
-    const std::map<JobId, Clearing> clearings;
-    Decisions decisions;
-    std::map<RunId, Release> releases;
-    std::set<RunId> at_risk;
-    // Their stop has its event already, but a crash kept it from the job.
-    std::set<RunId> lost_stops;
-    // Nodes that jobs will need, but not within the grace.
-    std::vector<std::pair<Slots, Cause>> foreseen;
-    // Bookings that a job waits to use, and idle ones whose GPUs someone else waits for.
-    std::set<ReservationId> awaited;
-    std::set<ReservationId> coveted;
-    // Open bookings that are named by a job which waits for a dependency or its --begin, and how soon one could start.
-    std::map<ReservationId, Time> expected;
-    // By booking, the GPUs that waiting jobs will take once their nodes are cleared.
-    std::map<std::pair<ReservationId, NodeIndex>, int> awaited_on_node;
-    std::map<std::pair<ReservationId, Uid>, int> awaited_by_user;
-    // Of the components of heterogeneous jobs.
-    std::list<Demand> narrowed_demands;
-    // By array, how many of its tasks run or are starting.
-    std::map<std::uint32_t, int> active_tasks;
-    // One user's jobs with one request match the same bookings, but for whether they have been requeued.
-    std::map<std::tuple<const Demand*, Uid, bool>, Matches> matches;
+    LedgerBackend& backend;
+    Timers timers;
+    PendingReasons reasons;
 
 private:
     std::map<JobId, RunId> runs_;
-    std::map<std::string, Workspace> app_workspaces_;
+    Decisions decisions_;
 };
 
 } // namespace gpuresv

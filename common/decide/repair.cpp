@@ -1,7 +1,8 @@
-#include "common/calendar/bringing.h"
-#include "common/calendar/repacking.h"
-#include "common/charges/billing.h"
+// Keeps bookings on the right nodes. It moves, degrades and restores them as capacity goes and comes, and places those
+// that open soon anew where they displace the least work.
+#include "common/calendar/moving.h"
 #include "common/decide/stages.h"
+#include "common/ledger/billing.h"
 
 #include <fmt/core.h>
 
@@ -13,7 +14,7 @@ int held_gpus(const Reservation& booking) { return total_of(gpus_of(booking.plac
 std::vector<bool> overdrawn_nodes(const Pass& pass) {
     std::vector<bool> overdrawn;
     for (NodeIndex node = 0; node < pass.cluster().nodes.size(); ++node) {
-        const auto room = pass.calendar.room(node, {pass.now, never}, {firm_claims});
+        const auto room = pass.calendar.room(node, {pass.now, never}, {claims::firm});
         overdrawn.push_back(room != room.at_least({}));
     }
     return overdrawn;
@@ -33,9 +34,9 @@ void shed(Pass& pass, const Reservation& booking, const std::vector<bool>& overd
         Slot slot{*index, node.load_of(share)};
         changed = changed || slot.load.gpu_total() != total_of(share.gpus);
         if (overdrawn[*index]) {
-            auto others = View{firm_claims}.skipping(Claim::booking, format_as(booking.id));
+            auto others = View{claims::firm}.skipping(claims::booking, booking.id);
             for (const auto* run : pass.runs_in(booking))
-                others = others.skipping(run_claims, format_as(run->id));
+                others = others.skipping(run->id);
             const int used = pass.used(booking, *index, span).gpu_total();
             for (int gpus = slot.load.gpu_total(); gpus > used && !pass.calendar.fits(slot, span, others);
                  changed = true)
@@ -54,10 +55,10 @@ std::vector<Loss> losses_ahead(const Pass& pass, const Reservation& booking) {
     std::vector<Loss> losses;
     if (const int missing = booking.gpu_total() - held_gpus(booking); missing > 0 && !span.empty())
         losses.push_back({span, missing});
-    if (pass.seen.windows.empty() || booking.standing)
+    if (pass.seen.windows.empty() || booking.is_quota())
         return losses;
     for (const auto& slot : pass.slots(booking.placement)) {
-        const auto steps = pass.calendar.steps(slot.node, span, {Claim::window});
+        const auto steps = pass.calendar.steps(slot.node, span, {claims::window});
         for (std::size_t step = 0; step + 1 < steps.size(); ++step)
             if (steps[step].second != Load{})
                 losses.push_back({{steps[step].first, steps[step + 1].first}, slot.load.gpu_total()});
@@ -65,15 +66,15 @@ std::vector<Loss> losses_ahead(const Pass& pass, const Reservation& booking) {
     return losses;
 }
 
-void add_single_gpus(Pass& pass, const Reservation& booking, const Wish& wish) {
-    auto single = wish;
+void add_single_gpus(Pass& pass, const Reservation& booking, const PlacementRequest& placing) {
+    auto single = placing;
     single.shape.nodes = 1;
     const auto needs = needs_of(pass.cluster(), single, 1);
     for (const auto& slot : needs.front().candidates.all()) {
-        for (bool added = pass.cluster().nodes[slot.node].up; added && held_gpus(booking) < booking.gpu_total();) {
+        for (bool added = pass.in_service(slot.node); added && held_gpus(booking) < booking.gpu_total();) {
             auto gpus = gpus_by_node(pass, booking);
             added = ++gpus[slot.node] <= count_of(pass.cluster().nodes[slot.node].gpus, booking.gpu_class()) &&
-                    respread(pass, booking, gpus, wish);
+                    respread(pass, booking, gpus, placing);
         }
     }
 }
@@ -88,30 +89,30 @@ std::vector<Loss> losses_within(const Reservation& booking, Interval when) {
 }
 
 void mend(Pass& pass, const Reservation& booking) {
-    auto wish = wish_of(pass, booking);
+    auto placing = placement_request(pass, booking);
     // Newer bookings give way only as the loss comes. Those that are accepted after it were promised what was left.
     const auto senior =
         losses_ahead(pass, booking) == losses_within(booking, {pass.now, never}) ? ReservationId::none : booking.id;
     // A promise that was made goes before a start that is only planned, and being late beats being dropped.
-    const auto on_time = wish.view.without(Claim::floating).skipping(Claim::plan, 0);
-    const auto even_if_late = on_time.without(Claim::notice | Claim::grace);
-    const auto under_windows = even_if_late.without(Claim::window);
+    const auto on_time = placing.view.without(claims::floating).skipping(claims::plan, Claim::Unowned{});
+    const auto even_if_late = on_time.without(claims::too_slow_for_booking);
+    const auto under_windows = even_if_late.without(claims::window);
     if (!pass.has_runs(booking)) {
         for (const auto& [view, seniority] :
              {std::pair{on_time, ReservationId::none}, std::pair{even_if_late, ReservationId::none},
               std::pair{even_if_late, senior}}) {
-            wish.view = view;
-            if (move_whole(pass, booking, wish, seniority))
+            placing.view = view;
+            if (move_whole(pass, booking, placing, seniority))
                 return;
         }
     }
-    wish.view = under_windows;
-    if (pass.has_runs(booking) || booking.standing)
-        return add_single_gpus(pass, booking, wish);
-    for (; wish.gpus > held_gpus(booking); --wish.gpus) {
-        wish.shape.nodes =
-            std::min(booking.shape.nodes, divide_up(wish.gpus, divide_up(booking.gpu_total(), booking.shape.nodes)));
-        if (move_whole(pass, booking, wish, senior))
+    placing.view = under_windows;
+    if (pass.has_runs(booking) || booking.is_quota())
+        return add_single_gpus(pass, booking, placing);
+    for (; placing.gpus > held_gpus(booking); --placing.gpus) {
+        placing.shape.nodes =
+            std::min(booking.shape.nodes, divide_up(placing.gpus, divide_up(booking.gpu_total(), booking.shape.nodes)));
+        if (move_whole(pass, booking, placing, senior))
             return;
     }
 }
@@ -120,12 +121,12 @@ void account_for_losses(Pass& pass, const Reservation& booking) {
     const auto ahead = losses_ahead(pass, booking);
     if (ahead == losses_within(booking, {pass.now, never}))
         return;
-    auto& edited = pass.books.edit(booking.id);
+    auto& edited = pass.ledger.edit(booking.id);
     edited.losses = losses_within(booking, {Time{}, pass.now});
     edited.losses.insert(edited.losses.end(), ahead.begin(), ahead.end());
-    const Su cost = edited.price_of(edited.span, pass.zone());
+    const Su cost = price_of(edited, edited.span, pass.zone());
     const Su refund = edited.cost - cost;
-    reprice(pass.books, booking.id, cost, {pass.now, refund < Su::zero ? "restored" : "degraded"});
+    reprice(pass.ledger, booking.id, cost, {pass.now, refund < Su::zero ? "restored" : "degraded"});
 
     const auto money = pass.config.app ? fmt::format("About its cost, {}.", pass.config.ask_staff())
                        : refund < Su::zero
@@ -149,7 +150,7 @@ void account_for_losses(Pass& pass, const Reservation& booking) {
 // The bookings that may lack something. The others are whole, on nodes that hold them.
 std::set<ReservationId> in_doubt(const Pass& pass, const std::vector<bool>& overdrawn) {
     auto bookings = pass.stranded;
-    for (const auto* reservation : pass.books.unlisted())
+    for (const auto* reservation : pass.ledger.unlisted())
         if (reservation->is_booking())
             bookings.insert(reservation->id);
     for (NodeIndex node = 0; node < overdrawn.size(); ++node) {
@@ -157,14 +158,51 @@ std::set<ReservationId> in_doubt(const Pass& pass, const std::vector<bool>& over
             continue;
         const Slots there{{node, {}}};
         Time window{};
-        for (const auto& entry : pass.books.timetable().on(pass.cluster().nodes[node].name)) {
+        for (const auto& entry : pass.ledger.timetable().on(pass.cluster().nodes[node].name)) {
             if (window <= entry.span.start)
-                window = pass.calendar.next(there, Claim::window, entry.span.start);
+                window = pass.calendar.next(there, claims::window, entry.span.start);
             if (overdrawn[node] || window < entry.span.end)
                 bookings.insert(entry.booking);
         }
     }
     return bookings;
+}
+
+void spare_overstayers(Pass& pass, const Allocation& allocation, const Reservation& booking) {
+    const auto placing = placement_request(pass, booking);
+    const Cause cause{Cause::Kind::booking, placing.span.start};
+    const auto other_bookings = View{claims::booking}.skipping(claims::booking, booking.id);
+    bool warned = false;
+    bool only_warned = false;
+    const auto cost_on = [&](const Slot& slot) -> std::optional<PreemptionCost> {
+        const auto beside =
+            pass.calendar.steps(slot.node, {cause.needed, cause.needed + 1s}, other_bookings).front().second;
+        const auto victims = victims_for(pass, allocation, {slot.node, slot.load + beside}, cause);
+        const auto is_warned = [](const Run* run) { return run->warning().has_value(); };
+        if (!victims || (only_warned && !std::all_of(victims->runs.begin(), victims->runs.end(), is_warned)))
+            return std::nullopt;
+        warned = warned || std::any_of(victims->runs.begin(), victims->runs.end(), is_warned);
+        return victims->cost;
+    };
+    const auto total = [&](const Slots& slots) {
+        PreemptionCost cost;
+        for (const auto& slot : slots)
+            cost = cost + cost_on(slot).value_or(PreemptionCost{});
+        return cost;
+    };
+
+    const PreemptionCost here = total(pass.slots(booking.placement));
+    if (here == PreemptionCost{})
+        return;
+    // Once its jobs have been warned, it moves only where nobody else must be, so that warnings do not wander.
+    only_warned = warned;
+    for (const auto& need : needs_of(pass.cluster(), placing, placing.gpus / placing.shape.nodes)) {
+        const auto slots = need.choose([&](const Slot& slot) {
+            return pass.calendar.fits(slot, placing.span, placing.view) ? cost_on(slot) : std::nullopt;
+        });
+        if (slots && total(*slots) < here)
+            return pass.move(booking, placement_of(*slots, pass.cluster()));
+    }
 }
 
 } // namespace
@@ -173,14 +211,15 @@ void repair_bookings(Pass& pass) {
     const auto overdrawn = overdrawn_nodes(pass);
     auto doubted = in_doubt(pass, overdrawn);
     const auto if_live = [&](ReservationId id, const auto& deal_with) {
-        if (const auto* booking = pass.books.find(id); booking && booking->is_booking() && booking->span.end > pass.now)
+        if (const auto* booking = pass.ledger.find(id);
+            booking && booking->is_booking() && booking->span.end > pass.now)
             deal_with(*booking);
     };
     // The newest give way first, and the oldest are mended first.
     for (auto id = doubted.rbegin(); id != doubted.rend(); ++id)
         if_live(*id, [&](const Reservation& booking) { shed(pass, booking, overdrawn); });
     // Mending one may take the nodes of a newer one, which then has its own turn.
-    const auto& changed = pass.books.changes().reservations;
+    const auto& changed = pass.ledger.changes().reservations;
     for (auto id = doubted.begin(); id != doubted.end(); ++id) {
         if_live(*id, [&](const Reservation& booking) {
             if (!losses_ahead(pass, booking).empty())
@@ -191,6 +230,14 @@ void repair_bookings(Pass& pass) {
     }
     for (const auto id : doubted)
         if_live(id, [&](const Reservation& booking) { account_for_losses(pass, booking); });
+}
+
+void replace_bookings(Pass& pass, const Allocation& allocation) {
+    for (const auto* booking : pass.watch_near_bookings())
+        if (pass.timers.reached_or_set(booking->span.start - pass.lead()) && booking->span.end > pass.now &&
+            !pass.has_runs(*booking) && !booking->degraded(pass.now) && !pass.being_cleared.contains(booking->id) &&
+            booking->gpu_total() % booking->shape.nodes == 0)
+            spare_overstayers(pass, allocation, *booking);
 }
 
 } // namespace gpuresv

@@ -1,6 +1,6 @@
-#include "common/decide/run_messages.h"
+#include "common/decide/messages.h"
 
-#include "common/calendar/chain.h"
+#include "common/ledger/chain.h"
 
 #include <fmt/core.h>
 
@@ -30,31 +30,31 @@ std::string purpose(const World& world, const Cause& cause) {
 
 } // namespace
 
-std::string guarantee_message(const World& world, const Books& books, const Run& run) {
+std::string guarantee_message(const World& world, const LedgerCache& ledger, const Run& run) {
     if (run.best_effort)
         return fmt::format("It is best-effort: free of charge, with no guarantee, and may be stopped with {} of grace.",
                            duration_text(world.config.grace));
-    const Time guarantee = stated_guarantee(books, run);
+    const Time guarantee = stated_guarantee(ledger, run);
     if (run.chain.empty())
         return fmt::format("Its guarantee ended at {}. It runs on until its GPUs are needed.",
                            world.zone().text(guarantee));
     Names titles;
     for (const auto& link : run.chain)
-        titles.push_back(
-            books
-                .find(link.is_lease() && books.find(link.reservation)->payer.team && link.booking != ReservationId::none
-                          ? link.booking
-                          : link.reservation)
-                ->title());
+        titles.push_back(ledger
+                             .find(link.is_lease() && ledger.find(link.reservation)->payer.team &&
+                                           link.booking != ReservationId::none
+                                       ? link.booking
+                                       : link.reservation)
+                             ->title());
     titles.erase(std::unique(titles.begin(), titles.end()), titles.end());
     return fmt::format("It is guaranteed until {}, by {}.", world.zone().text(guarantee), join(titles, ", then "));
 }
 
-std::string admission_message(const Board& board, const Run& run) {
-    const auto length = stated_guarantee(board.books, run) - run.since;
-    auto text =
-        fmt::format("Started with {}{}. {}", gpus_text(run.gpus),
-                    run.best_effort ? "" : " for " + duration_text(length), guarantee_message(board, board.books, run));
+std::string admission_message(const Schedule& schedule, const Run& run) {
+    const auto length = stated_guarantee(schedule.ledger, run) - run.since;
+    auto text = fmt::format("Started with {}{}. {}", gpus_text(run.gpus),
+                            run.best_effort ? "" : " for " + duration_text(length),
+                            guarantee_message(schedule, schedule.ledger, run));
     if (run.guarantee < run.runtime_end - 1s && !run.best_effort)
         text += " That is less than its runtime: after that it runs on only until its GPUs are needed.";
     return text;
@@ -72,15 +72,9 @@ std::string warning_message(const World& world, const Run& run, const Cause& cau
                        advice);
 }
 
-Code stop_code(const std::optional<Cause>& cause) {
-    if (cause && cause->kind == Cause::Kind::cancelled)
-        return Code::ReservationCancelled;
-    return cause && cause->kind == Cause::Kind::reassigned ? Code::ReservationReassigned : Code::Preempted;
-}
-
 std::string stop_message(const World& world, const Run& run, const Cause& cause, Time begun) {
     const bool overstayed =
-        !run.best_effort && stop_code(cause) == Code::Preempted && cause.kind != Cause::Kind::own_request;
+        !run.best_effort && cause.code() == Code::Preempted && cause.kind != Cause::Kind::own_request;
     return fmt::format("Job {} was stopped {}{}, with {} of grace to save its work.", run.job.text(),
                        purpose(world, cause),
                        overstayed ? ", after overstaying by " + duration_text(std::max(0s, begun - run.guarantee)) : "",

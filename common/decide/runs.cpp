@@ -1,10 +1,7 @@
-#include "common/app/errands.h"
-#include "common/calendar/chain.h"
-#include "common/charges/billing.h"
-#include "common/decide/admission.h"
-#include "common/decide/obstacles.h"
-#include "common/decide/run_messages.h"
+// Follows running jobs to their end.
+#include "common/decide/messages.h"
 #include "common/decide/stages.h"
+#include "common/ledger/billing.h"
 
 namespace gpuresv {
 namespace {
@@ -13,51 +10,42 @@ constexpr Duration overstay_billing_step = 1h;
 
 void finish(Pass& pass, const Run& ending, Time time, const Job* job) {
     time = std::clamp(time, std::min(ending.since, pass.now), pass.now);
+    const auto cause = ending.cause().value_or(Cause{Cause::Kind::own_request});
     // Its own node ends a job under --gpuresv-no-overstay, also while the daemon is down.
-    if (!ending.deadline && job && job->state && job->state->ended_attempt == ending.attempt)
-        pass.tell(ending, stop_code(ending.cause),
-                  stop_message(pass, ending, ending.cause.value_or(Cause{Cause::Kind::own_request}), time));
-    app::report_overstay(pass, ending, time);
+    if (!ending.stopping() && job && job->state && job->state->ended_attempt == ending.attempt)
+        pass.tell(ending, cause.code(), stop_message(pass, ending, cause, time));
+    pass.backend.run_ended(ending, time);
     pass.change(ending, [&](Run& run) {
         advance_chain(pass, run, time);
         bill_overstay(pass, run, time);
         cut_chain(pass, run, time);
         if (run.best_effort) {
-            pass.books.append(Use{Use::Kind::best_effort, run.payer, {run.since, time}, total_of(run.gpus)});
-            end_reservation(pass.books, run.last, Reservation::State::ended, {time, "refund"}, pass.zone());
+            pass.ledger.append(Use{Use::Kind::best_effort, run.payer, {run.since, time}, total_of(run.gpus)});
+            end_reservation(pass.ledger, run.last, Reservation::State::ended, {time, "refund"}, pass.zone());
         }
-        pass.books.forget(run.id);
+        pass.ledger.forget(run.id);
     });
-    if (job)
-        lift_obstacles(pass, *job);
 }
 
 // A crash may have lost the order with a warning, a signal or a stop. A warning's notice and a signal's lead then count
 // from now. A stop, and an old warning, are decided anew, because whoever waited may be gone.
-void take_back_lost_news(Pass& pass, const Run& run, const Job& job) {
+// Returns whether a stop was lost whose grace is not over.
+bool take_back_lost_news(Pass& pass, const Run& run, const Job& job) {
     const auto* told = job.grant();
     if (told && run.signalled() && !told->signal_due && told->signal_at != run.signalled())
-        pass.change(run, [&](Run& edited) { edited.cause.value().signalled = pass.now; });
-    if (!told || told->deadline || !run.warning || run.warning == told->warning)
-        return;
-    auto warning = *run.warning;
-    const bool stands = !run.deadline && pass.now < warning.earliest_stop;
-    if (stands && job.interactive)
-        pass.decisions.notices.emplace_back(job.record, warning.message);
-    if (run.deadline > pass.now)
-        pass.lost_stops.insert(run.id);
-    pass.change(run, [&](Run& edited) {
-        if (stands) {
-            if (!edited.best_effort && !edited.no_overstay)
-                warning.earliest_stop = std::max(warning.earliest_stop, pass.now + pass.config.notice);
-            edited.warning = warning;
-            return;
-        }
-        edited.warning = told->warning;
-        edited.deadline.reset();
-        if (!edited.evicted() && !told->signal_due)
-            edited.cause.reset();
-    });
+        pass.change(run, [&](Run& edited) { edited.repeat_signal(pass.now); });
+    const auto warning = run.warning();
+    if (!told || told->deadline || !warning || warning == told->warning)
+        return false;
+    const bool lost_stop = run.deadline() > pass.now;
+    if (run.stopping() || pass.now >= warning->earliest_stop) {
+        pass.change(run, [&](Run& edited) { edited.go_back_to(*told); });
+        return lost_stop;
+    }
+    pass.show_at_terminal(job.id, warning->message);
+    const Time noticed = pass.now + (run.best_effort || run.no_overstay ? 0s : pass.config.notice);
+    pass.change(run, [&](Run& edited) { edited.repeat_warning(std::max(warning->earliest_stop, noticed)); });
+    return false;
 }
 
 // For a guarantee that the ledger does not know of.
@@ -72,11 +60,11 @@ void add_free_lease(Pass& pass, Run& run, Time until) {
 // A ledger that was restored from a backup lacks what the job has been promised since.
 void honour_lost_guarantee(Pass& pass, const Run& run, const Job& job) {
     const Time told = job.grant() ? job.grant()->guarantee.value_or(Time{}) : Time{};
-    if (told <= std::max(run.guarantee, run.revoked_guarantee) || run.best_effort || run.deadline)
+    if (told <= std::max(run.guarantee, run.revoked_guarantee) || run.best_effort || run.stopping())
         return;
     pass.change(run, [&](Run& edited) {
         advance_chain(pass, edited, pass.now);
-        edited.cause.reset();
+        edited.drop_cause();
         add_free_lease(pass, edited, told);
     });
 }
@@ -86,42 +74,47 @@ Time requeued_at(const Pass& pass, const Run& run, const Job& job, Time last_see
     return job.submitted > run.since ? job.submitted : job.completing ? pass.now : last_seen;
 }
 
-// A slurmctld that was killed has forgotten that the job started. The lost attempt costs nothing.
-void undo_forgotten_start(Pass& pass, const Run& run, const Job& record) {
-    // If Slurm remembers the release, it may start the job again first, and then the run goes on.
-    if (record.grant())
-        return pass.order(record, {.kind = Order::Kind::gate});
-    await_forgotten_start(pass, record);
-    finish(pass, run, run.since, nullptr);
+// Returns false if Slurm still runs that attempt.
+bool finish_if_over(Pass& pass, StartFailures& failures, const Run& run, Time last_seen) {
+    const auto* job = pass.job(run.job);
+    const auto* record = job ? job : pass.job({run.job.number, {}});
+    // A slurmctld that was killed has forgotten that the job started. The lost attempt costs nothing.
+    if (record && pass.is_gated(*record) && record->phase == Job::Phase::pending && record->attempt == run.attempt &&
+        (job || contains(record->next_tasks, run.job.task.value_or(0)))) {
+        // If Slurm remembers the release, it may start the job again first, and then the run goes on.
+        if (record->grant()) {
+            pass.order(*record, {.kind = Order::Kind::gate});
+        } else {
+            failures.await_forgotten_start(*record, pass.now);
+            finish(pass, run, run.since, nullptr);
+        }
+    } else if (!job || job->user != run.payer.user || !pass.is_gated(*job)) {
+        // A job that is not gated has been dismissed, and is taken over anew.
+        finish(pass, run, last_seen, nullptr);
+    } else if (job->attempt != run.attempt || job->phase != Job::Phase::running) {
+        finish(pass, run, job->attempt != run.attempt ? requeued_at(pass, run, *job, last_seen) : job->ended, job);
+        failures.lift(*job);
+    } else {
+        return false;
+    }
+    return true;
 }
 
-void track_running(Pass& pass, const Run& run, const Job* job, Time last_seen) {
-    const auto* record = job ? job : pass.job({run.job.number, {}});
-    if (record && record->state && record->phase == Job::Phase::pending && record->attempt == run.attempt &&
-        (job || contains(record->next_tasks, run.job.task.value_or(0))))
-        return undo_forgotten_start(pass, run, *record);
-    // A job without a state has been dismissed, and is taken over anew.
-    if (!job || job->user != run.payer.user || !job->state)
-        return finish(pass, run, last_seen, nullptr);
-    if (job->attempt != run.attempt)
-        return finish(pass, run, requeued_at(pass, run, *job, last_seen), job);
-    if (job->phase != Job::Phase::running)
-        return finish(pass, run, job->ended, job);
-
-    take_back_lost_news(pass, run, *job);
-    honour_lost_guarantee(pass, run, *job);
+// Uses up its links, bills its overstay, and follows changes to its time limit and its nodes.
+void keep_current(Pass& pass, const Run& run, const Job& job) {
     // Until the first update, the limit may be one that was cut to get the job started before a window.
-    const Time limit_end = job->held ? job->ended : run.limit_end;
-    const bool link_over = !run.chain.empty() && pass.due(run.chain.front().span.end);
-    const bool bill_due = run.chain.empty() && !run.best_effort &&
-                          pass.due(std::max(run.guarantee, run.overstay_billed) + overstay_billing_step) &&
-                          pass.now < run.limit_end && !run.cause;
-    if (link_over || bill_due || limit_end != run.limit_end || job->allocation != run.placement) {
+    const Time limit_end = job.held ? job.ended : run.limit_end;
+    const bool link_over = !run.chain.empty() && pass.timers.reached_or_set(run.chain.front().span.end);
+    const bool bill_due =
+        run.chain.empty() && !run.best_effort &&
+        pass.timers.reached_or_set(std::max(run.guarantee, run.overstay_billed) + overstay_billing_step) &&
+        pass.now < run.limit_end && !run.cause();
+    if (link_over || bill_due || limit_end != run.limit_end || job.allocation != run.placement) {
         pass.change(run, [&](Run& edited) {
             edited.limit_end = limit_end;
-            if (const int gpus = total_of(gpus_of(job->allocation)); gpus > 0 && gpus < total_of(edited.gpus))
-                shrink_to(pass, edited, job->allocation);
-            edited.placement = job->allocation;
+            if (const int gpus = total_of(gpus_of(job.allocation)); gpus > 0 && gpus < total_of(edited.gpus))
+                shrink_to(pass, edited, job.allocation);
+            edited.placement = job.allocation;
             advance_chain(pass, edited, pass.now);
             if (bill_due)
                 bill_overstay(pass, edited, pass.now);
@@ -137,17 +130,17 @@ void take_over(Pass& pass, const Job& job, bool was_closed, Time last_seen) {
     Run run{.job = job.id,
             .attempt = job.attempt,
             .leader = job.leader,
-            .phase = Run::Phase::running,
             .since = job.started.value_or(pass.now),
             .limit_end = job.ended,
             .placement = job.allocation,
             .gpus = gpus_of(job.allocation),
             .payer = {pass.config.workspace_of(job.state->request.account), job.user, person.name},
             .guarantee = pass.now};
+    run.start();
     const auto until = job.grant()->guarantee;
     take_options(run, job.state->request, !until);
-    const bool owes_lease = was_closed && run.since > last_seen && until > pass.now && !pass.config.app &&
-                            !pass.books.find(job.grant()->reservation);
+    const bool owes_lease = was_closed && run.since > last_seen && until > pass.now &&
+                            pass.backend.may_change_leases() && !pass.ledger.find(job.grant()->reservation);
     if (was_closed && !owes_lease)
         run.overstay_billed = run.limit_end;
     pass.change(pass.add(std::move(run)), [&](Run& added) {
@@ -161,27 +154,35 @@ void take_over(Pass& pass, const Job& job, bool was_closed, Time last_seen) {
 }
 
 void end_expired_bookings(Pass& pass) {
-    for (const auto* booking : pass.near_bookings()) {
-        // A job that is still starting keeps its booking on the books.
-        if (pass.due(booking->span.end) && !pass.has_runs(*booking))
+    for (const auto* booking : pass.watch_near_bookings()) {
+        // A job that is still starting keeps its booking live.
+        if (pass.timers.reached_or_set(booking->span.end) && !pass.has_runs(*booking))
             pass.change(*booking, [&](Reservation& over) {
-                end_reservation(pass.books, over.id, Reservation::State::ended, {pass.now, "refund"}, pass.zone());
+                end_reservation(pass.ledger, over.id, Reservation::State::ended, {pass.now, "refund"}, pass.zone());
             });
     }
 }
 
 } // namespace
 
-void track_runs(Pass& pass, Time last_seen) {
-    for (const auto* run : pass.all_runs())
-        if (run->running())
-            track_running(pass, *run, pass.job(run->job), last_seen);
-    const RunId latest{pass.books.counters().run};
+std::set<RunId> track_runs(Pass& pass, StartFailures& failures, Time last_seen) {
+    std::set<RunId> lost_stops;
+    for (const auto* run : pass.all_runs()) {
+        if (!run->running() || finish_if_over(pass, failures, *run, last_seen))
+            continue;
+        const auto& job = *pass.job(run->job);
+        if (take_back_lost_news(pass, *run, job))
+            lost_stops.insert(run->id);
+        honour_lost_guarantee(pass, *run, job);
+        keep_current(pass, *run, job);
+    }
+    const RunId latest{pass.ledger.counters().run};
     for (const auto& job : pass.seen.jobs)
-        if (job.phase == Job::Phase::running && job.grant() && total_of(gpus_of(job.allocation)) > 0 &&
-            !pass.run_of(job.id))
+        if (job.phase == Job::Phase::running && pass.is_gated(job) && job.grant() &&
+            total_of(gpus_of(job.allocation)) > 0 && !pass.run_of(job.id))
             take_over(pass, job, job.grant()->run != RunId::none && job.grant()->run <= latest, last_seen);
     end_expired_bookings(pass);
+    return lost_stops;
 }
 
 } // namespace gpuresv

@@ -1,9 +1,7 @@
-#include "common/charges/billing.h"
-#include "common/decide/admission.h"
-#include "common/decide/obstacles.h"
-#include "common/decide/run_messages.h"
+// Follows released jobs until they run, or are held again.
+#include "common/decide/messages.h"
 #include "common/decide/stages.h"
-#include "common/reasons/slurm_reasons.h"
+#include "common/ledger/billing.h"
 
 namespace gpuresv {
 namespace {
@@ -21,7 +19,7 @@ void take_allocation(Pass& pass, Run& run, const Job& job) {
         return;
     run.gpus = gpus;
     for (const auto& link : run.chain) {
-        if (auto& lease = pass.books.edit(link.reservation); link.is_lease() && !lease.billed) {
+        if (auto& lease = pass.ledger.edit(link.reservation); link.is_lease() && !lease.billed) {
             lease.gpus = gpus;
             lease.pricing = pricing_of(gpus, pass.config);
         }
@@ -33,10 +31,10 @@ void shift_lease(Pass& pass, Run& run, Link& link, Duration delay) {
     auto& span = link.span;
     span.start = std::min(std::max(span.start, run.since), span.end);
     const Interval added{span.end, span.end + delay};
-    if (delay > 0s && run.chain.size() == 1 && !pass.config.app &&
-        pass.calendar.fits(pass.slots(run.placement), added, {prior_claims}))
+    if (delay > 0s && run.chain.size() == 1 && pass.backend.may_change_leases() &&
+        pass.calendar.fits(pass.slots(run.placement), added, {claims::promised}))
         run.guarantee = span.end = added.end;
-    pass.books.edit(link.reservation).span = span;
+    pass.ledger.edit(link.reservation).span = span;
 }
 
 void begin(Pass& pass, const Run& starting, const Job& job, Time last_seen) {
@@ -45,20 +43,20 @@ void begin(Pass& pass, const Run& starting, const Job& job, Time last_seen) {
         // which was a moment before the clock was read.
         const bool shown = job.attempt == run.attempt;
         const auto delay = std::max(0s, (shown ? job.started.value_or(run.since) : last_seen - 1s) - run.since);
-        run.phase = Run::Phase::running;
+        run.start();
         run.since += delay;
         run.limit_end = after(run.limit_end, delay);
         if (shown && !job.allocation.empty())
             take_allocation(pass, run, job);
         if (run.best_effort)
-            pass.books.edit(run.last).span.start = run.since;
+            pass.ledger.edit(run.last).span.start = run.since;
         for (auto& link : run.chain) {
             if (!link.is_lease())
                 continue;
             shift_lease(pass, run, link, delay);
-            auto& lease = pass.books.edit(link.reservation);
-            lease.cost = lease.price_of(lease.span, pass.zone());
-            bill(pass.books, lease.id, {pass.now, "leased"});
+            auto& lease = pass.ledger.edit(link.reservation);
+            lease.cost = price_of(lease, lease.span, pass.zone());
+            bill(pass.ledger, lease.id, {pass.now, "leased"});
         }
     });
 }
@@ -66,66 +64,65 @@ void begin(Pass& pass, const Run& starting, const Job& job, Time last_seen) {
 void tell_of_start(Pass& pass, const Run& starting) {
     pass.tell(starting, starting.best_effort ? Code::BestEffortAdmitted : Code::RuntimeGuaranteed,
               admission_message(pass, starting));
-    if (starting.warning)
-        pass.announce(starting, Code::TerminationWarning,
-                      std::string(trim(cut(starting.warning->message, ':').second)));
+    if (const auto news = starting.news())
+        pass.announce(starting, news->code, news->detail);
 }
 
-void await_start(Pass& pass, const Run& run, const Job& job) {
+void await_start(Pass& pass, StartFailures& failures, const Run& run, const Job& job) {
     const auto word = slurm_reason_word(job.reason);
     const auto cleaning = [&](const Share& share) { return pass.seen.completing.contains(share.node); };
     const bool slow = run.leader != 0 || std::any_of(run.placement.begin(), run.placement.end(), cleaning);
     // Slurm needs its time anew once the nodes are clean.
     Time ready = run.since;
     for (const auto& share : run.placement) {
-        auto& last = pass.memory.last_cleaning[share.node];
+        auto& last = failures.last_cleaning[share.node];
         last = cleaning(share) ? pass.now : last;
         ready = slow ? ready : std::max(ready, last + 1s);
     }
     const bool refused = job.held || explain_slurm_reason(word).is_limit;
     const auto allowed = slow ? long_patience : word == "None" ? patience : patience_with_reason;
-    if (run.phase == Run::Phase::starting && (refused || run.evicted() || pass.due(ready + allowed))) {
-        if (const auto refusal = pass.memory.refusals.find(run.job); !run.evicted())
-            note_obstacle(pass, job, refusal == pass.memory.refusals.end() ? job.reason : refusal->second);
-        pass.books.edit(run.id).phase = Run::Phase::recalled;
+    if (!run.recalled() && (refused || run.evicted() || pass.timers.reached_or_set(ready + allowed))) {
+        if (const auto refusal = failures.refusals.find(run.job); !run.evicted())
+            failures.note(pass, job, refusal == failures.refusals.end() ? job.reason : refusal->second);
+        pass.ledger.edit(run.id).recall();
     }
     // The run stays until Slurm shows the job held again, because it may yet start first.
-    if (run.phase == Run::Phase::recalled) {
+    if (run.recalled()) {
         pass.order(job, {.kind = Order::Kind::gate});
-        if (const auto* obstacle = obstacle_of(pass, job))
-            pass.verdicts.explain(job, obstacle->reason);
+        if (const auto* failure = failures.of(job))
+            pass.reasons.explain(job, failure->reason);
     }
 }
 
-void track_start(Pass& pass, const Run& run, const Job* job, Time last_seen) {
-    const bool granted = job && job->state && job->state->grant && job->state->grant->run == run.id;
+void track_start(Pass& pass, StartFailures& failures, const Run& run, const Job* job, Time last_seen) {
+    const bool granted = job && pass.is_gated(*job) && job->state->grant && job->state->grant->run == run.id;
     if (granted && (job->attempt != run.attempt || job->started))
         return begin(pass, run, *job, last_seen);
     if (granted && job->phase == Job::Phase::pending)
-        return await_start(pass, run, *job);
+        return await_start(pass, failures, run, *job);
     const auto* record = job ? job : pass.job({run.job.number, {}});
-    if (const auto refusal = pass.memory.refusals.extract(run.job);
+    if (const auto refusal = failures.refusals.extract(run.job);
         refusal && record && record->state && !record->state->stale)
-        note_obstacle(pass, *record, refusal.mapped());
-    abandon(pass, run);
+        failures.note(pass, *record, refusal.mapped());
+    drop_unstarted(pass, run);
 }
 
 } // namespace
 
-void track_starts(Pass& pass, Time last_seen) {
-    forget_old_obstacles(pass);
+void track_starts(Pass& pass, StartFailures& failures, Time last_seen) {
+    failures.forget_old(pass.timers);
     std::vector<RunId> starting;
     for (const auto* run : pass.all_runs()) {
         if (!run->running()) {
             starting.push_back(run->id);
-            track_start(pass, *run, pass.job(run->job), last_seen);
+            track_start(pass, failures, *run, pass.job(run->job), last_seen);
         }
     }
     // Only now, because a component's guarantee depends on the others'.
     for (const auto id : starting)
-        if (const auto* run = pass.books.find(id); run && run->running())
+        if (const auto* run = pass.ledger.find(id); run && run->running())
             tell_of_start(pass, *run);
-    pass.memory.refusals.clear();
+    failures.refusals.clear();
 }
 
 } // namespace gpuresv

@@ -1,8 +1,8 @@
-#include "common/decide/wait_messages.h"
+#include "common/decide/messages.h"
 
+#include "common/policy/workspace_rules.h"
 #include "common/request/infeasible.h"
 #include "common/request/matching.h"
-#include "common/rules/rules.h"
 
 #include <fmt/core.h>
 
@@ -54,22 +54,22 @@ Reason waiting_for_booking(const World& world, const Reservation& booking) {
             true, booking.span.start};
 }
 
-Reason booking_full(const Board& board, const Reservation& booking, Uid user, bool may_lease) {
+Reason booking_full(const Schedule& schedule, const Reservation& booking, Uid user, bool may_lease) {
     Names jobs;
     int own_gpus = 0;
-    for (const auto* run : board.runs_in(booking)) {
+    for (const auto* run : schedule.runs_in(booking)) {
         own_gpus += run->payer.user == user ? total_of(run->gpus) : 0;
         if (jobs.size() <= most_jobs_listed)
             jobs.push_back(jobs.size() < most_jobs_listed ? run->job.text() : "...");
     }
     const auto holders =
         jobs.empty() ? "jobs that are about to start" : (jobs.size() == 1 ? "job " : "jobs ") + join(jobs);
-    const auto limit = booking.per_user > 0 && own_gpus > 0
-                           ? fmt::format(", and allows each user {}", counted(booking.per_user, "GPU"))
+    const auto limit = booking.booking().per_user > 0 && own_gpus > 0
+                           ? fmt::format(", and allows each user {}", counted(booking.booking().per_user, "GPU"))
                            : "";
     return {Code::ReservationFull,
             fmt::format("{} is held by {}{}", booking.title(), holders, may_lease ? "; trying for a lease" : ""),
-            fmt::format("Your {} is held by {}{}. {}", booking.summary(board.zone()), holders, limit,
+            fmt::format("Your {} is held by {}{}. {}", booking.summary(schedule.zone()), holders, limit,
                         may_lease
                             ? "This job tries for a lease instead, which costs extra; --reservation would make it wait."
                             : "This job starts when there is room in it.")};
@@ -127,21 +127,21 @@ Reason waiting_for_reclaim(const World& world, std::optional<Time> free) {
         true, *free};
 }
 
-Reason waiting_for_maintenance(const Board& board, const Slots& slots, const Option& option,
+Reason waiting_for_maintenance(const Schedule& schedule, const Slots& slots, const Option& option,
                                std::optional<Time> start) {
-    const Time begins = board.calendar.next(slots, Claim::window | Claim::floating, board.now);
+    const Time begins = schedule.calendar.next(slots, claims::windows, schedule.now);
     Interval span{begins, begins};
     std::string what = "maintenance";
-    for (const auto& window : board.seen.windows) {
-        if (window.span.from(board.now).start == begins && window.span.end > span.end) {
+    for (const auto& window : schedule.seen.windows) {
+        if (window.span.from(schedule.now).start == begins && window.span.end > span.end) {
             // A floating window slides with the clock.
-            span = window.floating ? Interval{rounded(board, window.span.start), rounded(board, window.span.end)}
+            span = window.floating ? Interval{rounded(schedule, window.span.start), rounded(schedule, window.span.end)}
                                    : window.span;
             what = window.maintenance ? "maintenance" : "a Slurm reservation";
         }
     }
-    const auto window = fmt::format("{} {}", what, board.zone().text(span));
-    const auto longest = longest_time_before(begins, board.now);
+    const auto window = fmt::format("{} {}", what, schedule.zone().text(span));
+    const auto longest = longest_time_before(begins, schedule.now);
     if (longest == 0s)
         return {Code::WaitingForMaintenance, window,
                 fmt::format("Its nodes are set aside for {}. It starts by itself after that.", window), true, start};
@@ -218,13 +218,13 @@ Reason app_unavailable(const World& world, const Refusal& outage) {
                         world.config.ask_staff())};
 }
 
-Reason why_refused(const Board& board, const Job& job, const Refusal& refusal) {
+Reason why_refused(const Schedule& schedule, const Job& job, const Refusal& refusal) {
     if (refusal.kind == Refusal::Kind::unavailable)
-        return app_unavailable(board, refusal);
+        return app_unavailable(schedule, refusal);
     if (refusal.kind != Refusal::Kind::not_found && refusal.code != "not_a_member")
-        return lease_denied(board, refusal);
+        return lease_denied(schedule, refusal);
     auto detail = fmt::format("{} Waiting will not help: choose the workspace with --account.", refusal.what());
-    if (const auto own = board.books.bookings_for(job.user, ""); !own.empty())
+    if (const auto own = schedule.ledger.bookings_for(job.user, ""); !own.empty())
         detail += fmt::format(" You hold {} under --account={}.", own.front()->title(), own.front()->payer.workspace);
     return {Code::OnDemandLeaseRejected, "its owner or workspace is not known; waiting will not help, see gpuresv why",
             detail, false};
@@ -232,7 +232,7 @@ Reason why_refused(const Board& board, const Job& job, const Refusal& refusal) {
 
 Reason nodes_out_of_service(const World& world, const JobRequest& request, const Option& option, bool selective) {
     const auto& gpu_class = option.shape.gpu_class;
-    const int left = count_of(world.cluster().gpus_in_service(), gpu_class);
+    const int left = count_of(world.gpus_in_service(), gpu_class);
     const auto outlook = fmt::format("The job keeps its place and starts when they return; to learn when, {}.",
                                      world.config.ask_staff());
     if (selective && left >= gpus_asked(option))

@@ -1,19 +1,29 @@
 #include "common/decide/waiting.h"
-
-#include "common/decide/dependencies.h"
-#include "common/decide/obstacles.h"
-#include "common/decide/requeued.h"
-#include "common/decide/stages.h"
-#include "common/decide/wait_messages.h"
-#include "common/reasons/slurm_reasons.h"
-#include "common/request/matching.h"
-#include "common/rules/rules.h"
+#include "common/base/codec.h"
+#include "common/decide/ledger_backend.h"
+#include "common/decide/messages.h"
 
 namespace gpuresv {
 namespace {
 
+template <class Value> std::size_t hash_of(const Value& value) {
+    if constexpr (Record<Value>) {
+        std::size_t hash = 0;
+        Value::fields(value, [&](const char*, const auto& member) { hash = hash * 1'000'003 + hash_of(member); });
+        return hash;
+    } else if constexpr (is_optional<Value>) {
+        return value ? 1 + hash_of(*value) : 0;
+    } else if constexpr (std::is_same_v<Value, Duration>) {
+        return hash_of(value.count());
+    } else {
+        return is_blank(value) ? 0 : std::hash<Value>{}(value);
+    }
+}
+
 // A job that Slurm failed to start for a passing cause keeps its place, but not so long that GPUs idle for it.
-constexpr Duration longest_rest_in_place = 8s;
+constexpr Duration longest_backoff_in_place = 8s;
+// This is more than the longest that the job_submit plugin lets a requeued job rest.
+constexpr Duration time_to_restart = 15s;
 
 // Slurm's own word for what the job waits for, or "" if it is nothing of Slurm's.
 std::string slurm_wait(Pass& pass, const Job& job) {
@@ -23,7 +33,7 @@ std::string slurm_wait(Pass& pass, const Job& job) {
         return job.state->hold == Hold::owner ? "JobHeldUser" : "JobHeldAdmin";
     if (!job.dependency.empty())
         return dependency_failed(job.dependency) ? "DependencyNeverSatisfied" : "Dependency";
-    return pass.due(job.not_before) ? "" : "BeginTime";
+    return pass.timers.reached_or_set(job.not_before) ? "" : "BeginTime";
 }
 
 bool needs_gating(const Job& job) {
@@ -34,10 +44,24 @@ bool needs_gating(const Job& job) {
     return state.stale || !job.held || state.grant || state.pinned != 0;
 }
 
+// Whether a job that has just been requeued is to drop its --reservation and go on with a lease.
+// The job keeps the grant of its last attempt until it is gated again, so this is decided once for each requeue.
+bool has_outlived_its_booking(const Pass& pass, const Job& job) {
+    const auto& request = job.state->request;
+    const auto& last = job.state->grant;
+    if (request.booking.empty() || !last || last->attempt == job.attempt || last->booking_cancelled ||
+        request.no_overstay || !pass.config.leases)
+        return false;
+    const auto named = bookings_named_by(pass, job);
+    return std::all_of(named.begin(), named.end(), [&](const Reservation* booking) {
+        return booking->span.start <= pass.now && booking->span.end <= pass.now + time_to_restart;
+    });
+}
+
 void gate(Pass& pass, const Job& job) {
     const bool drop_booking = has_outlived_its_booking(pass, job);
     if (drop_booking)
-        pass.verdicts.note(job, goes_on_with_a_lease(job));
+        pass.reasons.note(job, goes_on_with_a_lease(job));
     pass.order(job, {.kind = Order::Kind::gate, .revision = job.state->revision, .drop_booking = drop_booking});
 }
 
@@ -50,37 +74,39 @@ Submitter submitter_of(const Pass& pass, const Job& job) {
     return submitter;
 }
 
-std::optional<Waiting> as_waiting(Pass& pass, const Job& job) {
+std::optional<Waiting> as_waiting(Pass& pass, Demands& demands, const StartFailures& failures, const Job& job) {
     const auto& request = job.state->request;
-    const auto& resolved = pass.memory.demands.of(request, submitter_of(pass, job), pass.config);
+    const auto& resolved = demands.of(request, submitter_of(pass, job), pass.config);
     if (const auto* reason = std::get_if<Reason>(&resolved)) {
-        pass.verdicts.explain(job, *reason);
+        pass.reasons.explain(job, *reason);
         return std::nullopt;
     }
     const auto& person = pass.people(job.user);
     const auto workspace = pass.config.workspace_of(request.account);
     if (const auto refusal = check_membership(person, workspace, pass.config)) {
-        pass.verdicts.explain(job, why_refused(pass, job, *refusal));
+        pass.reasons.explain(job, why_refused(pass, job, *refusal));
         return std::nullopt;
     }
-    Waiting waiting{&job, &std::get<Demand>(resolved), &person, pass.workspace(workspace), obstacle_of(pass, job)};
+    Waiting waiting{&job, &std::get<Demand>(resolved), &person, pass.backend.workspace(pass.config, workspace),
+                    failures.of(job)};
     if (const auto word = waiting.demand->blocked; !word.empty()) {
-        pass.verdicts.explain(job, blocked_by_slurm(std::string(word)));
+        pass.reasons.explain(job, blocked_by_slurm(std::string(word)));
         return std::nullopt;
     }
     if (waiting.demand->best_effort_ignored)
-        pass.verdicts.note(job, best_effort_is_off());
-    waiting.resting = waiting.obstacle && !pass.due(waiting.obstacle->since + waiting.obstacle->backoff);
-    if (waiting.resting) {
-        pass.verdicts.explain(job, waiting.obstacle->reason);
-        if (waiting.limited() || waiting.obstacle->backoff > longest_rest_in_place)
+        pass.reasons.note(job, best_effort_is_off());
+    waiting.backing_off =
+        waiting.failure && !pass.timers.reached_or_set(waiting.failure->since + waiting.failure->backoff);
+    if (waiting.backing_off) {
+        pass.reasons.explain(job, waiting.failure->reason);
+        if (waiting.limited() || waiting.failure->backoff > longest_backoff_in_place)
             return std::nullopt;
     }
     return waiting;
 }
 
 // Slurm starts the components of a heterogeneous job only together.
-void drop_incomplete_gangs(Pass& pass, std::vector<Waiting>& waiting) {
+void drop_incomplete_components(Pass& pass, std::vector<Waiting>& waiting) {
     std::map<std::uint32_t, int> missing;
     for (const auto& job : pass.seen.jobs)
         if (job.leader != 0 && job.state && job.phase == Job::Phase::pending && !pass.run_of(job.id))
@@ -90,46 +116,79 @@ void drop_incomplete_gangs(Pass& pass, std::vector<Waiting>& waiting) {
     std::erase_if(waiting, [&](const Waiting& job) {
         if (job.job->leader == 0 || missing[job.job->leader] == 0)
             return false;
-        pass.verdicts.explain(*job.job, waits_for_components());
+        pass.reasons.explain(*job.job, waits_for_components());
         return true;
     });
 }
 
 } // namespace
 
+void Demands::begin_pass(const World& world) {
+    // The settings that the plugin is given, which resolves requests too.
+    if (auto settings = encode(world.config).dump();
+        !cluster_ || *cluster_ != world.cluster() || settings != settings_) {
+        known_.clear();
+        cluster_ = std::make_shared<const Cluster>(world.cluster());
+        settings_ = std::move(settings);
+    }
+    for (auto entry = known_.begin(); entry != known_.end();)
+        entry = std::exchange(entry->second.asked, false) ? std::next(entry) : known_.erase(entry);
+}
+
+const std::variant<Demand, Reason>& Demands::of(const JobRequest& request, const Submitter& submitter,
+                                                const Config& config) {
+    const auto hash = hash_of(request);
+    for (auto [entry, end] = known_.equal_range(hash); entry != end; ++entry) {
+        if (auto& known = entry->second; known.request == request && known.submitter == submitter) {
+            known.asked = true;
+            return known.answer;
+        }
+    }
+    auto answer = resolve(request, *cluster_, config, Search::all_options, submitter);
+    return known_.emplace(hash, Known{request, submitter, std::move(answer)})->second.answer;
+}
+
 JobId Waiting::next_id() const {
     return job->next_tasks.empty() ? job->id : JobId{job->id.number, job->next_tasks[handled]};
 }
 
-bool has_next(Pass& pass, Waiting& job) {
-    if (job.settled || job.handled >= std::max<std::size_t>(1, job.job->next_tasks.size()))
-        return false;
-    if (job.job->task_throttle == 0 || pass.active_tasks[job.job->id.number] < job.job->task_throttle)
-        return true;
-    pass.verdicts.explain_as_slurm(*job.job, "JobArrayTaskLimit");
-    job.settled = true;
-    return false;
+Bookings bookings_open_to(const Pass& pass, const Job& job) {
+    const auto& request = job.state->request;
+    auto bookings = pass.ledger.bookings_for(job.user, pass.config.workspace_of(request.account));
+    if (job.attempt > 0 && request.signal != 0)
+        std::erase_if(bookings, [&](const Reservation* booking) {
+            return booking->span.end <= pass.now + std::min(request.signal_lead, pass.config.notice);
+        });
+    return bookings;
 }
 
-std::vector<Waiting> gather_waiting(Pass& pass) {
-    for (const auto& [id, run] : pass.books.runs())
-        ++pass.active_tasks[run.job.number];
-    DependencyWatch dependencies(pass);
+Bookings bookings_named_by(const Pass& pass, const Job& job) {
+    const auto& request = job.state->request;
+    const auto workspace = pass.config.workspace_of(request.account);
+    auto bookings = bookings_open_to(pass, job);
+    std::erase_if(bookings, [&](const Reservation* booking) {
+        return !booking->answers_to(request.booking) || !booking->serves(job.user, workspace);
+    });
+    return bookings;
+}
+
+std::vector<Waiting> gather_waiting(Pass& pass, Demands& demands, const StartFailures& failures,
+                                    DependencyWatch dependencies) {
     std::vector<Waiting> waiting;
     waiting.reserve(pass.seen.jobs.size());
     for (const auto& job : pass.seen.jobs) {
-        if (job.phase != Job::Phase::pending || !job.state || pass.run_of(job.id))
+        if (job.phase != Job::Phase::pending || !pass.is_gated(job) || pass.run_of(job.id))
             continue;
         if (needs_gating(job) || dependencies.may_have_changed(job))
             gate(pass, job);
         else if (job.completing)
             continue;
         else if (const auto word = slurm_wait(pass, job); !word.empty())
-            pass.verdicts.explain_as_slurm(job, word);
-        else if (auto found = as_waiting(pass, job))
+            pass.reasons.explain_as_slurm(job, word);
+        else if (auto found = as_waiting(pass, demands, failures, job))
             waiting.push_back(std::move(*found));
     }
-    drop_incomplete_gangs(pass, waiting);
+    drop_incomplete_components(pass, waiting);
     const auto is_older = [](const Waiting& left, const Waiting& right) {
         return left.job->state->since < right.job->state->since;
     };

@@ -1,9 +1,36 @@
-// A gated job that waits for nothing but a reservation.
+// The gated jobs that wait for nothing but a reservation: what they ask for, and the bookings that they may use.
 #pragma once
 
-#include "common/decide/pass.h"
+#include "common/decide/dependencies.h"
+#include "common/decide/start_failures.h"
+
+#include <unordered_map>
 
 namespace gpuresv {
+
+// Resolves each distinct request once, for as long as a job has it and neither the cluster nor the settings change.
+class Demands {
+public:
+    // Forgets what is outdated, and what the last pass did not ask for.
+    void begin_pass(const World& world);
+
+    // The answer stays in its place until the next pass begins.
+    const std::variant<Demand, Reason>& of(const JobRequest& request, const Submitter& submitter, const Config& config);
+
+private:
+    struct Known {
+        JobRequest request;
+        Submitter submitter;
+        std::variant<Demand, Reason> answer;
+        bool asked = true;
+    };
+
+    // A copy, because the answers point to its partitions.
+    std::shared_ptr<const Cluster> cluster_;
+    std::string settings_;
+    // By the request's hash.
+    std::unordered_multimap<std::size_t, Known> known_;
+};
 
 enum class Outcome {
     started,
@@ -21,9 +48,9 @@ struct Waiting {
     const Person* person;
     const Workspace* workspace;
     // Why Slurm did not start it last time. It may be tried again, but nobody is stopped for a job that a limit holds.
-    const Obstacle* obstacle = nullptr;
+    const StartFailure* failure = nullptr;
     // It is too soon after that to try again.
-    bool resting = false;
+    bool backing_off = false;
     // Why its booking is of no use, for a job that goes on to a lease.
     std::optional<Reason> booking_problem;
     // How many of the record's jobs have been dealt with: one, or several tasks of an array.
@@ -33,11 +60,18 @@ struct Waiting {
     Time turn = never;
 
     const JobRequest& request() const { return job->state->request; }
-    bool limited() const { return obstacle && obstacle->is_limit; }
+    bool limited() const { return failure && failure->is_limit; }
     JobId next_id() const;
 };
 
-// Whether there is another job in the record that Slurm's array throttle would let start.
-bool has_next(Pass& pass, Waiting& job);
+// Oldest first. It also has Slurm hold the jobs that are not held, and says why the others wait.
+std::vector<Waiting> gather_waiting(Pass& pass, Demands& demands, const StartFailures& failures,
+                                    DependencyWatch dependencies);
+
+// Its owner's bookings and its team's. A requeued job does not return to one that ends within the lead of its --signal,
+// because it may have left on that signal and would get it again at once.
+Bookings bookings_open_to(const Pass& pass, const Job& job);
+// Those of them that its --reservation names.
+Bookings bookings_named_by(const Pass& pass, const Job& job);
 
 } // namespace gpuresv

@@ -1,4 +1,4 @@
-#include "common/decide/reclaim.h"
+// Warns every job whose GPUs may be needed soon, and withdraws the other warnings.
 #include "common/decide/stages.h"
 
 #include <fmt/core.h>
@@ -10,13 +10,14 @@ namespace {
 constexpr int calm_per_notice = 30;
 
 // Warns the jobs that will be past their guarantee at `time`, if the node cannot hold them beside what is promised.
-void warn_at(Pass& pass, NodeIndex node, Time time, Cause::Kind kind) {
-    const View promised{kind == Cause::Kind::booking ? firm_claims : firm_claims | Claim::plan | Claim::estimate};
+void warn_at(Pass& pass, const Allocation& allocation, Preemption& preemption, NodeIndex node, Time time,
+             Cause::Kind kind) {
+    const View promised{kind == Cause::Kind::booking ? claims::firm : claims::firm_or_foreseen};
     Load lingering;
     std::vector<std::pair<const Run*, Load>> overstayers;
-    for (const auto& occupant : pass.floor.occupants(node)) {
-        const auto* run = pass.books.find(occupant.run);
-        if (run && !run->deadline && run->guarantee <= time &&
+    for (const auto& occupant : allocation.occupants(node)) {
+        const auto* run = pass.ledger.find(occupant.run);
+        if (run && !run->stopping() && run->guarantee <= time &&
             run->limit_end > std::max(time, run->guarantee + pass.config.grace)) {
             lingering += occupant.load;
             overstayers.emplace_back(run, occupant.load);
@@ -25,61 +26,59 @@ void warn_at(Pass& pass, NodeIndex node, Time time, Cause::Kind kind) {
     const auto lack = lingering.beyond(pass.calendar.room(node, {time, time + 1s}, promised));
     for (const auto& [run, load] : overstayers)
         if (lack.beyond(load) != lack && (kind == Cause::Kind::booking || run->yields) && !run->no_overstay)
-            warn(pass, *run, {kind, time});
+            preemption.warn(*run, {kind, time});
 }
 
-void warn_on(Pass& pass, NodeIndex node) {
-    const auto& occupants = pass.floor.occupants(node);
+void warn_on(Pass& pass, const Allocation& allocation, Preemption& preemption, NodeIndex node) {
+    const auto& occupants = allocation.occupants(node);
     std::set<Time> times;
     Time first = never;
     for (const auto& occupant : occupants) {
-        if (const auto* run = pass.books.find(occupant.run)) {
+        if (const auto* run = pass.ledger.find(occupant.run)) {
             first = std::min(first, std::max(pass.now, run->guarantee));
             times.insert(std::max(pass.now, run->guarantee));
         }
     }
     for (const auto& claim : pass.calendar.claims(node))
-        if ((claim.kind & (firm_claims | Claim::plan | Claim::estimate)) != 0 && claim.span.start > first)
+        if (claims::firm_or_foreseen.has_any(claim.kind) && claim.span.start > first)
             times.insert(claim.span.start);
     for (const Time time : times) {
-        if (!pass.due(time - pass.lead()))
+        if (!pass.timers.reached_or_set(time - pass.lead()))
             return;
-        warn_at(pass, node, time, Cause::Kind::booking);
-        warn_at(pass, node, time, Cause::Kind::lease);
+        warn_at(pass, allocation, preemption, node, time, Cause::Kind::booking);
+        warn_at(pass, allocation, preemption, node, time, Cause::Kind::lease);
     }
 }
 
 // If the stop that a job was signalled for has not come, a later one must signal it again.
 void forget_old_signal(Pass& pass, const Run& run) {
     if (const auto signalled = run.signalled();
-        signalled && !run.deadline && !run.evicted() && !run.no_overstay &&
-        pass.due(*signalled + run.granted_lead(pass.config) + pass.config.grace)) {
-        pass.change(run, [](Run& edited) { edited.cause.reset(); });
-        pass.due(pass.now + 1s);
+        signalled && !run.stopping() && !run.evicted() && !run.no_overstay &&
+        pass.timers.reached_or_set(*signalled + run.granted_lead(pass.config) + pass.config.grace)) {
+        pass.change(run, [](Run& edited) { edited.drop_cause(); });
+        pass.timers.set(pass.now + 1s);
     }
 }
 
 } // namespace
 
-void warn_jobs_at_risk(Pass& pass) {
+void warn_jobs_at_risk(Pass& pass, const Allocation& allocation, Preemption& preemption,
+                       std::map<RunId, Time>& safe_since) {
     for (NodeIndex node = 0; node < pass.cluster().nodes.size(); ++node)
-        if (pass.cluster().nodes[node].up)
-            warn_on(pass, node);
-    const auto safe_before = std::exchange(pass.memory.safe_since, {});
+        if (pass.in_service(node))
+            warn_on(pass, allocation, preemption, node);
+    const auto safe_before = std::exchange(safe_since, {});
     for (const auto* run : pass.all_runs()) {
         forget_old_signal(pass, *run);
-        if (!run->warning || run->deadline || run->evicted() || pass.at_risk.contains(run->id))
+        if (!run->warning() || run->stopping() || run->evicted() || preemption.is_at_risk(*run))
             continue;
         const Time safe = safe_before.contains(run->id) ? safe_before.at(run->id) : pass.now;
-        if (run->running() && run->guarantee <= run->warning->earliest_stop &&
-            !pass.due(safe + pass.config.notice / calm_per_notice)) {
-            pass.memory.safe_since[run->id] = safe;
+        if (run->running() && run->guarantee <= run->warning()->earliest_stop &&
+            !pass.timers.reached_or_set(safe + pass.config.notice / calm_per_notice)) {
+            safe_since[run->id] = safe;
             continue;
         }
-        pass.change(*run, [](Run& edited) {
-            edited.warning.reset();
-            edited.cause.reset();
-        });
+        pass.change(*run, [](Run& edited) { edited.withdraw_warning(); });
         if (run->running())
             pass.announce(
                 *run, Code::WarningWithdrawn,

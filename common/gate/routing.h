@@ -1,8 +1,8 @@
 // Decides whether a job must pass the gate, and what a job that need not must give up on managed nodes.
 #pragma once
 
-#include "common/cluster/cluster.h"
-#include "common/request/job_request.h"
+#include "common/model/cluster.h"
+#include "common/model/job_request.h"
 
 namespace gpuresv {
 

@@ -40,13 +40,13 @@ std::string bookings_text(const std::vector<const Reservation*>& bookings) {
     outlines.reserve(bookings.size());
     for (const auto* booking : bookings)
         outlines.push_back({.id = booking->id,
+                            .details = booking->is_quota() ? booking->details
+                                                           : Booking{.name = booking->booking().name,
+                                                                     .per_user = booking->booking().per_user},
                             .payer = booking->payer,
                             .gpus = booking->gpus,
                             .span = booking->span,
-                            .name = booking->name,
-                            .shape = booking->shape,
-                            .per_user = booking->per_user,
-                            .standing = booking->standing});
+                            .shape = booking->shape});
     return encode(outlines).dump();
 }
 

@@ -1,8 +1,8 @@
 // The files through which the daemon tells the job_submit plugin what it knows, in StateSaveLocation/gpuresv.
 #pragma once
 
-#include "common/cluster/cluster.h"
-#include "common/ledger/reservation.h"
+#include "common/model/cluster.h"
+#include "common/model/reservation.h"
 
 namespace gpuresv {
 

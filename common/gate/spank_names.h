@@ -9,7 +9,7 @@ inline constexpr auto no_overstay_option = "gpuresv-no-overstay";
 inline constexpr auto best_effort = "_gpuresv_gpuresv_best_effort";
 inline constexpr auto no_overstay = "_gpuresv_gpuresv_no_overstay";
 inline constexpr auto at_terminal = "GPURESV_AT_TERMINAL";
-// In a step's environment: see followed.h. Only names that start with SLURM outlive --export=NONE.
+// In a step's environment: see node_link.h. Only names that start with SLURM outlive --export=NONE.
 inline constexpr auto followed = "SLURM_GPURESV_FOLLOWED";
 
 } // namespace gpuresv::spank_names

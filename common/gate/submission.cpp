@@ -1,6 +1,7 @@
 #include "common/gate/submission.h"
 
 #include "common/gate/routing.h"
+#include "common/policy/prices.h"
 #include "common/request/infeasible.h"
 
 #include <fmt/core.h>
@@ -8,7 +9,7 @@
 namespace gpuresv {
 namespace {
 
-Answer refused(const Reason& reason) { return {false, reason.line()}; }
+Answer refused(const Reason& reason) { return {reason, reason.line()}; }
 Answer refused(Code code, const std::string& detail) { return refused(Reason{code, "", detail}); }
 
 Bookings pointers_to(const std::vector<Reservation>& bookings) {
@@ -39,7 +40,7 @@ std::string forecast(const Applicant& job, const Matches& matches, const Config&
                            matches.problem ? "Your booking is too small for it. " : "",
                            lease_forecast(config, option, job.workspace, {now, now}));
     const auto& booking = *matches.usable.front();
-    if (booking.standing)
+    if (booking.is_quota())
         return "This job will use its workspace's guaranteed GPUs if they have room, guaranteed while it runs and paid "
                "by the pool.";
     const auto span = booking.span.from(now);
@@ -66,7 +67,7 @@ Answer check_submission(const Submission& job, const Snapshot* snapshot, const B
                        "A GPU job needs a moment to get its reservation. Write --immediate=10 instead of --immediate.");
     if (!snapshot)
         return {
-            true,
+            std::nullopt,
             Reason{Code::ServiceUnavailable, "",
                    "gpuresv does not answer. This job is safe: it is held, and goes on by itself when gpuresv is back."}
                 .line()};
@@ -92,14 +93,15 @@ Answer check_submission(const Submission& job, const Snapshot* snapshot, const B
     const auto matches = matching_bookings(pointers_to(known), applicant, config, now);
     // It may have been booked in the app a moment ago.
     if (config.app && matches.problem && matches.problem->code == Code::NoReservation)
-        return {true,
+        return {std::nullopt,
                 job.at_terminal ? "The reservation app is asked for that booking; 'gpuresv why' tells more." : ""};
     if (!request.booking.empty() && matches.problem)
         return refused(*matches.problem);
     if (!job.at_terminal)
         return {};
-    return {true, (applicant.demand.best_effort_ignored ? "OptionIgnored: best-effort is not offered here. " : "") +
-                      forecast(applicant, matches, config, now)};
+    return {std::nullopt,
+            (applicant.demand.best_effort_ignored ? "OptionIgnored: best-effort is not offered here. " : "") +
+                forecast(applicant, matches, config, now)};
 }
 
 std::optional<std::string> named_booking(const Submission& job, const Snapshot* snapshot,

@@ -19,7 +19,8 @@ struct Submission {
 };
 
 struct Answer {
-    bool accepted = true;
+    // Nothing if the job is accepted.
+    std::optional<Reason> refusal;
     // For the user; may be empty.
     std::string text;
 };

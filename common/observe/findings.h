@@ -3,7 +3,7 @@
 
 #include "common/base/ids.h"
 #include "common/base/json.h"
-#include "common/ledger/sqlite.h"
+#include "common/store/sqlite.h"
 
 namespace gpuresv {
 

@@ -1,9 +1,9 @@
-// A job's request, resolved against the cluster: every way in which it could run, or why there is none.
+// A job's request, resolved against the cluster and its partitions' rules: every way in which it could run, or why
+// there is none.
 #pragma once
 
-#include "common/config/config.h"
-#include "common/reasons/reason.h"
-#include "common/request/constraint.h"
+#include "common/model/config.h"
+#include "common/model/reason.h"
 #include "common/request/need.h"
 #include "common/request/shape.h"
 

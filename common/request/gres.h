@@ -1,7 +1,7 @@
 // Reads Slurm's lists of generic resources, in the spelling of every supported release.
 #pragma once
 
-#include "common/request/job_request.h"
+#include "common/model/job_request.h"
 
 #include <concepts>
 #include <cstdint>

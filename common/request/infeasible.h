@@ -1,8 +1,8 @@
 // Says what is wrong with a request that no nodes could ever meet.
 #pragma once
 
-#include "common/config/config.h"
-#include "common/reasons/reason.h"
+#include "common/model/config.h"
+#include "common/model/reason.h"
 #include "common/request/shape.h"
 
 namespace gpuresv {

@@ -14,9 +14,10 @@ bool in_class(const Option& option, const Reservation& booking) {
 std::string near_misses(const Bookings& bookings, const std::string& workspace, const Zone& zone) {
     Names listed;
     for (const auto* booking : bookings)
-        if (listed.size() < most_near_misses && !booking->standing)
+        if (listed.size() < most_near_misses && !booking->is_quota())
             listed.push_back(
-                booking->summary(zone) + (booking->name.empty() ? "" : " named " + quote(booking->name)) +
+                booking->summary(zone) +
+                (booking->booking().name.empty() ? "" : " named " + quote(booking->booking().name)) +
                 (booking->payer.workspace == workspace ? "" : ", with --account=" + booking->payer.workspace));
     return listed.empty() ? " You have no bookings; make one with 'gpuresv book'."
                           : " You can use " + join(listed, "; ") + '.';
@@ -27,7 +28,7 @@ Reason no_such_booking(const Bookings& bookings, const Applicant& job, const Zon
     Bookings namesakes;
     Names names;
     for (const auto* booking : bookings) {
-        names.push_back(booking->name);
+        names.push_back(booking->booking().name);
         if (booking->answers_to(name))
             namesakes.push_back(booking);
     }
@@ -45,8 +46,8 @@ Reason no_such_booking(const Bookings& bookings, const Applicant& job, const Zon
 Reason too_small(const Reservation& booking, const Option& option, bool may_lease) {
     const int gpus = gpus_asked(option);
     const auto holds =
-        booking.per_user > 0 && gpus > booking.per_user
-            ? fmt::format("allows each user {}", counted(booking.per_user, "GPU"))
+        booking.booking().per_user > 0 && gpus > booking.booking().per_user
+            ? fmt::format("allows each user {}", counted(booking.booking().per_user, "GPU"))
             : fmt::format("holds {} on {}", gpus_text(booking.gpus), counted(booking.shape.nodes, "node"));
     const auto summary = fmt::format("it asks for {} on {}, and {} {}", counted(gpus, "GPU"),
                                      counted(option.shape.nodes, "node"), booking.title(), holds);
@@ -69,9 +70,10 @@ int gpus_asked(const Option& option) {
 
 bool suits(const Option& option, const Reservation& booking) {
     const int gpus = gpus_asked(option);
-    if (!in_class(option, booking) || gpus > booking.gpu_total() || (booking.per_user > 0 && gpus > booking.per_user))
+    if (!in_class(option, booking) || gpus > booking.gpu_total() ||
+        (booking.booking().per_user > 0 && gpus > booking.booking().per_user))
         return false;
-    return booking.standing ||
+    return booking.is_quota() ||
            (option.shape.nodes <= booking.shape.nodes &&
             divide_up(gpus, option.shape.nodes) <= divide_up(booking.gpu_total(), booking.shape.nodes));
 }
@@ -82,7 +84,7 @@ Matches matching_bookings(const Bookings& bookings, const Applicant& job, const 
     Matches matches;
     for (const auto* booking : bookings) {
         // Guaranteed GPUs that have yet to come free are not waited for.
-        const Time in_reach = booking->span.start - (booking->standing ? 0s : config.wait_horizon);
+        const Time in_reach = booking->span.start - (booking->is_quota() ? 0s : config.wait_horizon);
         if (!named && in_reach >= matches.next_in_reach)
             continue;
         const auto option =
@@ -94,13 +96,13 @@ Matches matching_bookings(const Bookings& bookings, const Applicant& job, const 
             matches.next_in_reach = in_reach;
         else if (std::any_of(option, options.end(), [&](const Option& one) { return suits(one, *booking); }))
             matches.usable.push_back(booking);
-        else if (named || !booking->standing)
+        else if (named || !booking->is_quota())
             matches.problem = too_small(*booking, *option, !named && config.leases);
     }
 
     const auto order = [&](const Reservation* booking) {
-        return std::tuple{std::max(now, booking->span.start), booking->standing, booking->payer.team, booking->span.end,
-                          booking->id};
+        return std::tuple{std::max(now, booking->span.start), booking->is_quota(), booking->payer.team,
+                          booking->span.end, booking->id};
     };
     std::sort(matches.usable.begin(), matches.usable.end(),
               [&](auto* left, auto* right) { return order(left) < order(right); });

@@ -1,7 +1,7 @@
 // Which bookings a job may use. The job_submit plugin and the daemon both ask.
 #pragma once
 
-#include "common/ledger/reservation.h"
+#include "common/model/reservation.h"
 #include "common/request/demand.h"
 
 namespace gpuresv {

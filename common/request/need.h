@@ -1,7 +1,7 @@
 // Choosing nodes for something that needs several alike.
 #pragma once
 
-#include "common/cluster/cluster.h"
+#include "common/model/cluster.h"
 #include "common/request/constraint.h"
 
 #include <optional>

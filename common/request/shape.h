@@ -1,7 +1,7 @@
 // One way to run a job: a partition, a class and a node count, and from those what it takes of each node.
 #pragma once
 
-#include "common/cluster/cluster.h"
+#include "common/model/cluster.h"
 #include "common/request/gres.h"
 
 namespace gpuresv {
@@ -59,5 +59,11 @@ std::optional<Shape> shape_of(const JobRequest& request, const std::vector<GpuAs
 
 // The request, narrowed so that Slurm can allocate nothing but `placement`.
 JobRequest pinned_to(JobRequest request, const Shape& shape, const Placement& placement, const Cluster& cluster);
+
+// How many of the listed nodes the job must have. A list of more nodes than it may have is a choice among them.
+inline int required_nodes(const JobRequest& request) {
+    const auto listed = static_cast<int>(request.nodelist.names.size());
+    return request.max_nodes > 0 && listed > request.max_nodes ? 0 : listed;
+}
 
 } // namespace gpuresv

@@ -25,20 +25,20 @@ QosFlags load_qos_flags() {
     return flags;
 }
 
-Standings load_standings() {
-    Standings standings;
+AssociationsByUser load_associations() {
+    AssociationsByUser associations;
     const auto info = load_accounting(ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS);
     if (!info)
-        return standings;
+        return associations;
     for_each<slurmdb_user_rec_t>(info->user_list, [&](const auto& user) {
-        standings[Uid{user.uid}].is_operator = user.admin_level >= SLURMDB_ADMIN_OPERATOR;
+        associations[Uid{user.uid}].is_operator = user.admin_level >= SLURMDB_ADMIN_OPERATOR;
     });
     for_each<slurmdb_assoc_rec_t>(info->assoc_list, [&](const auto& association) {
         if (association.user)
-            standings[Uid{association.uid}].accounts[text_of(association.acct)] =
+            associations[Uid{association.uid}].accounts[text_of(association.acct)] =
                 association.usage ? association.usage->fs_factor : 0;
     });
-    return standings;
+    return associations;
 }
 
 } // namespace gpuresv::slurm

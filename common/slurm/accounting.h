@@ -7,15 +7,15 @@
 
 namespace gpuresv::slurm {
 
-struct Standing {
+struct Associations {
     bool is_operator = false;
     // Each with the user's fair-share factor there.
     std::map<std::string, double> accounts;
 };
-using Standings = std::map<Uid, Standing>;
+using AssociationsByUser = std::map<Uid, Associations>;
 
 // Empty where Slurm has no accounting. Throws slurm::Error.
-Standings load_standings();
+AssociationsByUser load_associations();
 
 // Slurm's QOS_FLAG_ bits, by the name of the QOS. Empty and throws likewise.
 using QosFlags = std::map<std::string, std::uint32_t>;

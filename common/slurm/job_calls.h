@@ -1,7 +1,7 @@
 // The calls to slurmctld about one job. They throw slurm::Error.
 #pragma once
 
-#include "common/gate/job_state.h"
+#include "common/model/job_state.h"
 
 #include <slurm/slurm.h>
 #include <string_view>

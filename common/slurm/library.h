@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/ids.h"
-#include "common/request/job_request.h"
+#include "common/model/job_request.h"
 
 #include <initializer_list>
 #include <memory>

@@ -1,9 +1,5 @@
 #include "common/slurm/observer.h"
 
-#include "common/slurm/queue_part.h"
-#include "common/slurm/read_cluster.h"
-#include "common/slurm/read_reservations.h"
-
 #include <slurm/slurm_errno.h>
 
 namespace gpuresv::slurm {

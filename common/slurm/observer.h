@@ -1,10 +1,8 @@
 // Reads from slurmctld as much as the PollingPolicy says, and makes an observation of the whole cluster from it.
 #pragma once
 
-#include "common/config/config.h"
-#include "common/slurm/accounting.h"
 #include "common/slurm/polling_policy.h"
-#include "common/slurm/read_jobs.h"
+#include "common/slurm/reading.h"
 
 namespace gpuresv::slurm {
 

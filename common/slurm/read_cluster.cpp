@@ -1,4 +1,4 @@
-#include "common/slurm/read_cluster.h"
+#include "common/slurm/reading.h"
 
 #include "common/request/gres.h"
 #include "common/slurm/description.h"

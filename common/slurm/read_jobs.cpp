@@ -1,4 +1,4 @@
-#include "common/slurm/read_jobs.h"
+#include "common/slurm/reading.h"
 
 #include "common/request/gres.h"
 #include "common/slurm/allocated_cores.h"

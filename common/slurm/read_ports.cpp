@@ -1,6 +1,4 @@
-#include "common/slurm/read_ports.h"
-
-#include "common/slurm/library.h"
+#include "common/slurm/reading.h"
 
 #include <cstdint>
 #include <netinet/in.h>

@@ -1,7 +1,6 @@
-#include "common/slurm/read_reservations.h"
+#include "common/slurm/reading.h"
 
 #include "common/slurm/description.h"
-#include "common/slurm/read_cluster.h"
 
 #include <span>
 

@@ -1,7 +1,7 @@
 // Makes and deletes Slurm reservations. Failures throw slurm::Error.
 #pragma once
 
-#include "common/cluster/observation.h"
+#include "common/model/world.h"
 
 namespace gpuresv::slurm {
 

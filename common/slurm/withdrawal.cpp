@@ -2,7 +2,6 @@
 
 #include "common/slurm/description.h"
 #include "common/slurm/job_calls.h"
-#include "common/slurm/library.h"
 #include "common/slurm/reservations.h"
 
 #include <slurm/slurm_errno.h>

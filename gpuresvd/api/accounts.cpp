@@ -1,5 +1,4 @@
-#include "common/charges/billing.h"
-#include "common/rules/rules.h"
+#include "common/ledger/billing.h"
 #include "gpuresvd/api/calls.h"
 #include "gpuresvd/service/record_json.h"
 
@@ -11,25 +10,25 @@ namespace {
 Json purse_json(const Call& call, Transaction& transaction, const Workspace& workspace, std::optional<Uid> user,
                 Time at, bool may_see_entries) {
     const auto budget = user ? workspace.member_budget : workspace.pool_budget;
-    const Su spent = committed(transaction.books, {workspace.name, user}, workspace.period, at, transaction.zone());
-    auto purse = Json::object({{"budget", su_json(budget)},
-                               {"spent", su_json(spent)},
-                               {"left", su_json(budget ? std::optional(*budget - spent) : std::nullopt)}});
+    const Su spent = committed(transaction.ledger, {workspace.name, user}, workspace.period, at, transaction.zone());
+    auto account = Json::object({{"budget", su_json(budget)},
+                                 {"spent", su_json(spent)},
+                                 {"left", su_json(budget ? std::optional(*budget - spent) : std::nullopt)}});
     if (!call.arguments.flag("entries") || !may_see_entries)
-        return purse;
+        return account;
     auto entries = Json::array();
     for (const auto& entry :
          transaction.history.entries(workspace.name, user, budget_period(workspace.period, at, transaction.zone())))
-        if (workspace.period != BudgetPeriod::open || transaction.books.find(entry.reservation))
+        if (workspace.period != BudgetPeriod::open || transaction.ledger.find(entry.reservation))
             entries.push(entry_json(entry, user ? entry.member : entry.pool));
-    return purse.set("entries", entries);
+    return account.set("entries", entries);
 }
 
 Json hours_json(std::int64_t seconds) { return std::round(static_cast<double>(seconds) / 3600 * 1e4) / 1e4; }
 
 std::vector<Use> ongoing_use(const Transaction& transaction) {
     std::vector<Use> uses;
-    for (const auto& [id, run] : transaction.books.runs()) {
+    for (const auto& [id, run] : transaction.ledger.runs()) {
         if (!run.running())
             continue;
         const bool covered = !run.chain.empty();

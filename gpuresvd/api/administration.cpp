@@ -1,5 +1,5 @@
 // The calls that only an administrator's shell may make: backups, the report of observe mode, and service keys.
-#include "common/api/secrets.h"
+#include "common/api/protocol.h"
 #include "common/observe/findings.h"
 #include "gpuresvd/api/calls.h"
 #include "gpuresvd/service/log.h"

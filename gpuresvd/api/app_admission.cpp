@@ -26,16 +26,16 @@ Ask ask_from(const Call& call, const app::Fields& given, const char* key) {
     return {call.service.people.find(given.text("username")), gpu_class, terms};
 }
 
-void admit(Board& board, const Ask& ask, const std::string& actor) {
+void admit(Schedule& schedule, const Ask& ask, const std::string& actor) {
     auto terms = ask.terms;
-    terms.workspace = board.config.workspace_of(terms.workspace);
-    if (!board.config.workspace(terms.workspace))
+    terms.workspace = schedule.config.workspace_of(terms.workspace);
+    if (!schedule.config.workspace(terms.workspace))
         throw not_found("There is no workspace " + quote(terms.workspace) + '.');
-    const auto gpu_class = name_numbered(ask.gpu_class, board.cluster().classes());
+    const auto gpu_class = name_numbered(ask.gpu_class, schedule.cluster().classes());
     if (!gpu_class)
         throw not_found("There is no GPU class " + std::to_string(ask.gpu_class) + '.');
     terms.gpu_class = *gpu_class;
-    admit_remote(board, *ask.person, terms, actor);
+    admit_remote(schedule, *ask.person, terms, actor);
 }
 
 Json row_with_key(const Call& call, const std::string& key) {
@@ -64,10 +64,10 @@ std::vector<app::Fields> ranked(std::vector<app::Fields> candidates) {
 std::map<std::string, Refusal> denials_among(const Call& call, const std::vector<Ask>& asks) {
     std::map<std::string, Refusal> denials;
     call.service.inspect([&](Transaction& transaction) {
-        auto board = transaction.board();
+        auto schedule = transaction.schedule();
         for (const auto& ask : asks) {
             try {
-                admit(board, ask, call.person.name);
+                admit(schedule, ask, call.person.name);
             } catch (const Refusal& refusal) {
                 if (refusal.kind == Refusal::Kind::denied)
                     denials.emplace(ask.terms.key, refusal);
@@ -93,8 +93,8 @@ Response admit_for_controller(const Call& call) {
             // A repeat may have overtaken this request.
             if (transaction.history.has_remote_key(key))
                 return Json(false);
-            auto board = transaction.board();
-            admit(board, ask, call.person.name);
+            auto schedule = transaction.schedule();
+            admit(schedule, ask, call.person.name);
             return Json(true);
         });
         return {made.boolean() ? 201 : 200, row_with_key(call, key).dump()};

@@ -1,5 +1,5 @@
 // How a controller gives GPUs back, reports overstays and asks whom to stop, in the reservation-app protocol.
-#include "common/bookings/changes.h"
+#include "common/ledger/changes.h"
 #include "gpuresvd/api/app_rows.h"
 #include "gpuresvd/service/record_json.h"
 #include "gpuresvd/service/remote_leases.h"
@@ -14,7 +14,7 @@ constexpr std::size_t longest_end_reason = 32;
 Reservation subject_of(const Call& call, Transaction& transaction) {
     const auto found =
         transaction.history.reservation(ReservationId{parse_number<std::int64_t>(call.subject).value_or(0)});
-    if (!found || found->standing)
+    if (!found || found->is_quota())
         throw not_found("There is no reservation " + quote(call.subject) + '.');
     return *found;
 }
@@ -23,13 +23,13 @@ Reservation cancel_booking(Transaction& transaction, const Reservation& booking,
                            const std::string& reason, const std::string& actor) {
     if (booking.span.start > transaction.now)
         throw forbidden(fmt::format("The {} has not started, so a controller cannot cancel it.", booking.title()));
-    auto board = transaction.board();
-    if (board.has_runs(booking))
+    auto schedule = transaction.schedule();
+    if (schedule.has_runs(booking))
         throw denied_for_now("in_use", fmt::format("Jobs of the ledger's own cluster use {}.", booking.title()));
-    auto ended = end_booking(board, booking, state, actor, reason != "superseded");
-    board.tell(ended, state == Reservation::State::no_show ? Code::NoShow : Code::ReservationCancelled,
-               fmt::format("Your {} was released by the cluster's controller ({}). It cost {}.",
-                           ended.summary(transaction.zone()), reason, su_text(ended.total_cost())));
+    auto ended = end_booking(schedule, booking, state, actor, reason != "superseded");
+    schedule.tell(ended, state == Reservation::State::no_show ? Code::NoShow : Code::ReservationCancelled,
+                  fmt::format("Your {} was released by the cluster's controller ({}). It cost {}.",
+                              ended.summary(transaction.zone()), reason, su_text(ended.total_cost())));
     return ended;
 }
 
@@ -54,7 +54,7 @@ int protection_of(Database& ledger, const app::Fields& candidate) {
     const auto found = candidate.has("reservation_id")
                            ? History(ledger).reservation(ReservationId{candidate.number("reservation_id")})
                            : std::nullopt;
-    return !found || found->is_booking() ? 2 : found->kind == Reservation::Kind::lease ? 1 : 0;
+    return !found || found->is_booking() ? 2 : found->kind() == Reservation::Kind::lease ? 1 : 0;
 }
 
 } // namespace
@@ -70,15 +70,15 @@ Json cancel_for_controller(const Call& call) {
             return format_as(reservation.id);
         const auto state = reason == "no-show" && reservation.is_booking() ? Reservation::State::no_show
                                                                            : Reservation::State::cancelled;
-        if (const auto* live = transaction.books.find(reservation.id))
+        if (const auto* live = transaction.ledger.find(reservation.id))
             reservation = live->is_remote()
-                              ? end_remote_lease(transaction, transaction.books, *live, state, call.person.name)
+                              ? end_remote_lease(transaction, transaction.ledger, *live, state, call.person.name)
                               : cancel_booking(transaction, *live, state, reason, call.person.name);
         // A reservation that had already run out is only marked as cancelled, and its cost stays.
         reservation.state = state;
         reservation.closed = transaction.now;
         reservation.cancel_reason = reason;
-        transaction.books.close(reservation);
+        transaction.ledger.close(reservation);
         return format_as(reservation.id);
     });
     return rows_where(call, "id = ?", {id.integer()}).items().at(0);
@@ -99,10 +99,10 @@ Json record_overstay(const Call& call) {
             const auto parent = subject_of(call, transaction);
             use.payer = parent.payer;
             use.reservation = parent.id;
-            if (parent.kind == Reservation::Kind::best_effort)
+            if (parent.kind() == Reservation::Kind::best_effort)
                 use.kind = Use::Kind::best_effort;
             if (overstay_json(ledger, use.report).is_null())
-                transaction.books.append(use);
+                transaction.ledger.append(use);
         });
         return overstay_json(ledger, use.report);
     });

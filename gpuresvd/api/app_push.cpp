@@ -15,17 +15,17 @@ Json take_pushed_rows(const Call& call) {
     const auto listing = app::read_listing(app::Fields(call.request.arguments()).list("reservations"), labels,
                                            config->default_workspace, call.service.people);
     const auto cancelled = call.change([&](Transaction& transaction) {
-        auto& state = transaction.memory.app;
+        auto& state = transaction.app;
         state.listings.push_back(listing);
         state.pushed.insert(listing.listed.begin(), listing.listed.end());
         return std::count_if(listing.rows.begin(), listing.rows.end(), [&](const app::Row& row) {
-            return row.reservation.state != Reservation::State::live && transaction.books.find(row.reservation.id);
+            return row.reservation.state != Reservation::State::live && transaction.ledger.find(row.reservation.id);
         });
     });
     return call.read([&](Transaction& transaction) {
         return Json::object({{"applied", listing.listed.size()},
                              {"cancelled", cancelled},
-                             {"total_active", transaction.books.reservations().size()}});
+                             {"total_active", transaction.ledger.reservations().size()}});
     });
 }
 

@@ -1,8 +1,7 @@
 #include "gpuresvd/api/app_rows.h"
 
-#include "common/api/secrets.h"
+#include "common/api/protocol.h"
 #include "common/base/codec.h"
-#include "gpuresvd/api/calls.h"
 #include "gpuresvd/service/record_json.h"
 
 namespace gpuresv {
@@ -19,9 +18,9 @@ Json row_json(const Reservation& reservation, Time updated, const Zone& zone) {
     const auto& gpu_class = reservation.gpu_class();
     const bool no_show = reservation.state == Reservation::State::no_show;
     const bool pool_forgiven = reservation.waived == Reservation::Waived::member_and_pool;
-    const auto kind = reservation.is_booking()                       ? "booking"
-                      : reservation.kind == Reservation::Kind::lease ? "on_demand"
-                                                                     : "best_effort";
+    const auto kind = reservation.is_booking()                         ? "booking"
+                      : reservation.kind() == Reservation::Kind::lease ? "on_demand"
+                                                                       : "best_effort";
     return Json::object(
         {{"id", format_as(reservation.id)},
          {"kind", kind},
@@ -41,17 +40,17 @@ Json row_json(const Reservation& reservation, Time updated, const Zone& zone) {
          {"su_cost_user", su_json(payer.team ? Su::zero : reservation.total_cost())},
          {"su_cost_group", su_json(reservation.cost + (pool_forgiven ? Su::zero : reservation.penalty))},
          {"su_cost_original", su_json(price(reservation.pricing, reservation.span, zone))},
-         {"notes", text_or_null(reservation.notes)},
+         {"notes", text_or_null(reservation.holder().notes)},
          {"created_at", time_json(reservation.created)},
          {"updated_at", time_json(std::max({updated, reservation.created, reservation.closed.value_or(updated)}))},
          {"cancelled_at", time_json(reservation.closed)},
          {"cancel_reason", text_or_null(no_show ? "no-show" : reservation.cancel_reason)},
          {"continued_from_id", {}},
          // The protocol has no place for these.
-         {"name", text_or_null(reservation.name)},
+         {"name", text_or_null(reservation.booking().name)},
          {"team", payer.team},
-         {"per_user", reservation.per_user > 0 ? Json(reservation.per_user) : Json()},
-         {"keep", reservation.keep},
+         {"per_user", reservation.booking().per_user > 0 ? Json(reservation.booking().per_user) : Json()},
+         {"keep", reservation.booking().keep},
          {"node_count", reservation.shape.nodes}});
 }
 
@@ -64,7 +63,7 @@ Json class_json(const Transaction& transaction, const std::string& name) {
                          {"name", name},
                          {"label_value", name},
                          {"total_gpus", count_of(transaction.cluster().all_gpus(), name)},
-                         {"effective_gpus_today", count_of(transaction.cluster().gpus_in_service(), name)},
+                         {"effective_gpus_today", count_of(transaction.gpus_in_service(), name)},
                          {"su_rate_per_hour", static_cast<double>(settings.rate) / milli_one},
                          {"max_gpus_per_reservation", encode(settings.max_gpus)},
                          {"is_active", true}});

@@ -1,8 +1,6 @@
 #include "gpuresvd/api/calls.h"
 
 #include "common/api/protocol.h"
-#include "common/api/secrets.h"
-#include "common/base/refusal.h"
 
 #include <algorithm>
 #include <fmt/core.h>

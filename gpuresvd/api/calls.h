@@ -3,7 +3,6 @@
 
 #include "gpuresvd/http/arguments.h"
 #include "gpuresvd/http/credentials.h"
-#include "gpuresvd/service/service.h"
 
 #include <map>
 #include <string_view>

@@ -1,8 +1,6 @@
 #include "gpuresvd/api/consent.h"
 
-#include "common/base/refusal.h"
-#include "common/decide/demands.h"
-#include "common/request/matching.h"
+#include "common/decide/waiting.h"
 #include "gpuresvd/service/record_json.h"
 
 #include <algorithm>
@@ -15,9 +13,9 @@ namespace {
 constexpr Duration time_to_confirm = 2min;
 
 // A job that names a series waits for its current or next booking, so cancelling later ones does not affect it.
-bool waits_for(const Board& board, Demands& demands, const Job& job, const Books::List& bookings) {
+bool waits_for(const Schedule& schedule, Demands& demands, const Job& job, const LedgerCache::List& bookings) {
     const auto& request = job.state->request;
-    const auto workspace = board.config.workspace_of(request.account);
+    const auto workspace = schedule.config.workspace_of(request.account);
     const bool named = !request.booking.empty();
     if (std::none_of(bookings.begin(), bookings.end(), [&](const Reservation* booking) {
             return booking->serves(job.user, workspace) && booking->span.end > job.not_before &&
@@ -25,13 +23,13 @@ bool waits_for(const Board& board, Demands& demands, const Job& job, const Books
         }))
         return false;
     auto submitter = job.submitter;
-    submitter.groups = board.people(job.user).groups;
-    const auto* demand = std::get_if<Demand>(&demands.of(request, submitter, board.config));
+    submitter.groups = schedule.people(job.user).groups;
+    const auto* demand = std::get_if<Demand>(&demands.of(request, submitter, schedule.config));
     if (!demand || demand->best_effort)
         return named;
     const auto usable =
-        matching_bookings(board.books.bookings_for(job.user, workspace), {request, *demand, job.user, workspace},
-                          board.config, std::max(board.now, job.not_before))
+        matching_bookings(schedule.ledger.bookings_for(job.user, workspace), {request, *demand, job.user, workspace},
+                          schedule.config, std::max(schedule.now, job.not_before))
             .usable;
     return usable.empty()
                ? named
@@ -61,22 +59,22 @@ Json with_price(Json answer, const Arguments& given, Su price) {
     return with_price(std::move(answer), given, [price](Duration) { return price; });
 }
 
-AffectedJobs::AffectedJobs(const Board& board, const Books::List& bookings) {
+AffectedJobs::AffectedJobs(const Schedule& schedule, const LedgerCache::List& bookings) {
     for (const auto* booking : bookings)
-        for (const auto* run : board.runs_in(*booking))
+        for (const auto* run : schedule.runs_in(*booking))
             for (const auto& link : run->chain)
                 if (link.booking == booking->id)
-                    (link.span.start <= board.now ? stopped_ : shortened_).insert(run->job);
+                    (link.span.start <= schedule.now ? stopped_ : shortened_).insert(run->job);
     std::erase_if(shortened_, [&](const JobId& job) { return stopped_.contains(job); });
 
     std::set<JobId> released;
-    for (const auto& [id, run] : board.books.runs())
+    for (const auto& [id, run] : schedule.ledger.runs())
         released.insert(run.job);
     Demands demands;
-    demands.begin_pass(board);
-    for (const auto& job : board.seen.jobs)
+    demands.begin_pass(schedule);
+    for (const auto& job : schedule.seen.jobs)
         if (job.phase == Job::Phase::pending && job.state && !released.contains(job.id) &&
-            waits_for(board, demands, job, bookings))
+            waits_for(schedule, demands, job, bookings))
             waiting_.insert(job.id);
 }
 

@@ -1,9 +1,7 @@
 // Tells the caller what a change costs and which jobs it stops, and refuses it if that is more than they agreed to.
 #pragma once
 
-#include "common/base/json.h"
-#include "common/calendar/board.h"
-#include "common/charges/su.h"
+#include "common/calendar/schedule.h"
 #include "gpuresvd/http/arguments.h"
 
 #include <functional>
@@ -24,7 +22,7 @@ Json with_price(Json answer, const Arguments& given, Su price);
 class AffectedJobs {
 public:
     // It must be constructed before the bookings change.
-    AffectedJobs(const Board& board, const Books::List& bookings);
+    AffectedJobs(const Schedule& schedule, const LedgerCache::List& bookings);
 
     // Adds the jobs to the answer of a change. Refuses the change if the argument `stops` is given and lacks a job
     // that would be stopped.

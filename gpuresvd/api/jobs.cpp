@@ -1,7 +1,5 @@
-#include "common/bookings/changes.h"
-#include "common/calendar/chain.h"
-#include "common/decide/run_messages.h"
-#include "common/reasons/slurm_reasons.h"
+#include "common/decide/messages.h"
+#include "common/ledger/changes.h"
 #include "common/slurm/job_calls.h"
 #include "common/slurm/library.h"
 #include "gpuresvd/api/calls.h"
@@ -42,8 +40,8 @@ const Job* find_job(const Observation& seen, const JobId& id) {
     return found;
 }
 
-const Run* run_of(const Books& books, const JobId& job) {
-    for (const auto& [id, run] : books.runs())
+const Run* run_of(const LedgerCache& ledger, const JobId& job) {
+    for (const auto& [id, run] : ledger.runs())
         if (run.job == job)
             return &run;
     return nullptr;
@@ -55,7 +53,7 @@ const Run& run_named(const Call& call, const Transaction& transaction, const Job
     for (const auto& job : transaction.seen.jobs) {
         const bool itself = job.id == id || (!id.task && job.record == id.number);
         const auto* run = job.phase == Job::Phase::running && (itself || (!id.task && job.id.number == id.number))
-                              ? run_of(transaction.books, job.id)
+                              ? run_of(transaction.ledger, job.id)
                               : nullptr;
         if (!run || !run->running() || access_to(run->payer, call.person, transaction.config) != Access::full)
             continue;
@@ -72,8 +70,8 @@ Payer owner_of(const Job& job, const Config& config) {
     return {job.state ? config.workspace_of(job.state->request.account) : "", job.user};
 }
 
-Json verdict(const JobId& job, std::string_view code, const std::string& message, bool waiting_helps,
-             std::optional<Time> start = {}) {
+Json explanation(const JobId& job, std::string_view code, const std::string& message, bool waiting_helps,
+                 std::optional<Time> start = {}) {
     return Json::object({{"job", job.text()},
                          {"code", code},
                          {"message", message},
@@ -88,33 +86,33 @@ bool tells_of_stop(Code code) {
 Json explain_run(const Transaction& transaction, const Run& run) {
     auto code = run.best_effort ? Code::BestEffortAdmitted : Code::RuntimeGuaranteed;
     auto message = fmt::format("This job {} with {}. {}", run.running() ? "runs" : "is starting", gpus_text(run.gpus),
-                               guarantee_message(transaction, transaction.books, run));
-    if (run.warning) {
-        code = run.deadline ? stop_code(run.cause) : Code::TerminationWarning;
-        message = trim(cut(run.warning->message, ':').second);
+                               guarantee_message(transaction, transaction.ledger, run));
+    if (const auto news = run.news()) {
+        code = news->code;
+        message = news->detail;
     }
-    return verdict(run.job, name_of(code), message, false)
+    return explanation(run.job, name_of(code), message, false)
         .set("reservation", format_as(run.reservation()))
-        .set("guaranteed_until", run.best_effort ? Json() : time_json(stated_guarantee(transaction.books, run)));
+        .set("guaranteed_until", time_json(guarantee_of(transaction.ledger, run)));
 }
 
 Json explain_wait(const Transaction& transaction, const Job& job, bool in_full, const std::string& column) {
-    if (const auto* reason = transaction.memory.verdict(job.id))
-        return verdict(job.id, name_of(reason->code), in_full ? reason->detail : reason->summary, reason->waiting_helps,
-                       reason->estimated_start);
+    if (const auto* reason = transaction.memory.reasons.of(job.id))
+        return explanation(job.id, name_of(reason->code), in_full ? reason->detail : reason->summary,
+                           reason->waiting_helps, reason->estimated_start);
     if (const bool clock = transaction.problems.contains("clock");
         job.state && (clock || transaction.problems.contains("ledger")))
-        return verdict(job.id, name_of(Code::ServiceUnavailable),
-                       fmt::format("{}. This job is safe, and goes on by itself when that is mended; {}.",
-                                   clock ? "The controller's clock has jumped" : "The ledger cannot be written",
-                                   transaction.config.ask_staff()),
-                       true);
+        return explanation(job.id, name_of(Code::ServiceUnavailable),
+                           fmt::format("{}. This job is safe, and goes on by itself when that is mended; {}.",
+                                       clock ? "The controller's clock has jumped" : "The ledger cannot be written",
+                                       transaction.config.ask_staff()),
+                           true);
     const auto word = slurm_reason_word(job.completing ? "Cleaning" : column);
     const auto slurm = explain_slurm_reason(word);
     const auto which = word.starts_with("Dependency") ? " (" + job.dependency + ')' : "";
-    return verdict(job.id, word, fmt::format("This job waits because {}{}. {}", slurm.cause, which, slurm.advice),
-                   slurm.waiting_helps,
-                   job.not_before > transaction.now ? std::optional(job.not_before) : std::nullopt);
+    return explanation(job.id, word, fmt::format("This job waits because {}{}. {}", slurm.cause, which, slurm.advice),
+                       slurm.waiting_helps,
+                       job.not_before > transaction.now ? std::optional(job.not_before) : std::nullopt);
 }
 
 Json explain(const Call& call, Transaction& transaction, const JobId& id, const std::string& slurms_reason) {
@@ -123,33 +121,29 @@ Json explain(const Call& call, Transaction& transaction, const JobId& id, const 
         job && access_to(owner_of(*job, transaction.config), call.person, transaction.config) == Access::full;
     if (!in_full && (slurm::configuration().private_data & PRIVATE_DATA_JOBS) != 0)
         job = nullptr;
-    const auto* run = job ? run_of(transaction.books, job->id) : nullptr;
+    const auto* run = job ? run_of(transaction.ledger, job->id) : nullptr;
     if (run && in_full)
         return explain_run(transaction, *run);
     if (job && (run || job->phase == Job::Phase::running))
-        return verdict(job->id, "Running", "This job is running.", false);
+        return explanation(job->id, "Running", "This job is running.", false);
     if (job && job->phase == Job::Phase::pending)
         return explain_wait(transaction, *job, in_full, slurms_reason.empty() ? job->reason : slurms_reason);
     if (const auto last = transaction.history.events(call.scope(transaction.config), {.job = id, .limit = 1});
         !last.empty())
-        return verdict(id, tells_of_stop(last.front().code) ? name_of(last.front().code) : "Ended",
-                       "This job has ended. Its last event: " + last.front().message, false);
+        return explanation(id, tells_of_stop(last.front().code) ? name_of(last.front().code) : "Ended",
+                           "This job has ended. Its last event: " + last.front().message, false);
     if (job)
-        return verdict(id, "Ended", "This job has ended.", false);
+        return explanation(id, "Ended", "This job has ended.", false);
     throw not_found(fmt::format("Neither Slurm nor gpuresv knows a job {} of yours.", id.text()));
 }
 
 Json run_json(const Transaction& transaction, const Run& run) {
-    const auto state = run.deadline                      ? "stopping"
-                       : !run.running()                  ? "starting"
-                       : run.best_effort                 ? "best_effort"
-                       : run.guarantee > transaction.now ? "guaranteed"
-                                                         : "overstaying";
+    const auto guarantee = guarantee_of(transaction.ledger, run);
     return explain_run(transaction, run)
-        .set("state", state)
+        .set("state", state_word(run.state(guarantee, transaction.now), guarantee, transaction.now))
         .set("gpus", gpus_text(run.gpus))
-        .set("earliest_stop", time_json(run.warning ? std::optional(run.warning->earliest_stop) : std::nullopt))
-        .set("extendable", run.running() && !run.best_effort && !run.deadline && run.guarantee < run.limit_end);
+        .set("earliest_stop", time_json(run.warning() ? std::optional(run.warning()->earliest_stop) : std::nullopt))
+        .set("extendable", run.running() && !run.best_effort && !run.stopping() && run.guarantee < run.limit_end);
 }
 
 } // namespace
@@ -158,7 +152,7 @@ Json list_jobs(const Call& call) {
     const auto workspace = lower(call.arguments.text("workspace"));
     return call.read([&](Transaction& transaction) {
         std::map<JobId, const Run*> runs;
-        for (const auto& [id, run] : transaction.books.runs())
+        for (const auto& [id, run] : transaction.ledger.runs())
             runs[run.job] = &run;
         std::vector<const Job*> jobs;
         for (const auto& job : transaction.seen.jobs) {
@@ -202,8 +196,8 @@ Json extend_guarantee(const Call& call) {
     call.arguments.require("by");
     return call.change([&](Transaction& transaction) {
         const auto& run = run_named(call, transaction, id);
-        auto board = transaction.board();
-        const auto& lease = extend_job(board, call.person, run, call.arguments.duration("by"));
+        auto schedule = transaction.schedule();
+        const auto& lease = extend_job(schedule, call.person, run, call.arguments.duration("by"));
         const auto answer =
             reservation_json(lease, Access::full, transaction.now).set("dry_run", call.arguments.flag("dry_run"));
         // Once the guarantee has ended, the lease starts when it is asked for.

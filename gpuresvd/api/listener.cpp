@@ -2,7 +2,6 @@
 
 #include "common/api/protocol.h"
 #include "common/base/sockets.h"
-#include "common/rules/rules.h"
 
 #include <fmt/core.h>
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "gpuresvd/api/calls.h"
-#include "gpuresvd/http/server.h"
 
 namespace gpuresv {
 

@@ -62,7 +62,7 @@ Window window_from(const Arguments& given, const Transaction& transaction) {
 // Decides once with the window in place, and reads off what would change.
 Json effects_of(const Window& window, Transaction& transaction) {
     auto jobs = Json::array();
-    for (const auto& [id, run] : transaction.books.runs()) {
+    for (const auto& [id, run] : transaction.ledger.runs()) {
         const auto under_it = [&, &placement = run.placement](const auto& node) {
             return gpus_on(placement, node.first) > 0;
         };
@@ -75,11 +75,12 @@ Json effects_of(const Window& window, Transaction& transaction) {
     auto seen = transaction.seen;
     seen.windows.push_back(window);
     auto memory = transaction.memory;
-    decide({transaction.config, seen, transaction.people, transaction.now}, transaction.books, memory,
-           transaction.observed_at);
+    auto app_state = transaction.app;
+    decide({transaction.config, seen, transaction.people, transaction.now, false, transaction.mode}, transaction.ledger,
+           *app::backend_for(transaction.config, app_state), memory, transaction.observed_at);
     auto bookings = Json::array();
-    for (const auto& [id, before] : transaction.books.changes().reservations) {
-        const auto* booking = transaction.books.find(id);
+    for (const auto& [id, before] : transaction.ledger.changes().reservations) {
+        const auto* booking = transaction.ledger.find(id);
         if (!booking || !before || !booking->is_booking() ||
             (booking->losses == before->losses && booking->placement == before->placement))
             continue;
@@ -87,7 +88,7 @@ Json effects_of(const Window& window, Transaction& transaction) {
                           .set("effect", booking->losses == before->losses ? "moved" : "degraded")
                           .set("refund", su_json(before->cost - booking->cost)));
     }
-    transaction.books.roll_back();
+    transaction.ledger.roll_back();
     return window_json(window).set("bookings", bookings).set("jobs", jobs);
 }
 

@@ -13,13 +13,10 @@ constexpr Duration longest_silence = 1min;
 // By state.
 std::map<std::string, GpuCounts> gpus_in_use(const Transaction& transaction) {
     std::map<std::string, GpuCounts> used{{"guaranteed", {}}, {"overstaying", {}}, {"best_effort", {}}};
-    for (const auto& [id, run] : transaction.books.runs())
+    for (const auto& [id, run] : transaction.ledger.runs())
         for (const auto& [gpu_class, count] : run.gpus)
-            add_to(used[run.best_effort                   ? "best_effort"
-                        : run.guarantee > transaction.now ? "guaranteed"
-                                                          : "overstaying"],
-                   gpu_class, count);
-    for (const auto* reservation : transaction.books.unlisted())
+            add_to(used[guarantee_word(guarantee_of(transaction.ledger, run), transaction.now)], gpu_class, count);
+    for (const auto* reservation : transaction.ledger.unlisted())
         if (reservation->is_remote())
             add_to(used["guaranteed"], reservation->gpu_class(), reservation->gpu_total());
     return used;
@@ -36,8 +33,7 @@ Samples gpus_by_state(const Transaction& transaction) {
             unused -= count_of(gpus, gpu_class);
         }
         // A job on a draining node counts as a job, so that the states add up to the class.
-        const int absent =
-            std::clamp(all - count_of(transaction.cluster().gpus_in_service(), gpu_class), 0, std::max(0, unused));
+        const int absent = std::clamp(all - count_of(transaction.gpus_in_service(), gpu_class), 0, std::max(0, unused));
         samples[labels + label("state", "out_of_service")] = absent;
         samples[labels + label("state", "idle")] = std::max(0, unused - absent);
     }
@@ -48,7 +44,8 @@ Samples booked_gpus(const Transaction& transaction) {
     Samples samples;
     for (const auto& gpu_class : transaction.cluster().classes())
         samples[label("class", gpu_class)] = 0;
-    for (const auto& list : {transaction.books.timetable().starting_by(transaction.now), transaction.books.unlisted()})
+    for (const auto& list :
+         {transaction.ledger.timetable().starting_by(transaction.now), transaction.ledger.unlisted()})
         for (const auto* reservation : list)
             if (reservation->is_booking() && reservation->span.contains(transaction.now))
                 samples[label("class", reservation->gpu_class())] += reservation->gpu_total();
@@ -57,7 +54,7 @@ Samples booked_gpus(const Transaction& transaction) {
 
 Samples waits_by_code(const Transaction& transaction) {
     std::map<Code, std::int64_t> counts;
-    for (const auto& [job, reason] : transaction.memory.verdicts)
+    for (const auto& [job, reason] : transaction.memory.reasons.by_job)
         ++counts[reason->code];
     Samples samples;
     for (const auto& [code, count] : counts)
@@ -75,22 +72,22 @@ Json show_status(const Call& call) {
         for (const auto& name : transaction.cluster().classes()) {
             auto entry = Json::object({{"class", name},
                                        {"gpus", count_of(transaction.cluster().all_gpus(), name)},
-                                       {"in_service", count_of(transaction.cluster().gpus_in_service(), name)}});
+                                       {"in_service", count_of(transaction.gpus_in_service(), name)}});
             for (const auto& [state, gpus] : used)
                 entry.set(state, count_of(gpus, name));
             classes.push(entry);
         }
         const auto problems =
             array_of(transaction.problems, [](const auto& entry) { return entry.first + ": " + entry.second; });
-        const auto& unlisted = transaction.books.unlisted();
+        const auto& unlisted = transaction.ledger.unlisted();
         const auto leases = std::count_if(unlisted.begin(), unlisted.end(), std::not_fn(&Reservation::is_booking));
         return Json::object({{"version", PACKAGE_VERSION},
                              {"mode", name_of(transaction.mode)},
                              {"observed_at", time_json(transaction.observed_at)},
                              {"classes", classes},
-                             {"bookings", std::ssize(transaction.books.reservations()) - leases},
-                             {"running_jobs", transaction.books.runs().size()},
-                             {"waiting_jobs", transaction.memory.verdicts.size()},
+                             {"bookings", std::ssize(transaction.ledger.reservations()) - leases},
+                             {"running_jobs", transaction.ledger.runs().size()},
+                             {"waiting_jobs", transaction.memory.reasons.by_job.size()},
                              {"problems", problems},
                              {"faults", encode(faults)}});
     });

@@ -1,8 +1,7 @@
 #include "common/base/codec.h"
-#include "common/bookings/book.h"
-#include "common/bookings/booking_shape.h"
-#include "common/bookings/changes.h"
-#include "common/calendar/availability.h"
+#include "common/calendar/placing.h"
+#include "common/ledger/book.h"
+#include "common/ledger/changes.h"
 #include "gpuresvd/api/calls.h"
 #include "gpuresvd/api/consent.h"
 #include "gpuresvd/service/record_json.h"
@@ -82,17 +81,17 @@ ReservationId id_named(const Call& call, const Transaction& transaction) {
         return ReservationId{*number};
     std::vector<const Reservation*> named;
     Names names;
-    for (const auto* booking : transaction.books.bookings_for(call.person.uid, "")) {
-        names.push_back(booking->name);
-        if (booking->name == call.subject)
+    for (const auto* booking : transaction.ledger.bookings_for(call.person.uid, "")) {
+        names.push_back(booking->booking().name);
+        if (booking->booking().name == call.subject)
             named.push_back(booking);
     }
     if (named.empty())
         throw not_found("You have no booking called " + quote(call.subject) + '.' + suggestion(call.subject, names) +
                         " One that is over goes by its number in 'gpuresv list --all'.");
     for (const auto* booking : named)
-        if (booking != named.front() &&
-            (booking->series == ReservationId::none || booking->series != named.front()->series))
+        if (booking != named.front() && (booking->booking().series == ReservationId::none ||
+                                         booking->booking().series != named.front()->booking().series))
             throw malformed("Several of your bookings are called " + quote(call.subject) +
                             ". Use the number that 'gpuresv list' shows.");
     return named.front()->id;
@@ -101,16 +100,16 @@ ReservationId id_named(const Call& call, const Transaction& transaction) {
 // Calls `use` with the reservation that the call names, live or over, if the caller may see it.
 Json with_subject(const Call& call, Transaction& transaction, const std::function<Json(const Reservation&)>& use) {
     const auto id = id_named(call, transaction);
-    const auto* live = transaction.books.find(id);
+    const auto* live = transaction.ledger.find(id);
     const auto over = live ? std::nullopt : transaction.history.reservation(id);
     return use(require(over ? &*over : live, id, Access::outline, call.person, transaction.config));
 }
 
-Json change_subject(const Call& call, const std::function<Json(Board&, const Reservation&)>& change) {
+Json change_subject(const Call& call, const std::function<Json(Schedule&, const Reservation&)>& change) {
     return call.change([&](Transaction& transaction) {
         return with_subject(call, transaction, [&](const Reservation& reservation) {
-            auto board = transaction.board();
-            return change(board, reservation);
+            auto schedule = transaction.schedule();
+            return change(schedule, reservation);
         });
     });
 }
@@ -137,12 +136,12 @@ Json create_booking(const Call& call) {
             throw denied_for_now("disabled", "gpuresv is turned off, so nothing can be booked. Jobs run without it; " +
                                                  transaction.config.ask_staff() + '.');
         const auto request = booking_from(call.arguments, transaction);
-        auto board = transaction.board();
+        auto schedule = transaction.schedule();
         std::vector<Reservation> series;
-        for (const auto id : book(board, call.person, request)) {
-            series.push_back(*transaction.books.find(id));
+        for (const auto id : book(schedule, call.person, request)) {
+            series.push_back(*transaction.ledger.find(id));
             if (call.arguments.flag("dry_run"))
-                series.back().id = series.back().series = ReservationId::none;
+                series.back().id = series.back().edit_booking().series = ReservationId::none;
         }
         return with_price(series_json(series, call, transaction.now), call.arguments,
                           [&](Duration delay) { return price_after(delay, series, call.arguments, transaction); });
@@ -161,7 +160,7 @@ Json list_reservations(const Call& call) {
             if (const auto access = access_to(reservation, call.person, transaction.config); access != Access::none)
                 rows[reservation.id] = reservation_json(reservation, access, transaction.now);
         };
-        for (const auto* reservation : within_sight(transaction.books, call.person, transaction.config))
+        for (const auto* reservation : within_sight(transaction.ledger, call.person, transaction.config))
             add(*reservation);
         if (call.arguments.flag("all"))
             for (const auto& reservation :
@@ -176,7 +175,7 @@ Json show_reservation(const Call& call) {
         return with_subject(call, transaction, [&](const Reservation& reservation) {
             const auto access = access_to(reservation, call.person, transaction.config);
             std::vector<JobId> jobs;
-            for (const auto& [id, run] : transaction.books.runs())
+            for (const auto& [id, run] : transaction.ledger.runs())
                 if (std::any_of(run.chain.begin(), run.chain.end(), [&](const Link& link) {
                         return link.reservation == reservation.id || link.booking == reservation.id;
                     }))
@@ -195,20 +194,20 @@ Json show_reservation(const Call& call) {
 
 Json cancel_reservation(const Call& call) {
     const auto& given = call.arguments;
-    return change_subject(call, [&](Board& board, const Reservation& booking) {
+    return change_subject(call, [&](Schedule& schedule, const Reservation& booking) {
         // Unlike a booking, it costs no more than the time used.
-        if (booking.is_remote() && board.books.find(booking.id)) {
+        if (booking.is_remote() && schedule.ledger.find(booking.id)) {
             const auto ended =
-                end_remote_lease(board, board.books, booking, Reservation::State::cancelled, call.person.name);
-            return with_price(AffectedJobs(board, {}).added_to(series_json({ended}, call, board.now), given), given,
-                              Su::zero);
+                end_remote_lease(schedule, schedule.ledger, booking, Reservation::State::cancelled, call.person.name);
+            return with_price(AffectedJobs(schedule, {}).added_to(series_json({ended}, call, schedule.now), given),
+                              given, Su::zero);
         }
-        const AffectedJobs jobs(board, to_cancel(board, call.person, booking, given.flag("series")));
-        const auto cancelled = cancel(board, call.person, booking, given.flag("series"));
-        return with_price(jobs.added_to(series_json(cancelled, call, board.now), given), given, [&](Duration delay) {
+        const AffectedJobs jobs(schedule, to_cancel(schedule, call.person, booking, given.flag("series")));
+        const auto cancelled = cancel(schedule, call.person, booking, given.flag("series"));
+        return with_price(jobs.added_to(series_json(cancelled, call, schedule.now), given), given, [&](Duration delay) {
             Su total{};
             for (const auto& one : cancelled)
-                total += pays_penalties(call.person) ? penalty_after(delay, board, one) : Su::zero;
+                total += pays_penalties(call.person) ? penalty_after(delay, schedule, one) : Su::zero;
             return total;
         });
     });
@@ -216,20 +215,20 @@ Json cancel_reservation(const Call& call) {
 
 Json extend_reservation(const Call& call) {
     call.arguments.require("by");
-    return change_subject(call, [&](Board& board, const Reservation& booking) {
+    return change_subject(call, [&](Schedule& schedule, const Reservation& booking) {
         const Su before = booking.cost;
-        extend(board, call.person, booking, call.arguments.duration("by"));
-        return with_price(series_json({booking}, call, board.now), call.arguments, booking.cost - before);
+        extend(schedule, call.person, booking, call.arguments.duration("by"));
+        return with_price(series_json({booking}, call, schedule.now), call.arguments, booking.cost - before);
     });
 }
 
 Json adopt_reservation(const Call& call) {
-    return change_subject(call, [&](Board& board, const Reservation& booking) {
+    return change_subject(call, [&](Schedule& schedule, const Reservation& booking) {
         const auto owner = booking.payer.user_name;
-        const AffectedJobs jobs(board, {&booking});
-        adopt(board, call.person, booking);
-        const Su remaining = booking.price_of({board.now, never}, board.zone());
-        const auto answer = series_json({booking}, call, board.now)
+        const AffectedJobs jobs(schedule, {&booking});
+        adopt(schedule, call.person, booking);
+        const Su remaining = price_of(booking, {schedule.now, never}, schedule.zone());
+        const auto answer = series_json({booking}, call, schedule.now)
                                 .set("previous_user", owner)
                                 .set("remaining_cost", su_json(remaining));
         return with_price(jobs.added_to(answer, call.arguments), call.arguments, remaining);
@@ -237,9 +236,9 @@ Json adopt_reservation(const Call& call) {
 }
 
 Json waive_penalty(const Call& call) {
-    return change_subject(call, [&](Board& board, const Reservation& booking) {
+    return change_subject(call, [&](Schedule& schedule, const Reservation& booking) {
         const bool pool = call.person.administrator && !call.arguments.flag("member_only");
-        return reservation_json(waive(board, call.person, booking, pool), Access::full, board.now);
+        return reservation_json(waive(schedule, call.person, booking, pool), Access::full, schedule.now);
     });
 }
 
@@ -256,13 +255,13 @@ Json show_availability(const Call& call) {
             request.gpus > 0 || request.nodes > 0 || request.gpus_per_node > 0 || request.duration > 0s;
         request.duration = request.duration > 0s ? request.duration : 1h;
 
-        const auto board = transaction.board();
+        const auto schedule = transaction.schedule();
         const bool named = !request.gpu_class.empty();
         auto classes = Json::array();
         for (const auto& gpu_class : named ? Names{shaped_booking(transaction.cluster(), request).gpu_class()}
                                            : transaction.cluster().classes()) {
             auto timeline = Json::array();
-            for (const auto& stretch : availability(board, gpu_class, span))
+            for (const auto& stretch : availability(schedule, gpu_class, span))
                 timeline.push(Json::object({{"start", time_json(stretch.span.start)},
                                             {"end", time_json(stretch.span.end)},
                                             {"free", stretch.free},
@@ -275,7 +274,7 @@ Json show_availability(const Call& call) {
             request.gpu_class = gpu_class;
             try {
                 if (wants_slot)
-                    entry.set("earliest", time_json(earliest_booking(board, request)));
+                    entry.set("earliest", time_json(earliest_booking(schedule, request)));
             } catch (const Refusal& refusal) {
                 if (refusal.kind == Refusal::Kind::malformed)
                     throw;

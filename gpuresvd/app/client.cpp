@@ -1,10 +1,7 @@
 #include "gpuresvd/app/client.h"
 
-#include "common/app/leasing.h"
-#include "common/app/waits.h"
+#include "common/app/backend.h"
 #include "common/base/files.h"
-#include "common/base/refusal.h"
-#include "common/rules/rules.h"
 #include "common/slurm/library.h"
 
 #include <fmt/core.h>

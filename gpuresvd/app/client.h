@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/api/http_client.h"
-#include "common/config/config.h"
 #include "gpuresvd/app/parsing.h"
 
 namespace gpuresv::app {

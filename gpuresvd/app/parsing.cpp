@@ -36,6 +36,13 @@ std::optional<Uid> uid_of(const std::string& name, People& people) {
     }
 }
 
+// Only another gpuresv tells these, and the count of nodes.
+Booking read_booking(const Fields& row) {
+    return {.name = row.free_text("name"),
+            .per_user = row.has("per_user") ? row.gpus("per_user") : 0,
+            .keep = row.flag("keep")};
+}
+
 } // namespace
 
 void Fields::refuse(const char* key, const std::string& expected) const {
@@ -128,9 +135,9 @@ Row read_row(const Fields& row, const ClassLabels& labels, const Payer& otherwis
     const auto kind = row.choice("kind", {"booking", "on_demand", "best_effort"});
     const auto label = labels.find(row.number("gpu_class_id"));
     Reservation reservation{.id = id_in(row, "id"),
-                            .kind = kind == "booking"     ? Reservation::Kind::booking
-                                    : kind == "on_demand" ? Reservation::Kind::lease
-                                                          : Reservation::Kind::best_effort,
+                            .details = kind == "booking"     ? read_booking(row)
+                                       : kind == "on_demand" ? Reservation::Details(Lease{})
+                                                             : BestEffort{},
                             .payer = {.workspace = lower(name_in(row, "group", "name", otherwise.workspace)),
                                       .user_name = name_in(row, "user", "username", otherwise.user_name),
                                       .team = row.flag("team")},
@@ -138,11 +145,7 @@ Row read_row(const Fields& row, const ClassLabels& labels, const Payer& otherwis
                             .span = {row.time("start_utc"), row.time("end_utc")},
                             .created = row.has("created_at") ? row.time("created_at") : row.time("start_utc"),
                             .app_cost = cost_in(row),
-                            // Only another gpuresv sends the remaining fields.
-                            .name = row.free_text("name"),
-                            .shape = {.nodes = row.has("node_count") ? row.gpus("node_count") : 0},
-                            .per_user = row.has("per_user") ? row.gpus("per_user") : 0,
-                            .keep = row.flag("keep")};
+                            .shape = {.nodes = row.has("node_count") ? row.gpus("node_count") : 0}};
     if (row.choice("status", {"active", "cancelled"}) == "cancelled") {
         reservation.state = Reservation::State::cancelled;
         reservation.cancel_reason =

@@ -3,8 +3,6 @@
 
 #include "common/app/state.h"
 #include "common/base/json.h"
-#include "common/base/text.h"
-#include "common/base/zone.h"
 #include "gpuresvd/service/people.h"
 
 namespace gpuresv::app {

@@ -1,7 +1,5 @@
 #include "gpuresvd/app/sync.h"
 
-#include "common/app/waits.h"
-
 namespace gpuresv::app {
 namespace {
 
@@ -10,26 +8,25 @@ constexpr std::size_t most_single_users = 4;
 // The jobs of one batch of requests start together, once all are answered.
 constexpr std::size_t most_asks_at_once = 32;
 
-template <class Errands> Errands due_among(const Errands& errands) {
-    Errands due;
-    std::copy_if(errands.begin(), errands.end(), std::inserter(due, due.end()),
-                 [now = current_time()](const auto& errand) { return errand.second.retry.until <= now; });
+template <class Outbox> Outbox due_among(const Outbox& outbox) {
+    Outbox due;
+    std::copy_if(outbox.begin(), outbox.end(), std::inserter(due, due.end()),
+                 [now = current_time()](const auto& entry) { return entry.second.retry.until <= now; });
     return due;
 }
 
-template <class Errands>
-void settle(Errands& errands, const typename Errands::key_type& key, bool done, Duration rest) {
-    if (const auto found = errands.find(key); found != errands.end() && !done)
+template <class Outbox> void settle(Outbox& outbox, const typename Outbox::key_type& key, bool done, Duration rest) {
+    if (const auto found = outbox.find(key); found != outbox.end() && !done)
         found->second.retry.lengthen(current_time(), rest);
     else
-        errands.erase(key);
+        outbox.erase(key);
 }
 
 // A job gets no second lease while the app still charges for its first.
 std::vector<Ask> open_asks(const State& state) {
     std::set<JobId> owing;
     for (const auto& [id, cancellation] : state.cancellations)
-        owing.insert(cancellation.reservation.job.value_or(JobId{}));
+        owing.insert(cancellation.reservation.holder().job.value_or(JobId{}));
     std::vector<Ask> asks;
     for (const auto& [job, ask] : state.asks)
         if (!owing.contains(job))

@@ -1,7 +1,6 @@
 #include "gpuresvd/http/credentials.h"
 
 #include "common/api/protocol.h"
-#include "common/api/secrets.h"
 
 namespace gpuresv {
 namespace {

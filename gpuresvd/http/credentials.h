@@ -1,12 +1,9 @@
 // Finds out who sent a request, and whether they may make such a call at all.
 #pragma once
 
-#include "common/base/ids.h"
-#include "common/base/time.h"
-#include "common/ledger/keys.h"
+#include "common/store/keys.h"
 #include "gpuresvd/http/server.h"
-#include "gpuresvd/service/ledger_connection.h"
-#include "gpuresvd/service/people.h"
+#include "gpuresvd/service/service.h"
 
 #include <map>
 #include <mutex>

@@ -1,7 +1,5 @@
 #include "gpuresvd/loop/loop.h"
 
-#include "common/base/text.h"
-
 #include <array>
 #include <poll.h>
 #include <sys/stat.h>
@@ -20,6 +18,13 @@ Descriptor listen_for_wake_ups(const std::string& path) {
     if (bind(socket.get(), address.get(), address.length) < 0)
         throw_errno("listen on " + path);
     return socket;
+}
+
+// Returns the observation as if no job had passed the gate.
+std::shared_ptr<Observation> without_states(Observation seen) {
+    for (auto& job : seen.jobs)
+        job.state = nullptr;
+    return std::make_shared<Observation>(std::move(seen));
 }
 
 } // namespace

@@ -1,7 +1,6 @@
 // The daemon's loop: observe, decide, apply. It hands all news to the PollingPolicy, which says when to go round again.
 #pragma once
 
-#include "common/slurm/observer.h"
 #include "gpuresvd/loop/applier.h"
 #include "gpuresvd/loop/installation_check.h"
 #include "gpuresvd/loop/passive_mode.h"

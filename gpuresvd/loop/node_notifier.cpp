@@ -1,6 +1,6 @@
 #include "gpuresvd/loop/node_notifier.h"
 
-#include "common/gate/node_notification.h"
+#include "common/gate/node_link.h"
 
 namespace gpuresv {
 namespace {

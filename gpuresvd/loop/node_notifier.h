@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/sockets.h"
-#include "common/cluster/observation.h"
+#include "common/model/world.h"
 
 namespace gpuresv {
 

@@ -1,6 +1,5 @@
 #include "gpuresvd/loop/passive_mode.h"
 
-#include "common/base/files.h"
 #include "common/slurm/description.h"
 #include "common/slurm/withdrawal.h"
 
@@ -10,15 +9,6 @@
 namespace gpuresv {
 namespace {
 
-// A cluster on which gpuresv has no job and no node. A pass on it ends all leases, and refunds all bookings as
-// degraded. They recover when gpuresv enforces again.
-std::shared_ptr<const Observation> out_of_reach(const Observation& seen) {
-    auto bare = without_states(seen);
-    for (auto& node : bare->cluster.nodes)
-        node.up = false;
-    return bare;
-}
-
 bool has_gated_jobs_or_reservations(const Observation& seen) {
     return !seen.fences.empty() || !seen.guards.empty() ||
            std::any_of(seen.jobs.begin(), seen.jobs.end(),
@@ -26,12 +16,6 @@ bool has_gated_jobs_or_reservations(const Observation& seen) {
 }
 
 } // namespace
-
-std::shared_ptr<Observation> without_states(Observation seen) {
-    for (auto& job : seen.jobs)
-        job.state = nullptr;
-    return std::make_shared<Observation>(std::move(seen));
-}
 
 // Observe mode works on a trial ledger, which outlasts a restart. It begins as a copy of the real ledger, or empty if a
 // reservation app keeps that.
@@ -45,7 +29,7 @@ void PassiveMode::begin_trial() {
 }
 
 void PassiveMode::end() {
-    shadow_.reset();
+    dry_run_.reset();
     findings_.reset();
     withdrawn_ = false;
     service_.report("withdrawal", "");
@@ -76,32 +60,32 @@ Time PassiveMode::observe(const Observation& seen, const Config& config) {
                           .slurm_reservation = job.slurm_reservation};
     };
     const auto decisions =
-        service_.pass(shadow_->follow(seen, config, submission_of, current_time()), {}, Mode::observe);
+        service_.pass(dry_run_->follow(seen, config, submission_of, current_time()), {}, Mode::observe);
     const Time now = current_time();
     bool started = false;
     service_.inspect([&](Transaction& transaction) {
-        started = shadow_->carry_out(decisions, transaction.books, transaction.memory, now);
+        started = dry_run_->carry_out(decisions, transaction.ledger, transaction.memory, now);
     });
-    findings_->save(shadow_->take_findings(now), now - config.event_retention);
+    findings_->save(dry_run_->take_findings(now), now - config.event_retention);
     return started ? now : decisions.wake_at;
 }
 
 Time PassiveMode::pass(Mode mode, const Observation& seen, const Config& config) {
-    if (mode == Mode::observe && !shadow_)
+    if (mode == Mode::observe && !dry_run_)
         begin_trial();
     Time due = never;
     // This also tells the plugin the mode, which must come before the withdrawal.
-    if (mode == Mode::disabled || !shadow_)
-        due = service_.pass(out_of_reach(seen), {}, Mode::disabled).wake_at;
-    // The shadow must meet jobs as their owners asked for them.
+    if (mode == Mode::disabled || !dry_run_)
+        due = service_.pass(std::make_shared<Observation>(seen), {}, Mode::disabled).wake_at;
+    // The dry run must meet jobs as their owners asked for them.
     if (withdraw(seen))
         return current_time();
     if (mode == Mode::disabled) {
-        shadow_.reset();
+        dry_run_.reset();
         return due;
     }
-    if (!shadow_)
-        shadow_.emplace();
+    if (!dry_run_)
+        dry_run_.emplace();
     return observe(seen, config);
 }
 

@@ -1,14 +1,11 @@
 // The daemon's passes while it is disabled or only observes. They remove its holds and reservations from Slurm.
 #pragma once
 
-#include "common/observe/shadow.h"
+#include "common/observe/dry_run.h"
 #include "common/slurm/observer.h"
 #include "gpuresvd/service/service.h"
 
 namespace gpuresv {
-
-// Returns the observation as if no job had passed the gate.
-std::shared_ptr<Observation> without_states(Observation seen);
 
 class PassiveMode {
 public:
@@ -28,7 +25,7 @@ private:
     Service& service_;
     const slurm::Observer& observer_;
     const StateFolder& folder_ = service_.folder();
-    std::optional<Shadow> shadow_;
+    std::optional<DryRun> dry_run_;
     std::optional<Findings> findings_;
     bool may_have_trial_ = true;
     bool withdrawn_ = false;

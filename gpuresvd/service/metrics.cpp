@@ -49,18 +49,18 @@ std::string Histogram::text(const std::string& name, const char* help) const {
                               name, count_, sum_);
 }
 
-void Metrics::start_from(const Books& books) {
+void Metrics::start_from(const LedgerCache& ledger) {
     const std::lock_guard lock(mutex_);
     for (const auto* cause : cause_names)
         preemptions_[label("cause", cause)] = 0;
-    for (const auto& [id, reservation] : books.reservations())
-        if (reservation.was_used)
+    for (const auto& [id, reservation] : ledger.reservations())
+        if (reservation.booking().was_used)
             bookings_begun_.insert(id);
 }
 
 // Only a booking's first job counts: the others may have had to wait for it.
-void Metrics::count_start(const Books& books, const Observation& seen, const Run& run) {
-    const auto* booking = books.find(run.reservation());
+void Metrics::count_start(const LedgerCache& ledger, const Observation& seen, const Run& run) {
+    const auto* booking = ledger.find(run.reservation());
     if (!booking || !booking->is_booking() || !bookings_begun_.insert(booking->id).second)
         return;
     if (const auto* job = seen.job(run.job))
@@ -68,16 +68,16 @@ void Metrics::count_start(const Books& books, const Observation& seen, const Run
             std::max(0s, run.since - std::max({booking->span.start, job->submitted, job->not_before})).count()));
 }
 
-void Metrics::count_changes(const Books& books, const Observation& seen) {
+void Metrics::count_changes(const LedgerCache& ledger, const Observation& seen) {
     const std::lock_guard lock(mutex_);
-    for (const auto& [id, before] : books.changes().runs) {
-        const auto* run = books.find(id);
+    for (const auto& [id, before] : ledger.changes().runs) {
+        const auto* run = ledger.find(id);
         if (run && run->running() && before && !before->running())
-            count_start(books, seen, *run);
-        if (!run && before && before->deadline && before->cause)
-            ++preemptions_[label("cause", cause_names.at(static_cast<std::size_t>(before->cause->kind)))];
+            count_start(ledger, seen, *run);
+        if (!run && before && before->stopping() && before->cause())
+            ++preemptions_[label("cause", cause_names.at(static_cast<std::size_t>(before->cause()->kind)))];
     }
-    for (const auto& [id, closed] : books.changes().closed)
+    for (const auto& [id, closed] : ledger.changes().closed)
         bookings_begun_.erase(id);
 }
 

@@ -1,8 +1,8 @@
 // What the daemon counts for Prometheus, since it started.
 #pragma once
 
-#include "common/cluster/observation.h"
-#include "common/ledger/books.h"
+#include "common/model/ledger_cache.h"
+#include "common/model/world.h"
 
 #include <mutex>
 
@@ -31,15 +31,15 @@ private:
 // Safe to use from any thread.
 class Metrics {
 public:
-    void start_from(const Books& books);
+    void start_from(const LedgerCache& ledger);
     // Counts the starts and stops among the changes that have just been stored.
-    void count_changes(const Books& books, const Observation& seen);
+    void count_changes(const LedgerCache& ledger, const Observation& seen);
     void count_pass(std::chrono::duration<double> took, std::int64_t reasons_written);
 
     std::string text();
 
 private:
-    void count_start(const Books& books, const Observation& seen, const Run& run);
+    void count_start(const LedgerCache& ledger, const Observation& seen, const Run& run);
 
     std::mutex mutex_;
     Histogram passes_{{0.001, 0.005, 0.025, 0.1, 0.25, 1, 5}};

@@ -58,7 +58,7 @@ std::shared_ptr<const Person> People::find(Uid user) {
     const auto [looked_up, earlier, queued] = known_[user];
     if (earlier && Clock::now() - looked_up < freshness)
         return earlier;
-    const auto standings = standings_;
+    const auto associations = associations_;
     lock.unlock();
 
     auto person = look_up(user);
@@ -68,9 +68,9 @@ std::shared_ptr<const Person> People::find(Uid user) {
         person.known = earlier->known;
         person.groups = earlier->groups;
     }
-    if (const auto standing = standings->find(user); standing != standings->end()) {
-        person.administrator = person.administrator || standing->second.is_operator;
-        person.accounts = standing->second.accounts;
+    if (const auto own = associations->find(user); own != associations->end()) {
+        person.administrator = person.administrator || own->second.is_operator;
+        person.accounts = own->second.accounts;
     }
     lock.lock();
     return (known_[user] = {Clock::now(), std::make_shared<const Person>(std::move(person))}).person;
@@ -112,10 +112,10 @@ std::shared_ptr<const Person> People::find(const std::string& name) {
 void People::refresh() {
     if (const std::lock_guard lock(mutex_); standings_read_ && Clock::now() - *standings_read_ < freshness)
         return;
-    auto standings = std::make_shared<const slurm::Standings>(slurm::load_standings());
+    auto associations = std::make_shared<const slurm::AssociationsByUser>(slurm::load_associations());
     const std::lock_guard lock(mutex_);
     standings_read_ = Clock::now();
-    standings_ = std::move(standings);
+    associations_ = std::move(associations);
     for (auto& entry : known_)
         entry.second.looked_up -= freshness;
 }

@@ -1,7 +1,7 @@
 // Looks users up in the host's user database and in Slurm's accounting, and remembers them for a while.
 #pragma once
 
-#include "common/rules/person.h"
+#include "common/model/person.h"
 #include "common/slurm/accounting.h"
 
 #include <deque>
@@ -40,7 +40,7 @@ private:
     std::map<Uid, Known> known_;
     // The users whom `catch_up` has yet to look up.
     std::deque<Uid> outdated_;
-    std::shared_ptr<const slurm::Standings> standings_ = std::make_shared<slurm::Standings>();
+    std::shared_ptr<const slurm::AssociationsByUser> associations_ = std::make_shared<slurm::AssociationsByUser>();
     std::optional<Clock::time_point> standings_read_;
 };
 

@@ -45,7 +45,7 @@ bool Publisher::is_as_written() {
     return is_unchanged(folder_.snapshot()) && is_unchanged(folder_.bookings());
 }
 
-void Publisher::write_bookings(const Books& books, const std::set<Uid>& users,
+void Publisher::write_bookings(const LedgerCache& ledger, const std::set<Uid>& users,
                                const std::set<std::string>& workspaces) {
     std::exception_ptr failure;
     const auto write_or_remove = [&](const std::string& path, const std::vector<const Reservation*>& bookings) {
@@ -65,15 +65,15 @@ void Publisher::write_bookings(const Books& books, const std::set<Uid>& users,
         }
     };
     for (const auto user : users)
-        write_or_remove(folder_.bookings_of(user), books.bookings_for(user, ""));
+        write_or_remove(folder_.bookings_of(user), ledger.bookings_for(user, ""));
     for (const auto& workspace : workspaces)
-        write_or_remove(folder_.bookings_of(workspace), books.team_bookings(workspace));
+        write_or_remove(folder_.bookings_of(workspace), ledger.team_bookings(workspace));
     if (failure)
         std::rethrow_exception(failure);
     stamps_[folder_.bookings()] = stamp_of(folder_.bookings());
 }
 
-void Publisher::publish(const Config& config, const Cluster& cluster, const Books& books) {
+void Publisher::publish(const Config& config, const Cluster& cluster, const LedgerCache& ledger) {
     const bool sound = cluster_ && is_as_written();
     if (sound && cluster_ == cluster)
         return;
@@ -82,7 +82,7 @@ void Publisher::publish(const Config& config, const Cluster& cluster, const Book
         stamps_.clear();
         make_folder(folder_.bookings(), 0700);
         Owners owners;
-        for (const auto& [id, reservation] : books.reservations())
+        for (const auto& [id, reservation] : ledger.reservations())
             owners.add(&reservation);
         // Stray files go first, because they may be what fills the disk.
         std::set<std::string> wanted;
@@ -93,24 +93,24 @@ void Publisher::publish(const Config& config, const Cluster& cluster, const Book
         for (const auto& file : std::filesystem::directory_iterator(folder_.bookings()))
             if (!wanted.contains(file.path()))
                 unlink(file.path().c_str());
-        write_bookings(books, owners.users, owners.workspaces);
+        write_bookings(ledger, owners.users, owners.workspaces);
     }
     replace_file(folder_.snapshot(), snapshot_text({config, cluster}));
     cluster_ = cluster;
     stamps_[folder_.snapshot()] = stamp_of(folder_.snapshot());
 }
 
-void Publisher::publish_changes(const Books& books) {
+void Publisher::publish_changes(const LedgerCache& ledger) {
     Owners owners;
-    for (const auto& [id, before] : books.changes().reservations) {
+    for (const auto& [id, before] : ledger.changes().reservations) {
         owners.add(before ? &*before : nullptr);
-        owners.add(books.find(id));
+        owners.add(ledger.find(id));
     }
     if (owners.users.empty())
         return;
     // If this fails halfway, the next `publish` writes everything.
     auto published = std::exchange(cluster_, std::nullopt);
-    write_bookings(books, owners.users, owners.workspaces);
+    write_bookings(ledger, owners.users, owners.workspaces);
     cluster_ = std::move(published);
 }
 

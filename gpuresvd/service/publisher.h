@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/gate/snapshot.h"
-#include "common/ledger/books.h"
+#include "common/model/ledger_cache.h"
 
 namespace gpuresv {
 
@@ -11,14 +11,14 @@ public:
     explicit Publisher(StateFolder folder) : folder_(std::move(folder)) {}
 
     // Writes what has changed, or is no longer as it was written.
-    void publish(const Config& config, const Cluster& cluster, const Books& books);
+    void publish(const Config& config, const Cluster& cluster, const LedgerCache& ledger);
     // Writes the bookings that have changed. It must be called before the changes are committed.
-    void publish_changes(const Books& books);
+    void publish_changes(const LedgerCache& ledger);
     // Makes the next `publish` write everything.
     void start_over() { cluster_.reset(); }
 
 private:
-    void write_bookings(const Books& books, const std::set<Uid>& users, const std::set<std::string>& workspaces);
+    void write_bookings(const LedgerCache& ledger, const std::set<Uid>& users, const std::set<std::string>& workspaces);
     bool is_as_written();
 
     StateFolder folder_;

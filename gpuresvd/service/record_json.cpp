@@ -38,12 +38,12 @@ Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json
 
 Json reservation_json(const Reservation& reservation, Access access, Time now) {
     const bool full = access == Access::full;
-    const auto kind = reservation.is_booking()                       ? "booking"
-                      : reservation.kind == Reservation::Kind::lease ? "lease"
-                                                                     : "best_effort";
+    const auto kind = reservation.is_booking()                         ? "booking"
+                      : reservation.kind() == Reservation::Kind::lease ? "lease"
+                                                                       : "best_effort";
     return Json::object(
         {{"id", id_json(reservation.id)},
-         {"name", text_or_null(reservation.name)},
+         {"name", text_or_null(reservation.booking().name)},
          {"kind", kind},
          {"state", state_of(reservation, now)},
          {"user", reservation.payer.user_name},
@@ -55,11 +55,11 @@ Json reservation_json(const Reservation& reservation, Access access, Time now) {
          {"cost", full ? su_json(reservation.total_cost()) : Json()},
          {"penalty", full && !reservation.app_cost ? su_json(reservation.total_cost() - reservation.cost) : Json()},
          {"nodes", encode(nodes_of(reservation.placement))},
-         {"job", reservation.job ? Json(reservation.job->text()) : Json()},
+         {"job", reservation.holder().job ? Json(reservation.holder().job->text()) : Json()},
          {"team", reservation.payer.team},
-         {"per_user", reservation.per_user > 0 ? Json(reservation.per_user) : Json()},
-         {"keep", reservation.keep},
-         {"series", id_json(reservation.series)},
+         {"per_user", reservation.booking().per_user > 0 ? Json(reservation.booking().per_user) : Json()},
+         {"keep", reservation.booking().keep},
+         {"series", id_json(reservation.booking().series)},
          {"cancelled_at", time_json(reservation.closed)}});
 }
 

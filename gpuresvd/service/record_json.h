@@ -2,8 +2,7 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "common/bookings/access.h"
-#include "common/ledger/records.h"
+#include "common/policy/workspace_rules.h"
 
 #include <functional>
 

@@ -1,7 +1,7 @@
 // The leases and best-effort admissions that another cluster's controller takes in this ledger.
 #pragma once
 
-#include "common/calendar/board.h"
+#include "common/calendar/schedule.h"
 
 namespace gpuresv {
 
@@ -16,13 +16,13 @@ struct RemoteRequest {
 };
 
 // Starts it now, and charges it. Throws a Refusal and leaves the rolling back to its caller.
-Reservation admit_remote(Board& board, const Person& person, const RemoteRequest& ask, const std::string& actor);
+Reservation admit_remote(Schedule& schedule, const Person& person, const RemoteRequest& ask, const std::string& actor);
 
 // The lease is charged for the time up to now.
-Reservation end_remote_lease(const World& world, Books& books, const Reservation& lease, Reservation::State state,
-                             const std::string& actor);
+Reservation end_remote_lease(const World& world, LedgerCache& ledger, const Reservation& lease,
+                             Reservation::State state, const std::string& actor);
 
 // Returns when the next one expires.
-Time end_expired_remote_leases(const World& world, Books& books);
+Time end_expired_remote_leases(const World& world, LedgerCache& ledger);
 
 } // namespace gpuresv

@@ -1,8 +1,6 @@
 #include "gpuresvd/service/service.h"
 
-#include "common/base/files.h"
-#include "common/base/refusal.h"
-#include "common/ledger/keys.h"
+#include "common/store/keys.h"
 #include "gpuresvd/service/log.h"
 #include "gpuresvd/service/record_json.h"
 #include "gpuresvd/service/remote_leases.h"
@@ -57,9 +55,9 @@ Decisions while_unavailable(const Observation& seen, const std::string& cause) {
 
 Service::Service(const StateFolder& folder, Config config)
     : folder_(folder), config_(std::make_shared<const Config>(std::move(config))),
-      config_without_no_shows_(without_no_shows(*config_)), store_(Store::open(folder.ledger())), books_(store_.load()),
-      observed_at_(store_.last_seen()), clock_(observed_at_), publisher_(folder) {
-    metrics.start_from(books_);
+      config_without_no_shows_(without_no_shows(*config_)), store_(Store::open(folder.ledger())),
+      ledger_(store_.load()), observed_at_(store_.last_seen()), clock_(observed_at_), publisher_(folder) {
+    metrics.start_from(ledger_);
 }
 
 std::shared_ptr<const Config> Service::config() {
@@ -116,11 +114,11 @@ void Service::announce(const Event& event) {
 }
 
 void Service::store_changes(Time now, const std::optional<Receipt>& receipt) {
-    if (!receipt && books_.changes().empty() &&
-        (books_.runs().empty() || std::chrono::abs(now - stored_at_) < last_seen_step))
+    if (!receipt && ledger_.changes().empty() &&
+        (ledger_.runs().empty() || std::chrono::abs(now - stored_at_) < last_seen_step))
         return;
     try {
-        store_.save(books_, observed_at_, receipt);
+        store_.save(ledger_, observed_at_, receipt);
     } catch (const std::exception& error) {
         report_locked("ledger", error.what());
         throw unavailable(fmt::format("The ledger cannot be written, so nothing was changed: {}. Try again, or {}.",
@@ -131,11 +129,11 @@ void Service::store_changes(Time now, const std::optional<Receipt>& receipt) {
     // The change has been made, whatever happens from here on.
     try {
         if (mode_ != Mode::observe) {
-            metrics.count_changes(books_, *seen_);
-            for (const auto& event : books_.changes().events)
+            metrics.count_changes(ledger_, *seen_);
+            for (const auto& event : ledger_.changes().events)
                 announce(event);
         }
-        publisher_.publish_changes(books_);
+        publisher_.publish_changes(ledger_);
     } catch (const std::exception& error) {
         report_locked("snapshot", error.what());
     }
@@ -160,24 +158,24 @@ void Service::transact_locked(const std::function<void(Transaction&)>& work, Kee
     // Where an app is the ledger, a key that writes is that app's, for its pushes.
     const bool serves_a_controller = !config_->app && Keys(store_.database()).serve_a_controller();
     const auto& config = trial ? *trial : serves_a_controller ? config_without_no_shows_ : *config_;
-    Transaction transaction{{config, *seen_, directory, current_time()},
-                            books_,
+    Transaction transaction{{config, *seen_, directory, current_time(), false, mode_},
+                            ledger_,
                             memory_,
+                            app_,
                             History(store_.database()),
                             Receipts(store_.database()),
                             observed_at_,
-                            problems_,
-                            mode_};
+                            problems_};
     if (keep == Keep::changes)
         require_sound_clock(transaction.now);
     try {
         work(transaction);
         if (keep == Keep::nothing)
-            return books_.roll_back();
+            return ledger_.roll_back();
         store_changes(transaction.now, transaction.receipt);
-        books_.commit();
+        ledger_.commit();
     } catch (...) {
-        books_.roll_back();
+        ledger_.roll_back();
         throw;
     }
 }
@@ -212,23 +210,24 @@ bool Service::confirm_unchanged(const Observation& seen) {
 
 bool Service::has_open_booking(Uid user, const std::string& account) {
     const std::lock_guard lock(mutex_);
-    const auto bookings = books_.bookings_for(user, config_->workspace_of(account));
+    const auto bookings = ledger_.bookings_for(user, config_->workspace_of(account));
     return std::any_of(bookings.begin(), bookings.end(),
                        [now = current_time()](const Reservation* booking) { return booking->span.contains(now); });
 }
 
 void Service::load_ledger(Store& store) {
-    auto books = store.load();
+    auto ledger = store.load();
     observed_at_ = store.last_seen();
-    books_ = std::move(books);
+    ledger_ = std::move(ledger);
     memory_ = {};
+    app_ = {};
     needs_pass_ = true;
     publisher_.start_over();
 }
 
 void Service::change_mode(Mode mode) {
     // The app's state is kept, because it holds the leases that are still to be given back.
-    auto errands = memory_.app;
+    auto outbox = app_;
     if (mode == Mode::observe || mode_ == Mode::observe) {
         // It is read before the switch, or a failure would leave one ledger's records to be written into the other.
         auto store = Store::open(mode == Mode::observe ? folder_.trial_ledger() : folder_.ledger());
@@ -236,7 +235,7 @@ void Service::change_mode(Mode mode) {
         store_ = std::move(store);
     }
     memory_ = {};
-    memory_.app = std::move(errands);
+    app_ = std::move(outbox);
     mode_ = mode;
     log("the mode is now " + name_of(mode));
 }
@@ -254,7 +253,7 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
         change_mode(mode);
     seen_ = std::move(seen);
     needs_pass_ = false;
-    memory_.refusals = std::move(refusals);
+    memory_.start_failures.refusals = std::move(refusals);
     const Time last_seen = std::exchange(observed_at_, current_time());
     Decisions decisions;
     try {
@@ -262,24 +261,25 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
             [&](Transaction& transaction) {
                 transaction.seen_in_part = seen_in_part;
                 if (transaction.config.app)
-                    transaction.books.number_from(app::first_own_id);
-                const Time next_expiry = end_expired_remote_leases(transaction, transaction.books);
-                decisions = decide(transaction, transaction.books, transaction.memory, last_seen);
+                    transaction.ledger.number_from(app::first_own_id);
+                const Time next_expiry = end_expired_remote_leases(transaction, transaction.ledger);
+                decisions =
+                    decide(transaction, ledger_, *app::backend_for(transaction.config, app_), memory_, last_seen);
                 decisions.wake_at = std::min(decisions.wake_at, next_expiry);
             },
             Keep::changes);
     } catch (const Refusal&) {
         observed_at_ = last_seen;
         needs_pass_ = true;
-        memory_.verdicts.clear();
-        memory_.app.disown_pass();
+        memory_.reasons.by_job.clear();
+        app_.disown_pass();
         return while_unavailable(*seen_, problems_.contains("clock") ? "the controller's clock has jumped"
                                                                      : "the ledger cannot be written");
     }
-    report_locked("the reservation app's list", memory_.app.gap);
+    report_locked("the reservation app's list", app_.gap);
     report_locked("maintenance", join(memory_.conflicts, " "));
     try {
-        publisher_.publish(*config_, seen_->cluster, books_);
+        publisher_.publish(*config_, seen_->cluster, ledger_);
         if (observed_at_ - pruned_at_ >= std::min<Duration>(1h, config_->event_retention))
             store_.prune_events((pruned_at_ = observed_at_) - config_->event_retention);
         report_locked("snapshot", "");
@@ -293,7 +293,7 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
 void Service::with_app(const std::function<void(app::State&)>& work) {
     const std::lock_guard lock(mutex_);
     needs_pass_ = true;
-    work(memory_.app);
+    work(app_);
 }
 
 // It opens a connection of its own, so that the loop goes on meanwhile.

@@ -1,11 +1,12 @@
 // The daemon's state, behind one lock. The loop and the HTTP handlers never call Slurm while they hold it.
 #pragma once
 
+#include "common/app/backend.h"
 #include "common/base/clock_watch.h"
 #include "common/decide/decide.h"
-#include "common/doctor/fault.h"
-#include "common/ledger/history.h"
-#include "common/ledger/store.h"
+#include "common/doctor/diagnosis.h"
+#include "common/store/history.h"
+#include "common/store/store.h"
 #include "gpuresvd/service/loop_trigger.h"
 #include "gpuresvd/service/metrics.h"
 #include "gpuresvd/service/notify_command.h"
@@ -13,25 +14,41 @@
 #include "gpuresvd/service/publisher.h"
 
 #include <atomic>
+#include <mutex>
 
 namespace gpuresv {
 
+// A second connection to the real ledger, for keys and for controllers' lists, which the loop does not wait for.
+// Safe to use from any thread. `work` may call the Service, but a Service transaction that came here could deadlock.
+class LedgerConnection {
+public:
+    explicit LedgerConnection(const std::string& path) : database_(path) {}
+
+    auto with(const auto& work) {
+        const std::lock_guard lock(mutex_);
+        return work(database_);
+    }
+
+private:
+    std::mutex mutex_;
+    Database database_;
+};
+
 // What a pass or a call works with while it holds the lock.
 struct Transaction : World {
-    Books& books;
+    LedgerCache& ledger;
     Memory& memory;
+    app::State& app;
     History history;
     Receipts receipts;
     Time observed_at;
     // The problems that are not mended yet, by their subjects.
     const std::map<std::string, std::string>& problems;
-    // The mode in force, which is not always the configured one.
-    Mode mode;
     // A call that sets this has it stored together with its changes.
     std::optional<Receipt> receipt;
 
     // Draws the calendar, which takes time in proportion to the reservations.
-    Board board() const { return {*this, books, memory.plans}; }
+    Schedule schedule() const { return {*this, ledger, memory.plans}; }
 };
 
 class Service {
@@ -94,8 +111,9 @@ private:
     Config config_without_no_shows_;
     std::atomic<Mode> mode_ = Mode::enforce;
     Store store_;
-    Books books_;
+    LedgerCache ledger_;
     Memory memory_;
+    app::State app_;
     std::shared_ptr<const Observation> seen_;
     // Something has changed since the last pass, or that pass could not store or publish its changes.
     bool needs_pass_ = true;

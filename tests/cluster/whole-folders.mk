@@ -1,6 +1,6 @@
 # For MAKEFILES: compiles each folder's C++ files as one, as contrib/lint checks them, in about a third of the time.
 # These stay apart, because the plugins must not get the libraries that some of their files need.
-apart = common/api/% common/config/% common/ledger/% common/slurm/%
+apart = common/api/% common/config/% common/store/% common/slurm/%
 by_folder = $(filter $(apart),$(1)) $(sort $(patsubst %,whole/%folder.o,$(dir $(filter-out $(apart),$(1)))))
 
 override libcommon_a_OBJECTS = $(call by_folder,$(am_libcommon_a_OBJECTS))

@@ -1,8 +1,8 @@
 // Feeds whatever a user can submit to the code that runs under slurmctld's locks.
 #include "common/gate/submission.h"
 #include "common/base/refusal.h"
-#include "common/gate/job_state.h"
 #include "common/gate/routing.h"
+#include "common/model/job_state.h"
 #include "tests/unit/clusters.h"
 
 #include <csignal>
@@ -137,8 +137,10 @@ void check_request(const JobRequest& request, const Snapshot& snapshot) {
         return;
     }
     const auto bookings = [](Uid user, const std::string& workspace) {
-        return std::vector<Reservation>{
-            {.payer = {workspace, user}, .gpus = {{"medium", 2}}, .span = {now, now + 2h}, .name = "thesis"}};
+        return std::vector<Reservation>{{.details = Booking{.name = "thesis"},
+                                         .payer = {workspace, user},
+                                         .gpus = {{"medium", 2}},
+                                         .span = {now, now + 2h}}};
     };
     const auto answer = check_submission({.request = request, .at_terminal = true}, &snapshot, bookings, now);
     if (!knows_partitions(snapshot.cluster, request))
@@ -146,7 +148,7 @@ void check_request(const JobRequest& request, const Snapshot& snapshot) {
     require(!answer.text.empty() && answer.text == printable(answer.text), "the answer is fit for a terminal");
     const auto resolved = resolve(request, snapshot.cluster, snapshot.config);
     if (const auto* reason = std::get_if<Reason>(&resolved)) {
-        require(!answer.accepted, "what can never start is refused");
+        require(answer.refusal.has_value(), "what can never start is refused");
         require(reason->column().size() <= 120 && !contains(reason->column(), '|'), "the reason fits its column");
         return;
     }

@@ -42,16 +42,16 @@ void App::close(app::Row& row, const std::string& reason) {
 
 bool App::book(Uid user, const BookingRequest& request) {
     const Time start = request.start.value_or(slurm_.now);
-    const Reservation row{.payer = {request.workspace, user, user_name(user)},
+    const Reservation row{.details = Booking{.name = request.name},
+                          .payer = {request.workspace, user, user_name(user)},
                           .gpus = {{request.gpu_class, request.gpus}},
                           .span = {start, start + request.duration},
-                          .name = request.name,
                           .shape = {.nodes = 0}};
     return has_room(row) && add(row).is_booking();
 }
 
 void App::cancel(const std::string& name) {
-    if (auto* row = live_row([&](const Reservation& one) { return one.name == name; })) {
+    if (auto* row = live_row([&](const Reservation& one) { return one.booking().name == name; })) {
         close(*row, "cancelled");
         lost_booking_at_[row->reservation.payer.user] = slurm_.now;
     }
@@ -59,8 +59,7 @@ void App::cancel(const std::string& name) {
 
 void App::supersede(app::Row& row, Duration more) {
     auto next = row.reservation;
-    next.kind = Reservation::Kind::booking;
-    next.job.reset();
+    next.details = row.reservation.booking();
     next.span = {slurm_.now, next.span.end + more};
     if (!has_room(next))
         return;
@@ -69,7 +68,7 @@ void App::supersede(app::Row& row, Duration more) {
 }
 
 void App::extend(const std::string& name, Duration more) {
-    auto* row = live_row([&](const Reservation& one) { return one.name == name; });
+    auto* row = live_row([&](const Reservation& one) { return one.booking().name == name; });
     if (!row)
         return;
     if (row->reservation.span.start <= slurm_.now)
@@ -81,24 +80,25 @@ void App::extend(const std::string& name, Duration more) {
 }
 
 void App::adopt(const std::string& name, Uid user) {
-    if (auto* row = live_row([&](const Reservation& one) { return one.name == name; })) {
+    if (auto* row = live_row([&](const Reservation& one) { return one.booking().name == name; })) {
         lost_booking_at_[row->reservation.payer.user] = changed_at_ = slurm_.now;
         row->reservation.payer = {row->reservation.payer.workspace, user, user_name(user)};
     }
 }
 
 void App::extend_job(std::uint32_t number, Duration more) {
-    if (auto* row = live_row([&](const Reservation& one) { return one.job && one.job->number == number; }))
+    if (auto* row =
+            live_row([&](const Reservation& one) { return one.holder().job && one.holder().job->number == number; }))
         supersede(*row, more);
 }
 
 app::Answer App::answer(const app::Ask& ask) {
     const auto& terms = ask.terms;
-    const Reservation lease{.kind = terms.length == 0s ? Reservation::Kind::best_effort : Reservation::Kind::lease,
+    const Reservation lease{.details =
+                                terms.length == 0s ? Reservation::Details(BestEffort{{ask.job}}) : Lease{{ask.job}},
                             .payer = {terms.workspace, terms.user, terms.user_name},
                             .gpus = {{terms.gpu_class, terms.gpus}},
-                            .span = {slurm_.now, slurm_.now + terms.length},
-                            .job = ask.job};
+                            .span = {slurm_.now, slurm_.now + terms.length}};
     if (!by_key_.contains(ask.key) && !has_room(lease))
         return {ask, {}, denied_for_now("capacity_physical", "No room.")};
     const auto [known, is_new] = by_key_.try_emplace(ask.key);
@@ -114,9 +114,10 @@ bool App::poll(app::State& state) {
         return false;
     app::Listing listing{.scope = app::Listing::Scope::everyone};
     for (auto [id, row] : rows_) {
-        row.reservation.job.reset();
+        if (!row.reservation.is_booking())
+            row.reservation.edit_holder().job.reset();
         listing.listed.insert(id);
-        if (row.reservation.kind != Reservation::Kind::best_effort)
+        if (row.reservation.kind() != Reservation::Kind::best_effort)
             listing.rows.push_back(row);
     }
     for (const auto& [number, job] : state.new_jobs)
@@ -155,7 +156,7 @@ Time App::wake_at(const app::State& state) const {
     if (!state.trouble.empty())
         return outage_.end;
     const bool has_lease = std::any_of(rows_.begin(), rows_.end(), [&](const auto& entry) {
-        return is_live(entry.second.reservation, slurm_.now) && !books_.find(entry.first);
+        return is_live(entry.second.reservation, slurm_.now) && !ledger_.find(entry.first);
     });
     return changed_at_ >= polled_at_ || has_lease ? std::max(slurm_.now, polled_at_ + slurm_.site.config.app->poll)
                                                   : never;

@@ -9,7 +9,7 @@ namespace gpuresv::sim {
 
 class App : public Witness {
 public:
-    App(const Slurm& slurm, const Books& books) : slurm_(slurm), books_(books) {}
+    App(const Slurm& slurm, const LedgerCache& ledger) : slurm_(slurm), ledger_(ledger) {}
 
     // What people do there. Bookings are found by name, and a refusal changes nothing.
     bool book(Uid user, const BookingRequest& request);
@@ -43,7 +43,7 @@ private:
     bool is_in_use(const Reservation& lease) const;
 
     const Slurm& slurm_;
-    const Books& books_;
+    const LedgerCache& ledger_;
     Dice dice_{1};
     std::map<ReservationId, app::Row> rows_;
     std::map<std::string, ReservationId> by_key_;

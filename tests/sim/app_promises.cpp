@@ -26,7 +26,7 @@ void App::granted(const Task& task) {
         // Of a booking, the app may know more than the last poll told.
         require(Promise::reservation,
                 held.is_booking() ? held.closed.value_or(never) >= polled_at_
-                                  : held.job == task.job.id && held.state == Reservation::State::live,
+                                  : held.holder().job == task.job.id && held.state == Reservation::State::live,
                 slurm_.now, fmt::format("job {} was released on {}, which is not its own", job, held.title()));
     } else {
         require(Promise::guarantee,
@@ -45,15 +45,15 @@ void App::signalled(const Task& task) {
 void App::stop_began(const Task& task) {
     require(Promise::guarantee, slurm_.now >= guarantees_.at(task.job.id), slurm_.now,
             fmt::format("job {} was stopped inside its guarantee", task.job.id.text()));
-    const auto* run = books_.find(task.job.grant()->run);
-    if (!run || !run->cause || run->evicted() || run->no_overstay || run->cause->kind == Cause::Kind::maintenance)
+    const auto* run = ledger_.find(task.job.grant()->run);
+    if (!run || !run->cause() || run->evicted() || run->no_overstay || run->cause()->kind == Cause::Kind::maintenance)
         return;
     require(Promise::stop, polled_at_ >= slurm_.now - 2s, slurm_.now,
             fmt::format("job {} was stopped on an old poll", task.job.id.text()));
 }
 
 bool App::is_in_use(const Reservation& lease) const {
-    const auto task = slurm_.tasks.find(lease.job.value());
+    const auto task = slurm_.tasks.find(lease.holder().job.value());
     return task != slurm_.tasks.end() && task->second.job.grant() &&
            task->second.job.grant()->reservation == lease.id && task->second.job.phase != Job::Phase::finished;
 }
@@ -63,7 +63,8 @@ void App::time_passes(Time next) {
     const auto poll = slurm_.site.config.app->poll;
     for (const auto& [id, row] : rows_) {
         const auto& lease = row.reservation;
-        if (!lease.job || lease.state != Reservation::State::live || lease.span.end <= slurm_.now || is_in_use(lease)) {
+        if (!lease.holder().job || lease.state != Reservation::State::live || lease.span.end <= slurm_.now ||
+            is_in_use(lease)) {
             unused_since_.erase(id);
             continue;
         }
@@ -76,7 +77,7 @@ void App::time_passes(Time next) {
 
 void App::check_all_closed(const app::State& state) const {
     require(Promise::charge,
-            books_.reservations().empty() && state.asks.empty() && state.held.empty() && state.cancellations.empty(),
+            ledger_.reservations().empty() && state.asks.empty() && state.held.empty() && state.cancellations.empty(),
             slurm_.now, "something was never closed");
 }
 

@@ -1,6 +1,7 @@
 #include "tests/sim/daemon.h"
 
-#include "common/bookings/changes.h"
+#include "common/app/backend.h"
+#include "common/ledger/changes.h"
 
 #include <fmt/core.h>
 
@@ -18,7 +19,7 @@ void add_to_digest(const auto&... parts) {
         hash = (hash ^ byte) * 0x100000001b3;
 }
 
-void add_changes_to_digest(const Books::Changes& changes) {
+void add_changes_to_digest(const LedgerCache::Changes& changes) {
     for (const auto& event : changes.events)
         add_to_digest(to_unix(event.time), event.job.value_or(JobId{}).text(), event.reservation, name_of(event.code),
                       event.message);
@@ -44,17 +45,17 @@ std::string placement_text(const Placement& placement) {
     return join(shares, " ");
 }
 
-void print_changes(const Books& books, Time now) {
+void print_changes(const LedgerCache& ledger, Time now) {
     const auto time = utc_text(now);
-    for (const auto& [id, before] : books.changes().reservations)
-        if (const auto* booking = books.find(id);
+    for (const auto& [id, before] : ledger.changes().reservations)
+        if (const auto* booking = ledger.find(id);
             booking && booking->is_booking() && (!before || before->placement != booking->placement))
             fmt::print("{}   {} is on {}\n", time, booking->summary(Zone()), placement_text(booking->placement));
-    for (const auto& [id, before] : books.changes().runs)
-        if (const auto* run = books.find(id); !run || !before)
+    for (const auto& [id, before] : ledger.changes().runs)
+        if (const auto* run = ledger.find(id); !run || !before)
             fmt::print("{}   job {} {} {}\n", time, (run ? *run : *before).job.text(), run ? "goes to" : "has left",
                        placement_text((run ? *run : *before).placement));
-    for (const auto& event : books.changes().events)
+    for (const auto& event : ledger.changes().events)
         fmt::print("{}   {}{}: {}\n", time, event.job ? "job " + event.job->text() + " " : "", name_of(event.code),
                    event.message);
 }
@@ -70,8 +71,8 @@ Daemon::Daemon(Slurm& cluster)
               .first->second;
       }) {
     if (slurm.site.config.app) {
-        slurm.witnesses.push_back(&app.emplace(slurm, books));
-        books.number_from(app::first_own_id);
+        slurm.witnesses.push_back(&app.emplace(slurm, ledger));
+        ledger.number_from(app::first_own_id);
     } else {
         slurm.witnesses.push_back(&promises);
     }
@@ -79,23 +80,23 @@ Daemon::Daemon(Slurm& cluster)
 
 void Daemon::commit() {
     if (verbose)
-        print_changes(books, slurm.now);
+        print_changes(ledger, slurm.now);
     if (!app)
-        promises.read(books.changes());
-    add_changes_to_digest(books.changes());
-    books.commit();
+        promises.read(ledger.changes());
+    add_changes_to_digest(ledger.changes());
+    ledger.commit();
 }
 
-bool Daemon::transact(const std::function<void(Board&)>& work) {
+bool Daemon::transact(const std::function<void(Schedule&)>& work) {
     if (down_)
         return false;
     try {
-        Board board(world(), books, memory_.plans);
-        work(board);
+        Schedule schedule(world(), ledger, memory_.plans);
+        work(schedule);
     } catch (const Refusal& refusal) {
         if (verbose)
             fmt::print("{}   refused: {}\n", utc_text(slurm.now), refusal.what());
-        books.roll_back();
+        ledger.roll_back();
         return false;
     }
     commit();
@@ -106,16 +107,16 @@ bool Daemon::transact(const std::function<void(Board&)>& work) {
 bool Daemon::book(Uid user, const BookingRequest& request) {
     if (app)
         return app->book(user, request);
-    return transact([&](Board& board) {
-        for (const auto id : gpuresv::book(board, directory_(user), request))
+    return transact([&](Schedule& schedule) {
+        for (const auto id : gpuresv::book(schedule, directory_(user), request))
             promises.booked(id, user, request);
     });
 }
 
-void Daemon::change_booking(const std::string& name, const std::function<void(Board&, const Reservation&)>& work) {
-    for (const auto& [id, booking] : books.reservations()) {
-        if (booking.name == name) {
-            transact([&, &booking = booking](Board& board) { work(board, booking); });
+void Daemon::change_booking(const std::string& name, const std::function<void(Schedule&, const Reservation&)>& work) {
+    for (const auto& [id, booking] : ledger.reservations()) {
+        if (booking.booking().name == name) {
+            transact([&, &booking = booking](Schedule& schedule) { work(schedule, booking); });
             return;
         }
     }
@@ -124,9 +125,9 @@ void Daemon::change_booking(const std::string& name, const std::function<void(Bo
 void Daemon::cancel(const std::string& name, bool series, bool by_administrator) {
     if (app)
         return app->cancel(name);
-    change_booking(name, [&](Board& board, const Reservation& booking) {
+    change_booking(name, [&](Schedule& schedule, const Reservation& booking) {
         const auto& person = directory_(by_administrator ? administrator : booking.payer.user);
-        for (const auto& cancelled : gpuresv::cancel(board, person, booking, series))
+        for (const auto& cancelled : gpuresv::cancel(schedule, person, booking, series))
             promises.cancelled(cancelled.id, by_administrator);
     });
 }
@@ -134,8 +135,8 @@ void Daemon::cancel(const std::string& name, bool series, bool by_administrator)
 void Daemon::extend(const std::string& name, Duration more) {
     if (app)
         return app->extend(name, more);
-    change_booking(name, [&](Board& board, const Reservation& booking) {
-        gpuresv::extend(board, directory_(booking.payer.user), booking, more);
+    change_booking(name, [&](Schedule& schedule, const Reservation& booking) {
+        gpuresv::extend(schedule, directory_(booking.payer.user), booking, more);
         promises.extended(booking.id, more);
     });
 }
@@ -143,8 +144,8 @@ void Daemon::extend(const std::string& name, Duration more) {
 void Daemon::adopt(const std::string& name, Uid user) {
     if (app)
         return app->adopt(name, user);
-    change_booking(name, [&](Board& board, const Reservation& booking) {
-        gpuresv::adopt(board, directory_(user), booking);
+    change_booking(name, [&](Schedule& schedule, const Reservation& booking) {
+        gpuresv::adopt(schedule, directory_(user), booking);
         promises.adopted(booking.id, user);
     });
 }
@@ -152,10 +153,11 @@ void Daemon::adopt(const std::string& name, Uid user) {
 void Daemon::extend_job(std::uint32_t number, Duration more) {
     if (app)
         return app->extend_job(number, more);
-    for (const auto& [id, run] : books.runs()) {
+    for (const auto& [id, run] : ledger.runs()) {
         if (run.job.number == number && run.running()) {
-            transact([&, &run = run](Board& board) {
-                promises.extended(run.job, gpuresv::extend_job(board, directory_(run.payer.user), run, more).span.end);
+            transact([&, &run = run](Schedule& schedule) {
+                promises.extended(run.job,
+                                  gpuresv::extend_job(schedule, directory_(run.payer.user), run, more).span.end);
             });
             return;
         }
@@ -172,6 +174,7 @@ bool Daemon::apply(const Decisions& decisions) {
             fmt::print("{}   the daemon dies\n", utc_text(slurm.now));
         down_ = true;
         memory_ = {};
+        app_state_ = {};
         wake_at_ = slurm.now + crash->first;
         promises.daemon_died();
         if (app)
@@ -189,17 +192,18 @@ bool Daemon::pass() {
     auto known = world();
     // As on a long queue, where a stop that was not foreseen takes a second pass.
     known.seen_in_part = to_unix(slurm.now) % 2 == 0 && slurm.now < whole_queue_at_;
-    auto decisions = decide(known, books, memory_, std::exchange(last_seen_, slurm.now));
+    auto decisions = decide(known, ledger, *app::backend_for(known.config, app_state_), memory_,
+                            std::exchange(last_seen_, slurm.now));
     if (bug)
-        bug(decisions, books, slurm);
+        bug(decisions, ledger, slurm);
     if (app_bug)
-        app_bug(memory_.app);
+        app_bug(app_state_);
     commit();
     slurm.forget_finished();
     whole_queue_at_ = decisions.whole_queue_at;
     wake_at_ = decisions.wake_at;
     const bool follow_up = apply(decisions);
-    return (app && !down_ && app->serve(memory_.app)) || follow_up;
+    return (app && !down_ && app->serve(app_state_)) || follow_up;
 }
 
 void Daemon::settle() {
@@ -218,11 +222,11 @@ void Daemon::settle() {
         app ? promises.check_jobs(memory_) : promises.check(memory_);
 }
 
-Time Daemon::wake_at() const { return app && !down_ ? std::min(wake_at_, app->wake_at(memory_.app)) : wake_at_; }
+Time Daemon::wake_at() const { return app && !down_ ? std::min(wake_at_, app->wake_at(app_state_)) : wake_at_; }
 
 void Daemon::check_at_rest() const {
     promises.check_last_reasons(memory_);
-    app ? app->check_all_closed(memory_.app) : promises.check_all_closed();
+    app ? app->check_all_closed(app_state_) : promises.check_all_closed();
 }
 
 } // namespace gpuresv::sim

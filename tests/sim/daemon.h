@@ -8,7 +8,7 @@ namespace gpuresv::sim {
 inline constexpr Uid administrator{0};
 
 // Tampers with the outcome of each pass, before it is stored and applied.
-using Bug = std::function<void(Decisions&, Books&, const Slurm&)>;
+using Bug = std::function<void(Decisions&, LedgerCache&, const Slurm&)>;
 using AppBug = std::function<void(app::State&)>;
 
 // Sums up all orders, fences, events and charges of this process. Equal digests show that a change altered no decision.
@@ -33,8 +33,8 @@ public:
     void check_at_rest() const;
 
     Slurm& slurm;
-    Books books;
-    Promises promises{slurm, books};
+    LedgerCache ledger;
+    Promises promises{slurm, ledger};
     // In their place, if the site has one.
     std::optional<App> app;
     Bug bug;
@@ -45,8 +45,8 @@ public:
 
 private:
     World world() { return {slurm.site.config, slurm.observe(), directory_, slurm.now}; }
-    bool transact(const std::function<void(Board&)>& work);
-    void change_booking(const std::string& name, const std::function<void(Board&, const Reservation&)>& work);
+    bool transact(const std::function<void(Schedule&)>& work);
+    void change_booking(const std::string& name, const std::function<void(Schedule&, const Reservation&)>& work);
     void commit();
     bool pass();
     bool apply(const Decisions& decisions);
@@ -54,6 +54,7 @@ private:
     std::map<Uid, Person> people_;
     Directory directory_;
     Memory memory_;
+    app::State app_state_;
     Time last_seen_ = epoch;
     Time wake_at_ = epoch;
     Time whole_queue_at_ = never;

@@ -14,21 +14,21 @@ struct PlantedBug {
 };
 
 inline Bug in_each_order(Order::Kind kind, const std::function<void(Order&)>& tamper) {
-    return [=](Decisions& decisions, Books&, const Slurm&) {
+    return [=](Decisions& decisions, LedgerCache&, const Slurm&) {
         for (auto& order : decisions.orders)
             if (order.order.kind == kind)
                 tamper(order.order);
     };
 }
 
-inline Bug losing_orders(const std::function<bool(const Order&, const Books&)>& lost) {
-    return [=](Decisions& decisions, Books& books, const Slurm&) {
-        std::erase_if(decisions.orders, [&](const JobOrder& order) { return lost(order.order, books); });
+inline Bug losing_orders(const std::function<bool(const Order&, const LedgerCache&)>& lost) {
+    return [=](Decisions& decisions, LedgerCache& ledger, const Slurm&) {
+        std::erase_if(decisions.orders, [&](const JobOrder& order) { return lost(order.order, ledger); });
     };
 }
 
 inline Bug stopping_jobs(const std::function<bool(const Grant&, Time)>& chosen) {
-    return [=](Decisions& decisions, Books&, const Slurm& slurm) {
+    return [=](Decisions& decisions, LedgerCache&, const Slurm& slurm) {
         for (const auto& [id, task] : slurm.tasks) {
             if (!task.running() || !task.job.grant() || task.stop_began < never ||
                 !chosen(*task.job.grant(), slurm.now))
@@ -42,10 +42,10 @@ inline Bug stopping_jobs(const std::function<bool(const Grant&, Time)>& chosen) 
 }
 
 inline Bug charging_twice(const std::string& what) {
-    return [=](Decisions&, Books& books, const Slurm&) {
-        for (const auto& entry : std::vector(books.changes().entries))
+    return [=](Decisions&, LedgerCache& ledger, const Slurm&) {
+        for (const auto& entry : std::vector(ledger.changes().entries))
             if (entry.what == what)
-                books.append(entry);
+                ledger.append(entry);
     };
 }
 
@@ -60,13 +60,14 @@ inline std::vector<PlantedBug> planted_bugs() {
                            if (order.grant && order.grant->warning && order.grant->guarantee)
                                *order.grant->guarantee -= 1s;
                        })},
-        {"booked jobs are not released", Promise::booking, losing_orders([](const Order& order, const Books& books) {
-             return order.kind == Kind::release && order.grant && books.find(order.grant->reservation)->is_booking();
+        {"booked jobs are not released", Promise::booking,
+         losing_orders([](const Order& order, const LedgerCache& ledger) {
+             return order.kind == Kind::release && order.grant && ledger.find(order.grant->reservation)->is_booking();
          })},
         {"a booking loses its cores", Promise::booking,
-         [](Decisions&, Books& books, const Slurm&) {
-             for (const auto& [id, reservation] : books.reservations())
-                 for (auto& share : books.edit(id).placement)
+         [](Decisions&, LedgerCache& ledger, const Slurm&) {
+             for (const auto& [id, reservation] : ledger.reservations())
+                 for (auto& share : ledger.edit(id).placement)
                      share.cores = 1;
          }},
         {"a stop without a warning", Promise::stop, stopping_jobs([](const Grant& grant, Time now) {
@@ -76,9 +77,9 @@ inline std::vector<PlantedBug> planted_bugs() {
              return grant.warning && grant.warning->earliest_stop < now;
          })},
         {"a job's own signal comes with SIGTERM", Promise::stop,
-         [](Decisions&, Books& books, const Slurm&) {
-             for (const auto& [id, run] : books.runs())
-                 books.edit(id).signal_lead.reset();
+         [](Decisions&, LedgerCache& ledger, const Slurm&) {
+             for (const auto& [id, run] : ledger.runs())
+                 ledger.edit(id).signal_lead.reset();
          }},
         {"a release without a reservation", Promise::reservation,
          in_each_order(Kind::release,
@@ -87,7 +88,7 @@ inline std::vector<PlantedBug> planted_bugs() {
                                order.grant->reservation = ReservationId::none;
                        })},
         {"reasons are not written", Promise::reason,
-         losing_orders([](const Order& order, const Books&) { return order.kind == Kind::explain; })},
+         losing_orders([](const Order& order, const LedgerCache&) { return order.kind == Kind::explain; })},
         {"a lease is charged twice", Promise::charge, charging_twice("leased")},
         {"a degraded booking is refunded twice", Promise::charge, charging_twice("degraded")},
         {"all jobs go to one node", Promise::capacity,

@@ -59,7 +59,7 @@ bool Promises::window_is_near(const Booked& booking, ReservationId id) const {
     for (const auto& window : slurm_.seen.windows)
         for (const auto& [node, cores] : window.nodes)
             if (window.span.overlaps({opens, opens + config_.grace + window_margin}) &&
-                gpus_on(books_.find(id)->placement, node) > 0)
+                gpus_on(ledger_.find(id)->placement, node) > 0)
                 return true;
     return false;
 }
@@ -80,7 +80,7 @@ std::vector<const Task*> Promises::claimants(ReservationId id, Booked& booking) 
     for (const auto& [job, task] : slurm_.tasks) {
         const auto* grant = task.job.grant();
         const auto* present =
-            grant && task.job.phase != Job::Phase::finished ? books_.find(grant->reservation) : nullptr;
+            grant && task.job.phase != Job::Phase::finished ? ledger_.find(grant->reservation) : nullptr;
         if (present && booking.serves(task) && grant->guarantee > std::max(present->span.end, booking.span.start))
             booking.entrants.insert(grant->run);
         if (present && booking.entrants.contains(grant->run) && !contains(found, &task))
@@ -124,7 +124,7 @@ Time Promises::due_time(const Booked& booking) const {
 
 void Promises::check_holding(ReservationId id, Booked& booking) const {
     int held = 0;
-    for (const auto& share : books_.find(id)->placement) {
+    for (const auto& share : ledger_.find(id)->placement) {
         const auto& node = slurm_.node(share.node);
         const int gpus = count_of(share.gpus, booking.request.gpu_class);
         // A drained node keeps the jobs that it has.
@@ -150,7 +150,7 @@ void Promises::check_bookings() {
         watch_waiters(id, booking);
         if (booking.span.end > slurm_.now)
             check_holding(id, booking);
-        check_charge(booking, *books_.find(id));
+        check_charge(booking, *ledger_.find(id));
     }
 }
 

@@ -17,7 +17,7 @@ void Promises::close(Booked& booking, bool penalised) {
     booking.penalty = price(booking.request.gpus * std::max(0s, unused - free).count());
 }
 
-void Promises::read_charges(const Books::Changes& changes) {
+void Promises::read_charges(const LedgerCache::Changes& changes) {
     for (const auto& entry : changes.entries) {
         const auto booking = bookings_.find(entry.reservation);
         const bool for_job = booking == bookings_.end() || entry.what == "overstay";

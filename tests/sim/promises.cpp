@@ -11,13 +11,13 @@ void Promises::require(Promise promise, bool kept, const std::function<std::stri
 }
 
 void Promises::booked(ReservationId id, Uid user, const BookingRequest& request) {
-    const auto& answer = *books_.find(id);
+    const auto& answer = *ledger_.find(id);
     bookings_[id] = {.user = user,
                      .request = request,
                      .nodes = answer.shape.nodes,
                      .span = {answer.span.start, after(answer.span.start, request.duration)},
                      .created = slurm_.now,
-                     .standing = answer.standing};
+                     .standing = answer.is_quota()};
 }
 
 void Promises::extended(ReservationId id, Duration more) { bookings_.at(id).span.end += more; }
@@ -58,9 +58,9 @@ void Promises::told_of_losses(const Reservation& booking) {
     lost_capacity();
 }
 
-void Promises::read(const Books::Changes& changes) {
+void Promises::read(const LedgerCache::Changes& changes) {
     for (const auto& [id, before] : changes.reservations)
-        if (const auto* added = books_.find(id); added && !before && added->standing)
+        if (const auto* added = ledger_.find(id); added && !before && added->is_quota())
             booked(id, {},
                    {.gpu_class = added->gpu_class(),
                     .gpus = total_of(config_.workspace(added->payer.workspace)->guaranteed_gpus),
@@ -68,12 +68,12 @@ void Promises::read(const Books::Changes& changes) {
                     .workspace = added->payer.workspace,
                     .team = true});
     for (const auto& [id, before] : changes.reservations)
-        if (const auto* moved = books_.find(id); moved && before && moved->placement != before->placement)
+        if (const auto* moved = ledger_.find(id); moved && before && moved->placement != before->placement)
             booking_moved(before->placement, moved->placement);
     for (const auto& event : changes.events)
         if (event.code == Code::ReservationDegraded || event.code == Code::ReservationRestored)
             told_of_losses(changes.closed.contains(event.reservation) ? changes.closed.at(event.reservation)
-                                                                      : *books_.find(event.reservation));
+                                                                      : *ledger_.find(event.reservation));
     read_charges(changes);
     for (const auto& [id, reservation] : changes.closed) {
         const auto found = bookings_.find(id);
@@ -105,10 +105,10 @@ void Promises::granted(const Task& task) {
 void Promises::check_admission(const Task& task) const {
     const auto& grant = *task.job.grant();
     const auto& request = task.script.request;
-    const auto* reservation = books_.find(grant.reservation);
+    const auto* reservation = ledger_.find(grant.reservation);
     const auto booking = bookings_.find(grant.reservation);
     const bool is_own = booking == bookings_.end()
-                            ? reservation && reservation->job == task.job.id && request.booking.empty()
+                            ? reservation && reservation->holder().job == task.job.id && request.booking.empty()
                             : booking->second.serves(task) && booking->second.span.contains(slurm_.now) &&
                                   (request.booking.empty() || request.booking == booking->second.request.name);
     require(Promise::reservation, is_own,
@@ -133,7 +133,7 @@ void Promises::check_capacity() const {
             const Time time = std::max(slurm_.now, first.span.start);
             int gpus = 0;
             for (const auto& [id, booking] : bookings_)
-                gpus += booking.span.contains(time) ? gpus_on(books_.find(id)->placement, node.name) : 0;
+                gpus += booking.span.contains(time) ? gpus_on(ledger_.find(id)->placement, node.name) : 0;
             require(Promise::capacity, gpus <= total_of(node.gpus),
                     [&] { return fmt::format("{} is overbooked at {}", node.name, utc_text(time)); });
         }
@@ -146,7 +146,7 @@ void Promises::check_reasons(const Memory& memory) const {
         // While Slurm starts it or clears it away, the reason is Slurm's.
         if (!task.waits_for_gpus() || task.released() || job.completing)
             continue;
-        const auto* verdict = memory.verdict(id);
+        const auto* verdict = memory.reasons.of(id);
         const bool says_why = !verdict ? job.reason == (job.not_before > slurm_.now ? "BeginTime" : "JobArrayTaskLimit")
                                        : job.reason.starts_with(name_of(verdict->code)) && !verdict->detail.empty();
         require(Promise::reason, says_why && job.reason.size() <= 120,
@@ -166,15 +166,15 @@ void Promises::check_jobs(const Memory& memory) const {
 }
 
 void Promises::check_last_reasons(const Memory& memory) const {
-    for (const auto& [id, reason] : memory.verdicts)
+    for (const auto& [id, reason] : memory.reasons.by_job)
         require(Promise::reason, !reason->waiting_helps, [&id = id, &reason = *reason] {
             return fmt::format("job {} waits for ever, but is told that waiting helps: {}", id.text(), reason.line());
         });
 }
 
 void Promises::check_all_closed() const {
-    for (const auto& [id, reservation] : books_.reservations())
-        require(Promise::charge, reservation.standing,
+    for (const auto& [id, reservation] : ledger_.reservations())
+        require(Promise::charge, reservation.is_quota(),
                 [id = id] { return fmt::format("reservation {} was never closed", id); });
 }
 

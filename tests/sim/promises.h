@@ -45,7 +45,8 @@ struct Booked {
 
 class Promises : public Witness {
 public:
-    Promises(const Slurm& slurm, const Books& books) : slurm_(slurm), config_(slurm.site.config), books_(books) {}
+    Promises(const Slurm& slurm, const LedgerCache& ledger)
+        : slurm_(slurm), config_(slurm.site.config), ledger_(ledger) {}
 
     // What people did, once it is accepted.
     void booked(ReservationId id, Uid user, const BookingRequest& request);
@@ -59,7 +60,7 @@ public:
     void daemon_returned();
 
     // Before each commit.
-    void read(const Books::Changes& changes);
+    void read(const LedgerCache::Changes& changes);
     // Whenever the daemon has nothing more to do, or has died.
     void check(const Memory& memory);
     // The part of that which does not depend on the ledger.
@@ -129,13 +130,13 @@ private:
     // promise_charges.cpp
     Su price(std::int64_t gpu_seconds) const;
     void close(Booked& booking, bool penalised);
-    void read_charges(const Books::Changes& changes);
+    void read_charges(const LedgerCache::Changes& changes);
     void check_charge(const Booked& booking, const Reservation& reservation) const;
     void check_accounts();
 
     const Slurm& slurm_;
     const Config& config_;
-    const Books& books_;
+    const LedgerCache& ledger_;
     std::map<ReservationId, Booked> bookings_;
     std::map<JobId, Attempt> attempts_;
     std::vector<Debt> debts_;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/base/ids.h"
-#include "common/cluster/cluster.h"
-#include "common/config/config.h"
+#include "common/model/cluster.h"
+#include "common/model/config.h"
 
 namespace gpuresv::sim {
 

@@ -1,8 +1,9 @@
 // Slurm with both plugins, on a virtual clock.
 #pragma once
 
-#include "common/bookings/book.h"
+#include "common/app/state.h"
 #include "common/decide/decide.h"
+#include "common/ledger/book.h"
 #include "tests/sim/site.h"
 
 namespace gpuresv::sim {

@@ -21,11 +21,11 @@ Interval hours(int count) { return {monday, monday + count * 1h}; }
 class SiteWithApp : public Site {
 public:
     SiteWithApp() : Site("timezone = 'UTC'\napp = { url = 'https://app', key_file = '/key' }") {
-        books.number_from(app::first_own_id);
+        ledger.number_from(app::first_own_id);
     }
 
     void follow(std::vector<app::Row> rows) {
-        memory.app.listings.push_back({.rows = std::move(rows)});
+        app_state.listings.push_back({.rows = std::move(rows)});
         pass_at(now);
     }
 
@@ -52,7 +52,7 @@ TEST(a_continued_booking_answers_to_its_earlier_numbers) {
             SiteWithApp site;
             for (const auto& rows : listings)
                 site.follow(rows);
-            site.books = site.store.load();
+            site.ledger = site.store.load();
             EXPECT_EQ(site.start_job_naming(number), ReservationId{3});
         }
     }
@@ -71,9 +71,9 @@ TEST(a_superseded_booking_serves_its_job_only_until_its_continuation_is_cancelle
     site.follow({row(1, hours(1))});
     site.start_job_naming("1");
     site.follow({row(1, hours(1), "superseded"), row(2, hours(2), "superseded")});
-    EXPECT(!site.books.runs().begin()->second.evicted());
+    EXPECT(!site.ledger.runs().begin()->second.evicted());
     site.follow({row(1, hours(1), "superseded"), row(2, hours(2), "superseded"), row(3, hours(3), "cancelled")});
-    EXPECT(site.books.runs().begin()->second.evicted());
+    EXPECT(site.ledger.runs().begin()->second.evicted());
     EXPECT_EQ(site.get(ReservationId{1}).state, Reservation::State::cancelled);
 }
 

@@ -1,6 +1,5 @@
 // Making and changing bookings: shapes, series, a workspace's rules, and who may do what.
-#include "common/bookings/access.h"
-#include "common/rules/rules.h"
+#include "common/policy/workspace_rules.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
@@ -83,10 +82,10 @@ TEST(an_extension_is_charged_or_changes_nothing) {
     site.extend(alice, id, 1h);
     EXPECT_EQ(site.get(id).span.end, monday + 2h);
     EXPECT_EQ(site.spent(alice), 16);
-    const auto before = contents(site.books);
+    const auto before = contents(site.ledger);
     EXPECT_EQ(REFUSAL(site.extend(alice, id, 1s)).not_before, monday + 3h);
     EXPECT_EQ(REFUSAL(site.extend(alice, id, 2h)).code, "su_budget_member");
-    EXPECT_EQ(contents(site.books), before);
+    EXPECT_EQ(contents(site.ledger), before);
 }
 
 // Tuesdays at 10:00 from 2 to 23 March; the clocks change on the 14th.
@@ -102,16 +101,16 @@ TEST(a_series_keeps_its_local_hour_across_dst) {
     request.repeat->skip = {cctz::civil_day(2027, 3, 9)};
     const auto first = site.book(maria, request);
     Names spans;
-    for (const auto& [id, booking] : site.books.reservations()) {
+    for (const auto& [id, booking] : site.ledger.reservations()) {
         spans.push_back(site.config.zone.text(booking.span));
-        EXPECT_EQ(booking.series, first);
+        EXPECT_EQ(booking.booking().series, first);
     }
     EXPECT_EQ(join(spans),
               "2027-03-02 10:00 to 12:00 PST, 2027-03-16 10:00 to 12:00 PDT, 2027-03-23 10:00 to 12:00 PDT");
     site.cancel(maria, first);
-    EXPECT_EQ(site.books.reservations().size(), 2U);
+    EXPECT_EQ(site.ledger.reservations().size(), 2U);
     site.cancel(maria, first, true);
-    EXPECT(site.books.reservations().empty() && site.spent() == 0);
+    EXPECT(site.ledger.reservations().empty() && site.spent() == 0);
 }
 
 TEST(cancelling_the_rest_of_a_series_leaves_the_earlier_bookings) {
@@ -119,7 +118,7 @@ TEST(cancelling_the_rest_of_a_series_leaves_the_earlier_bookings) {
     const auto first = site.book(maria, lectures(site));
     site.cancel(maria, ReservationId{format_as(first) + 2}, true);
     Names days;
-    for (const auto& [id, booking] : site.books.reservations())
+    for (const auto& [id, booking] : site.ledger.reservations())
         days.push_back(site.config.zone.text(booking.span.start).substr(0, 10));
     EXPECT_EQ(join(days), "2027-03-02, 2027-03-09");
 }
@@ -128,7 +127,7 @@ TEST(a_series_is_refused_whole_with_its_conflicts) {
     Site site(lab_with("", "America/Los_Angeles"));
     for (const int day : {9, 23})
         site.book(root, medium(3, site.config.zone.at(cctz::civil_second(2027, 3, day, 11)), 4h));
-    const auto before = contents(site.books);
+    const auto before = contents(site.ledger);
     auto request = lectures(site);
     EXPECT_HAS(REFUSAL(site.book(maria, request)).what(), "2 of the 4",
                "\n2027-03-09 10:00 PST: ", "\n2027-03-23 10:00 PDT: ");
@@ -137,7 +136,7 @@ TEST(a_series_is_refused_whole_with_its_conflicts) {
     request = lectures(site);
     request.start = site.config.zone.at(cctz::civil_second(2027, 3, 7, 2, 30));
     EXPECT_HAS(REFUSAL(site.book(maria, request)).what(), "skips 2027-03-14 02:30");
-    EXPECT_EQ(contents(site.books), before);
+    EXPECT_EQ(contents(site.ledger), before);
 }
 
 TEST(a_series_and_a_users_bookings_are_limited_in_number) {
@@ -236,15 +235,13 @@ TEST(applies_the_rules_beside_what_is_already_booked) {
 
 TEST(a_lease_has_its_own_limit_and_a_best_effort_job_none) {
     const Site site(lab_with("leases_only = true\nmax_lease = '2h'\nmax_gpus = 1"));
-    Reservation lease{.kind = Reservation::Kind::lease,
-                      .payer = {"lab", alice.uid},
-                      .gpus = {{"medium", 1}},
-                      .span = {monday, monday + 2h}};
-    const auto verdict = [&] { return check_rules(site.world(), site.books, alice, lease, Su::zero); };
+    Reservation lease{
+        .details = Lease{}, .payer = {"lab", alice.uid}, .gpus = {{"medium", 1}}, .span = {monday, monday + 2h}};
+    const auto verdict = [&] { return check_rules(site.world(), site.ledger, alice, lease, Su::zero); };
     EXPECT(!verdict());
     lease.span.end += 1s;
     EXPECT_HAS(verdict().value().what(), "longest lease", "--time-min=02:00:00");
-    lease.kind = Reservation::Kind::best_effort;
+    lease.details = BestEffort{};
     lease.gpus = {{"medium", 4}};
     EXPECT(!verdict());
 }
@@ -306,13 +303,12 @@ TEST(each_role_may_do_only_what_is_its_own) {
 TEST(another_controllers_lease_is_not_changed_as_a_booking) {
     Site site(lab_with("team_mode = true"));
     const ReservationId id{1};
-    site.change([&](Board& board) {
-        board.add(Reservation{.kind = Reservation::Kind::lease,
-                              .payer = {"lab", alice.uid},
-                              .gpus = {{"medium", 1}},
-                              .span = {monday, monday + 1h},
-                              .placement = {{"g1", {{"medium", 1}}, 4, 4000}},
-                              .remote_key = "pod-1"});
+    site.change([&](Schedule& schedule) {
+        schedule.add(Reservation{.details = Lease{{.remote_key = "pod-1"}},
+                                 .payer = {"lab", alice.uid},
+                                 .gpus = {{"medium", 1}},
+                                 .span = {monday, monday + 1h},
+                                 .placement = {{"g1", {{"medium", 1}}, 4, 4000}}});
     });
     EXPECT_EQ(outcome([&] { site.extend(alice, id, 1h); }), "not_a_booking");
     EXPECT_EQ(outcome([&] { site.adopt(maria, id); }), "not_a_booking");

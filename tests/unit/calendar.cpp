@@ -1,5 +1,5 @@
 // The calendar and repacking, against a model that tries everything.
-#include "common/calendar/availability.h"
+#include "common/calendar/placing.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
@@ -13,14 +13,17 @@ Interval any_span() {
     return {start, start + 1s * pick(1, 8)};
 }
 
+Claim::Owner owner(int number) { return number == 0 ? Claim::Owner{} : ReservationId{number}; }
+
 // Claims, and what they leave free when they are added up second by second.
 struct Model {
     Load room(NodeIndex node, Interval span) const {
         Load peak;
         for (Time time = span.start; time < span.end; time += 1s) {
             Load sum;
-            for (const auto& [where, claim] : claims)
-                if (where == node && claim.kind == Claim::booking && claim.owner != 0 && claim.span.contains(time))
+            for (const auto& [where, claim] : added)
+                if (where == node && claim.kind == claims::booking && claim.owner != owner(0) &&
+                    claim.span.contains(time))
                     sum += claim.load;
             peak = peak.at_least(sum);
         }
@@ -34,21 +37,24 @@ struct Model {
     }
 
     Cluster cluster = small_cluster();
-    std::vector<std::pair<NodeIndex, Claim>> claims;
+    std::vector<std::pair<NodeIndex, Claim>> added;
 };
 
 PROPERTY(the_calendar_agrees_with_counting_every_second, 200) {
     Model model;
     model.cluster.nodes[1].up = pick(0, 5) < 5;
-    Calendar calendar(model.cluster);
+    Site site;
+    site.seen.cluster = model.cluster;
+    Calendar calendar(site.world());
     for (int left = pick(0, 14); left > 0; --left) {
-        const auto& [node, claim] = model.claims.emplace_back(
-            pick(0, 2), Claim{pick(0, 4) < 4 ? Claim::booking : Claim::plan, pick(0, 5), any_span(), any_load()});
+        const auto& [node, claim] =
+            model.added.emplace_back(pick(0, 2), Claim{pick(0, 4) < 4 ? claims::booking : claims::plan,
+                                                       owner(pick(0, 5)), any_span(), any_load()});
         calendar.add(node, claim);
     }
-    calendar.remove(0, Claim::booking, 1);
-    std::erase_if(model.claims, [](const auto& entry) { return entry.first == 0 && entry.second.owner == 1; });
-    const auto view = View{Claim::booking}.skipping(Claim::booking, 0);
+    calendar.remove(0, claims::booking, owner(1));
+    std::erase_if(model.added, [](const auto& entry) { return entry.first == 0 && entry.second.owner == owner(1); });
+    const auto view = View{claims::booking}.skipping(claims::booking, Claim::Unowned{});
     const auto span = any_span();
     const auto load = any_load();
     Need need{pick(1, 3)};
@@ -80,14 +86,14 @@ int free_at(const Site& site, Time time, const std::string& node = "") {
     int free = 0;
     for (const auto& one : site.seen.cluster.nodes)
         free += node.empty() || one.name == node ? count_of(one.gpus, "medium") : 0;
-    for (const auto& [id, booking] : site.books.reservations())
+    for (const auto& [id, booking] : site.ledger.reservations())
         if (booking.span.contains(time))
             free -= node.empty() ? booking.gpu_total() : gpus_on(booking.placement, node);
     return free;
 }
 
 void expect_every_booking_to_have_its_gpus(const Site& site) {
-    for (const auto& [id, booking] : site.books.reservations()) {
+    for (const auto& [id, booking] : site.ledger.reservations()) {
         EXPECT_EQ(gpus_of(booking.placement), booking.gpus);
         EXPECT_EQ(std::ssize(booking.placement), booking.shape.nodes);
         for (const auto& share : booking.placement)
@@ -100,7 +106,7 @@ PROPERTY(no_node_is_ever_overbooked_and_an_offered_slot_can_be_had, 60) {
     site.seen.cluster.nodes[2] = node_with("g3", {{"medium", 4}});
     for (int left = pick(1, 25); left > 0; --left) {
         auto request = medium(pick(1, 5), monday + 1h * pick(1, 6), 1h * pick(1, 3));
-        const int known = static_cast<int>(site.books.counters().reservation);
+        const int known = static_cast<int>(site.ledger.counters().reservation);
         const bool extends = known > 0 && pick(0, 2) == 2;
         try {
             if (extends)
@@ -116,7 +122,8 @@ PROPERTY(no_node_is_ever_overbooked_and_an_offered_slot_can_be_had, 60) {
         expect_every_booking_to_have_its_gpus(site);
     }
     Time covered = monday;
-    for (const auto& stretch : availability(Board(site.world(), site.books, {}), "medium", {monday, monday + 12h})) {
+    for (const auto& stretch :
+         availability(Schedule(site.world(), site.ledger, {}), "medium", {monday, monday + 12h})) {
         EXPECT_EQ(stretch.span.start, covered);
         for (; covered < stretch.span.end; covered += 1h)
             EXPECT_EQ(stretch.free, free_at(site, covered));
@@ -127,8 +134,8 @@ PROPERTY(no_node_is_ever_overbooked_and_an_offered_slot_can_be_had, 60) {
 // A booking that stands on `node`, from and to so many hours after `monday`.
 ReservationId put(Site& site, const std::string& node, int gpus, int from, int to, const std::string& constraint = "") {
     ReservationId id{};
-    site.change([&](Board& board) {
-        id = board
+    site.change([&](Schedule& schedule) {
+        id = schedule
                  .add(Reservation{.payer = {"default"},
                                   .gpus = {{"medium", gpus}},
                                   .span = {monday + 1h * from, monday + 1h * to},
@@ -151,11 +158,12 @@ TEST(a_booking_is_not_moved_against_its_constraint_or_from_under_its_job) {
     Site site;
     put(site, "g1", 2, 0, 3, "a40");
     const auto used = put(site, "g2", 2, 0, 3);
-    site.books.add(Run{.phase = Run::Phase::running,
-                       .limit_end = monday + 3h,
-                       .placement = site.get(used).placement,
-                       .chain = {{used, used, {monday, monday + 3h}}},
-                       .guarantee = monday + 3h});
+    Run run{.limit_end = monday + 3h,
+            .placement = site.get(used).placement,
+            .chain = {{used, used, {monday, monday + 3h}}},
+            .guarantee = monday + 3h};
+    run.start();
+    site.ledger.add(run);
     EXPECT_EQ(REFUSAL(site.book(alice, medium(4, monday + 1h, 1h))).not_before, monday + 3h);
 }
 
@@ -178,7 +186,7 @@ TEST(a_lease_moves_only_bookings_that_are_far_off) {
     const auto far = put(site, "g1", 2, 2, 3);
     site.submit(alice, {.gres = {.per_node = "gres/gpu:2"}, .time_limit = 4h, .constraint = "a40"});
     site.pass_at(monday);
-    EXPECT_EQ(site.books.runs().size(), 1U);
+    EXPECT_EQ(site.ledger.runs().size(), 1U);
     EXPECT_EQ(join(nodes_of(site.get(open).placement)), "g1");
     EXPECT_EQ(join(nodes_of(site.get(far).placement)), "g2");
 }
@@ -188,8 +196,8 @@ TEST(a_workspace_that_is_respelt_has_its_guaranteed_gpus_once) {
     site.pass_at(monday);
     site.config.workspaces.front().name = "Lab";
     site.pass_at(monday + 1s);
-    EXPECT_EQ(site.books.reservations().size(), 1U);
-    EXPECT_EQ(site.books.reservations().begin()->second.payer.workspace, "Lab");
+    EXPECT_EQ(site.ledger.reservations().size(), 1U);
+    EXPECT_EQ(site.ledger.reservations().begin()->second.payer.workspace, "Lab");
 }
 
 TEST(maintenance_and_nodes_out_of_service_cannot_be_booked) {

@@ -1,6 +1,6 @@
 // What bookings cost, and that every balance is the sum of its entries.
-#include "common/charges/billing.h"
-#include "common/ledger/history.h"
+#include "common/ledger/billing.h"
+#include "common/store/history.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
@@ -109,7 +109,7 @@ TEST(a_booking_is_charged_wholly_to_the_period_of_its_start) {
     const Time turn = site.config.zone.at(cctz::civil_second(2027, 1, 11));
     site.book(alice, medium(1, turn - 1s, 10h));
     site.book(alice, medium(1, turn, 10h));
-    site.books = site.store.load();
+    site.ledger = site.store.load();
     EXPECT_EQ(REFUSAL(site.book(alice, medium(1, monday, 1s))).not_before, turn);
     EXPECT_EQ(REFUSAL(site.book(alice, medium(1, turn + 24h, 1s))).not_before, turn + 168h);
 }
@@ -200,7 +200,7 @@ TEST(shows_service_units_without_idle_digits) {
 
 void do_anything(Site& site) {
     const auto& person = *one_of<const Person*>({&alice, &bob, &maria, &root});
-    const int known = static_cast<int>(site.books.counters().reservation);
+    const int known = static_cast<int>(site.ledger.counters().reservation);
     const ReservationId id{pick(1, std::max(1, known))};
     const auto owner = known > 0 ? site.get(id).payer.user : alice.uid;
     const auto& likely = toss() ? person : owner == alice.uid ? alice : owner == bob.uid ? bob : maria;
@@ -228,7 +228,7 @@ void do_anything(Site& site) {
         site.pass_at(site.now + some_time());
         break;
     default:
-        site.books = site.store.load();
+        site.ledger = site.store.load();
     }
 }
 
@@ -240,14 +240,14 @@ void expect_balances_to_add_up(Site& site) {
             Su sum{};
             for (const auto& entry : history.entries("lab", user, week))
                 sum += user ? entry.member : entry.pool;
-            EXPECT_EQ(committed(site.books, {"lab", user}, BudgetPeriod::weekly, inside, site.config.zone), sum);
+            EXPECT_EQ(committed(site.ledger, {"lab", user}, BudgetPeriod::weekly, inside, site.config.zone), sum);
             EXPECT(sum >= Su::zero && sum <= to_su(user ? 150 : 400));
         }
     }
 }
 
 void expect_each_booking_to_be_charged_once(Site& site) {
-    for (std::int64_t number = 1; number <= site.books.counters().reservation; ++number) {
+    for (std::int64_t number = 1; number <= site.ledger.counters().reservation; ++number) {
         const auto booking = site.get(ReservationId{number});
         Su members{};
         Su pool{};
@@ -263,29 +263,29 @@ void expect_each_booking_to_be_charged_once(Site& site) {
     }
 }
 
-void expect_lists_to_be_in_step(const Books& books) {
+void expect_lists_to_be_in_step(const LedgerCache& ledger) {
     const auto those = [&](const auto& belongs) {
-        Books::List list;
-        for (const auto& [id, reservation] : books.reservations())
+        LedgerCache::List list;
+        for (const auto& [id, reservation] : ledger.reservations())
             if (belongs(reservation))
                 list.push_back(&reservation);
         return list;
     };
     for (const auto user : {alice.uid, bob.uid, maria.uid})
-        EXPECT(books.of_user(user) == those([&](const Reservation& one) { return one.payer.user == user; }));
-    EXPECT(books.of_workspace("lab") == those([](const Reservation&) { return true; }));
-    EXPECT(books.unlisted() == those(std::not_fn(Timetable::takes)));
+        EXPECT(ledger.of_user(user) == those([&](const Reservation& one) { return one.payer.user == user; }));
+    EXPECT(ledger.of_workspace("lab") == those([](const Reservation&) { return true; }));
+    EXPECT(ledger.unlisted() == those(std::not_fn(Timetable::takes)));
 
     std::multiset<std::tuple<std::string, Time, Time, ReservationId, int>> listed;
     auto held = listed;
-    for (const auto& [node, entries] : books.timetable().by_node())
+    for (const auto& [node, entries] : ledger.timetable().by_node())
         for (const auto& entry : entries)
             listed.emplace(node, entry.span.start, entry.span.end, entry.booking, entry.gpus.count);
     for (const auto* booking : those(Timetable::takes))
         for (const auto& share : booking->placement)
             held.emplace(share.node, booking->span.start, booking->span.end, booking->id, total_of(share.gpus));
     EXPECT(listed == held);
-    EXPECT_EQ(books.timetable().starting_by(never).size(), those(Timetable::takes).size());
+    EXPECT_EQ(ledger.timetable().starting_by(never).size(), those(Timetable::takes).size());
 }
 
 PROPERTY(balances_equal_their_entries_and_a_refusal_changes_nothing, 60) {
@@ -295,18 +295,18 @@ PROPERTY(balances_equal_their_entries_and_a_refusal_changes_nothing, 60) {
     // Two days before the budgets renew.
     site.now = monday + 110h;
     for (int left = pick(1, 40); left > 0; --left) {
-        const auto before = contents(site.books);
+        const auto before = contents(site.ledger);
         const auto stored = site.store.database().image();
         try {
             do_anything(site);
         } catch (const Refusal&) {
-            EXPECT_EQ(contents(site.books), before);
-            EXPECT(site.books.changes().empty() && site.store.database().image() == stored);
+            EXPECT_EQ(contents(site.ledger), before);
+            EXPECT(site.ledger.changes().empty() && site.store.database().image() == stored);
         }
         expect_balances_to_add_up(site);
-        expect_lists_to_be_in_step(site.books);
+        expect_lists_to_be_in_step(site.ledger);
     }
-    EXPECT_EQ(contents(site.store.load()), contents(site.books));
+    EXPECT_EQ(contents(site.store.load()), contents(site.ledger));
     expect_each_booking_to_be_charged_once(site);
 }
 

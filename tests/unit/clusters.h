@@ -1,7 +1,7 @@
 // The clusters that the unit tests and the fuzzer run against.
 #pragma once
 
-#include "common/cluster/cluster.h"
+#include "common/model/cluster.h"
 
 namespace gpuresv::test {
 

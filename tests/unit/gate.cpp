@@ -1,7 +1,7 @@
 // What the job_submit plugin decides, and the state that it keeps in a job's AdminComment.
-#include "common/gate/job_state.h"
 #include "common/gate/routing.h"
 #include "common/gate/submission.h"
+#include "common/model/job_state.h"
 #include "tests/unit/clusters.h"
 #include "tests/unit/harness.h"
 
@@ -15,10 +15,10 @@ Answer answer_to(const Submission& job, const Cluster& cluster = small_cluster()
     const Snapshot snapshot{{.zone = {}}, cluster};
     const auto bookings = [](Uid user, const std::string& workspace) {
         return std::vector<Reservation>{{.id = ReservationId{12},
+                                         .details = Booking{.name = "thesis"},
                                          .payer = {workspace, user},
                                          .gpus = {{"medium", 2}},
-                                         .span = {now, now + 2h},
-                                         .name = "thesis"}};
+                                         .span = {now, now + 2h}}};
     };
     return ungated(job.request, &cluster) ? check_gpuless(job, &snapshot, bookings).value_or(Answer{})
                                           : check_submission(job, &snapshot, bookings, now);
@@ -93,7 +93,7 @@ TEST(refuses_at_submission_with_a_remedy) {
     };
     for (const auto& [job, text] : rows) {
         trying(text);
-        EXPECT(!answer_to(job).accepted);
+        EXPECT(answer_to(job).refusal);
         EXPECT_HAS(answer_to(job).text, text);
     }
 }
@@ -111,9 +111,9 @@ TEST(tells_a_terminal_what_to_expect_and_a_script_nothing) {
     for (const auto& [request, text] : rows) {
         trying(text);
         const auto told = answer_to({.request = request, .at_terminal = true});
-        EXPECT(told.accepted && told.text.empty() == text.empty());
+        EXPECT(!told.refusal && told.text.empty() == text.empty());
         EXPECT_HAS(told.text, text);
-        EXPECT(answer_to({request}).accepted);
+        EXPECT(!answer_to({request}).refusal);
         EXPECT_EQ(answer_to({request}).text, "");
     }
 }
@@ -133,14 +133,14 @@ TEST(a_sample_of_the_nodes_changes_no_answer) {
     };
     for (const auto& [request, accepted] : rows) {
         const auto answer = check_submission({request}, &snapshot, {}, now);
-        EXPECT_EQ(answer.accepted, accepted);
+        EXPECT_EQ(!answer.refusal, accepted);
         EXPECT_EQ(answer.text, answer_to({request}, cluster).text);
     }
 }
 
 TEST(accepts_jobs_while_the_daemon_is_down) {
     const auto answer = check_submission({{.gres = one_gpu}}, nullptr, {}, now);
-    EXPECT(answer.accepted);
+    EXPECT(!answer.refusal);
     EXPECT_HAS(answer.text, "ServiceUnavailable: ", "safe");
 }
 
@@ -258,7 +258,7 @@ TEST(a_format_1_comment_stays_readable) {
                                         .reservation = ReservationId{12},
                                         .guarantee = now + 1h,
                                         .grace = 60s,
-                                        .bell_port = 6821,
+                                        .notification_port = 6821,
                                         .warning = {{now + 1h, "soon"}},
                                         .signal_due = true,
                                         .deadline = now + 61min},

@@ -1,6 +1,5 @@
 // Reading only some users' jobs: when that will do, and what must wait for the whole queue.
 #include "common/slurm/polling_policy.h"
-#include "common/slurm/queue_part.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
@@ -162,11 +161,11 @@ TEST(nobody_is_signalled_or_stopped_for_a_job_that_may_have_been_cancelled) {
     site.seen_in_part = true;
     const auto warned = site.pass_at(monday + 1h);
     site.deliver_grants(warned);
-    const auto& run = site.books.runs().begin()->second;
-    EXPECT(run.warning);
+    const auto& run = site.ledger.runs().begin()->second;
+    EXPECT(run.warning());
     EXPECT_EQ(warned.whole_queue_at, monday + 1h + 10min);
-    expect_only_on_whole_queue(site, monday + 1h + 10min, [&] { return run.cause.has_value(); });
-    expect_only_on_whole_queue(site, monday + 1h + 15min, [&] { return run.deadline.has_value(); });
+    expect_only_on_whole_queue(site, monday + 1h + 10min, [&] { return run.cause().has_value(); });
+    expect_only_on_whole_queue(site, monday + 1h + 15min, [&] { return run.deadline().has_value(); });
 }
 
 TEST(no_booking_is_released_for_a_job_that_may_have_been_cancelled) {
@@ -176,7 +175,7 @@ TEST(no_booking_is_released_for_a_job_that_may_have_been_cancelled) {
     const auto booking = site.book(alice, unused);
     site.submit(bob, large_job(10min));
     site.pass_at(monday);
-    expect_only_on_whole_queue(site, monday + 15min, [&] { return !site.books.find(booking); });
+    expect_only_on_whole_queue(site, monday + 15min, [&] { return !site.ledger.find(booking); });
 }
 
 } // namespace

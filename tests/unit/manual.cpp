@@ -1,7 +1,7 @@
 // The manual's references against the code, both ways.
 #include "common/base/files.h"
 #include "common/config/config_file.h"
-#include "common/reasons/reason.h"
+#include "common/model/reason.h"
 #include "tests/unit/harness.h"
 
 #include <map>

@@ -1,6 +1,6 @@
 // Text that leaves gpuresv for Slurm's columns, spreadsheets and calendars.
-#include "cli/exports.h"
-#include "common/reasons/reason.h"
+#include "cli/output.h"
+#include "common/model/reason.h"
 #include "tests/unit/harness.h"
 
 namespace gpuresv::test {

@@ -33,7 +33,7 @@ TEST(a_lease_keeps_its_length_however_little_its_job_is_late) {
         site.start(site.submit(alice, {.gres = any_gpu, .time_limit = 2h}));
         site.seen.jobs.front().started = monday + delay;
         site.pass_at(monday + delay);
-        EXPECT_EQ(site.books.runs().begin()->second.guarantee, monday + delay + 2h);
+        EXPECT_EQ(site.ledger.runs().begin()->second.guarantee, monday + delay + 2h);
         EXPECT_EQ(site.spent(alice), 2);
     }
 }
@@ -56,7 +56,7 @@ TEST(a_job_that_slurm_starts_on_a_release_that_was_taken_back_pays_its_lease) {
     auto started = std::exchange(job, held);
     job.state = std::make_shared<const JobState>(JobState{.request = held.state->request, .hold = Hold::owner});
     site.pass_at(monday + 1min);
-    EXPECT(site.books.runs().empty());
+    EXPECT(site.ledger.runs().empty());
 
     started.started = monday + 30min;
     job = started;
@@ -129,7 +129,7 @@ Grant start_and_restore(Site& site, const JobRequest& request) {
     site.start(site.submit(alice, request));
     site.pass_at(monday);
     site.store.restore(backup);
-    site.books = site.store.load();
+    site.ledger = site.store.load();
     return site.pass_at(monday + 1min).orders.at(0).order.grant.value();
 }
 
@@ -141,12 +141,12 @@ TEST(a_best_effort_job_that_the_ledger_has_lost_stays_free_and_first_to_go) {
     site.pass_at(monday + 2h);
     site.submit(bob, {.gres = {.per_node = "gres/gpu:large:2"}, .time_limit = 1h});
     site.pass_at(monday + 2h);
-    EXPECT_EQ(site.books.runs().at(grant.run).deadline, monday + 2h + site.config.grace);
+    EXPECT_EQ(site.ledger.runs().at(grant.run).deadline(), monday + 2h + site.config.grace);
 
     site.seen.jobs.clear();
     site.pass_at(monday + 2h + 1min);
     EXPECT_EQ(site.spent(alice), 0);
-    EXPECT(site.books.reservations().empty());
+    EXPECT(site.ledger.reservations().empty());
 }
 
 TEST(a_job_that_the_ledger_has_lost_keeps_its_guarantee_and_its_own_signal) {
@@ -154,7 +154,7 @@ TEST(a_job_that_the_ledger_has_lost_keeps_its_guarantee_and_its_own_signal) {
     const auto grant =
         start_and_restore(site, {.gres = any_gpu, .time_limit = 9h, .time_min = 1h, .signal = 10, .signal_lead = 5min});
     EXPECT_EQ(grant.guarantee, monday + 70min);
-    EXPECT_EQ(site.books.runs().at(grant.run).signal_lead, 5min);
+    EXPECT_EQ(site.ledger.runs().at(grant.run).signal_lead, 5min);
     EXPECT_EQ(site.spent(alice), 0);
 }
 
@@ -180,7 +180,7 @@ TEST(a_guarantee_that_grew_since_the_backup_stands_free_of_charge) {
         EXPECT_EQ(update_at(site, monday).guarantee, monday + 3h);
 
         site.store.restore(backup);
-        site.books = site.store.load();
+        site.ledger = site.store.load();
         EXPECT_EQ(update_at(site, monday + restored_after).guarantee, monday + 3h);
         site.seen.jobs.clear();
         site.pass_at(monday + 3h);
@@ -195,7 +195,7 @@ TEST(a_guarantee_that_was_cancelled_does_not_come_back_from_the_jobs_grant) {
     site.start(site.submit(alice, {.booking = "1", .gres = any_gpu, .time_limit = 9h}));
     EXPECT_EQ(update_at(site, monday).guarantee, monday + 2h);
     site.cancel(alice, second);
-    site.books = site.store.load();
+    site.ledger = site.store.load();
     EXPECT_EQ(update_at(site, monday + 1min).guarantee, monday + 1h);
 }
 
@@ -208,7 +208,7 @@ TEST(a_guaranteed_job_under_a_later_window_is_reported_and_not_stopped) {
         site.seen.windows.push_back({.span = {monday + 1h, monday + 5h}, .maintenance = true, .nodes = {{node, 0}}});
         site.pass_at(monday + 1h);
         EXPECT_HAS(join(site.memory.conflicts), "Job 1 is guaranteed until", node);
-        EXPECT(!site.books.runs().begin()->second.deadline);
+        EXPECT(!site.ledger.runs().begin()->second.deadline());
     }
 }
 

@@ -158,7 +158,7 @@ Time released_at(const std::function<void(Job& named, Job& first)>& defer) {
     site.submit(bob, {.gres = both_gpus, .time_limit = 9h});
     site.seen.jobs[1].dependency = "afterok:1(unfulfilled)";
     defer(site.seen.jobs[1], site.seen.jobs[0]);
-    for (Time next = monday; site.books.find(booking);)
+    for (Time next = monday; site.ledger.find(booking);)
         next = site.pass_at(next).wake_at;
     return site.now;
 }

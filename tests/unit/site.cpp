@@ -1,9 +1,9 @@
 #include "tests/unit/site.h"
 
 #include "common/base/codec.h"
-#include "common/bookings/changes.h"
 #include "common/config/config_file.h"
-#include "common/ledger/history.h"
+#include "common/ledger/changes.h"
+#include "common/store/history.h"
 #include "tests/unit/harness.h"
 
 namespace gpuresv::test {
@@ -31,44 +31,48 @@ Load any_load() { return {.gpus = {pick(0, 3)}, .cores = 4 * pick(0, 2), .memory
 
 Site::Site(const std::string& toml) : config(parse_config(toml, "gpuresv.toml")), people_(person_with) {}
 
-void Site::change(const std::function<void(Board&)>& operation) {
+void Site::change(const std::function<void(Schedule&)>& operation) {
     try {
-        Board board(world(), books, {});
-        operation(board);
+        Schedule schedule(world(), ledger, {});
+        operation(schedule);
     } catch (const Refusal&) {
-        books.roll_back();
+        ledger.roll_back();
         throw;
     }
-    store.save(books, now);
-    books.commit();
+    store.save(ledger, now);
+    ledger.commit();
 }
 
 Reservation Site::get(ReservationId id) { return History(store.database()).reservation(id).value(); }
 
 ReservationId Site::book(const Person& person, const BookingRequest& request) {
     ReservationId first{};
-    change([&](Board& board) { first = gpuresv::book(board, person, request).front(); });
+    change([&](Schedule& schedule) { first = gpuresv::book(schedule, person, request).front(); });
     return first;
 }
 
 Reservation Site::cancel(const Person& person, ReservationId id, bool series) {
     const auto stored = get(id);
-    change([&](Board& board) { gpuresv::cancel(board, person, books.find(id) ? *books.find(id) : stored, series); });
+    change([&](Schedule& schedule) {
+        gpuresv::cancel(schedule, person, ledger.find(id) ? *ledger.find(id) : stored, series);
+    });
     return get(id);
 }
 
 void Site::extend(const Person& person, ReservationId id, Duration more) {
     const auto stored = get(id);
-    change([&](Board& board) { gpuresv::extend(board, person, books.find(id) ? *books.find(id) : stored, more); });
+    change([&](Schedule& schedule) {
+        gpuresv::extend(schedule, person, ledger.find(id) ? *ledger.find(id) : stored, more);
+    });
 }
 
 void Site::adopt(const Person& person, ReservationId id) {
     const auto stored = get(id);
-    change([&](Board& board) { gpuresv::adopt(board, person, books.find(id) ? *books.find(id) : stored); });
+    change([&](Schedule& schedule) { gpuresv::adopt(schedule, person, ledger.find(id) ? *ledger.find(id) : stored); });
 }
 
 void Site::waive(const Person& person, ReservationId id, bool pool) {
-    change([&](Board& board) { gpuresv::waive(board, person, get(id), pool); });
+    change([&](Schedule& schedule) { gpuresv::waive(schedule, person, get(id), pool); });
 }
 
 Job& Site::submit(const Person& person, const JobRequest& request) {
@@ -84,7 +88,10 @@ Job& Site::submit(const Person& person, const JobRequest& request) {
 Decisions Site::pass_at(Time time, std::optional<Time> last_seen) {
     now = time;
     Decisions decisions;
-    change([&](Board& board) { decisions = decide(world(), board.books, memory, last_seen.value_or(now)); });
+    change([&](Schedule& schedule) {
+        decisions =
+            decide(world(), schedule.ledger, *app::backend_for(config, app_state), memory, last_seen.value_or(now));
+    });
     return decisions;
 }
 
@@ -101,7 +108,7 @@ void Site::start(Job& job) {
     const auto release = pass_at(now).orders.at(0);
     EXPECT(release.job == job.id && release.order.kind == Order::Kind::release);
     deliver_grants({.orders = {release}});
-    const auto& run = books.runs().at(job.state->grant.value().run);
+    const auto& run = ledger.runs().at(job.state->grant.value().run);
     job.phase = Job::Phase::running;
     job.started = now;
     job.ended = run.limit_end;
@@ -109,20 +116,20 @@ void Site::start(Job& job) {
 }
 
 double Site::spent(const Person& person) const {
-    return to_number(books.spent({config.default_workspace, person.uid}, {Time{}, never}));
+    return to_number(ledger.spent({config.default_workspace, person.uid}, {Time{}, never}));
 }
 
-double Site::spent() const { return to_number(books.spent({config.default_workspace, {}}, {Time{}, never})); }
+double Site::spent() const { return to_number(ledger.spent({config.default_workspace, {}}, {Time{}, never})); }
 
-std::string contents(const Books& books) {
-    Names lines{std::to_string(books.counters().reservation), std::to_string(books.counters().run)};
-    for (const auto& [id, reservation] : books.reservations())
+std::string contents(const LedgerCache& ledger) {
+    Names lines{std::to_string(ledger.counters().reservation), std::to_string(ledger.counters().run)};
+    for (const auto& [id, reservation] : ledger.reservations())
         lines.push_back(encode(reservation).dump());
-    for (const auto& [id, run] : books.runs())
+    for (const auto& [id, run] : ledger.runs())
         lines.push_back(encode(run).dump());
     for (const auto user : {std::optional<Uid>{}, {alice.uid}, {bob.uid}, {maria.uid}}) {
-        lines.push_back(std::to_string(parts(books.spent({"lab", user}, {Time{}, never}))));
-        lines.push_back(std::to_string((user ? books.of_user(*user) : books.team_bookings("lab")).size()));
+        lines.push_back(std::to_string(parts(ledger.spent({"lab", user}, {Time{}, never}))));
+        lines.push_back(std::to_string((user ? ledger.of_user(*user) : ledger.team_bookings("lab")).size()));
     }
     return join(lines, "\n");
 }

@@ -1,9 +1,10 @@
-// A small site on a virtual clock, which changes its books as the daemon does: stored, or else rolled back.
+// A small site on a virtual clock, which changes its ledger as the daemon does: stored, or else rolled back.
 #pragma once
 
-#include "common/bookings/book.h"
+#include "common/app/backend.h"
 #include "common/decide/decide.h"
-#include "common/ledger/store.h"
+#include "common/ledger/book.h"
+#include "common/store/store.h"
 #include "tests/unit/clusters.h"
 
 namespace gpuresv::test {
@@ -31,7 +32,7 @@ public:
     explicit Site(const std::string& toml = "timezone = 'UTC'");
 
     World world() const { return {config, seen, people_, now, seen_in_part}; }
-    void change(const std::function<void(Board&)>& operation);
+    void change(const std::function<void(Schedule&)>& operation);
     // Live or over.
     Reservation get(ReservationId id);
 
@@ -58,14 +59,15 @@ public:
     Time now = monday;
     bool seen_in_part = false;
     Store store{Database(":memory:")};
-    Books books;
+    LedgerCache ledger;
     Memory memory;
+    app::State app_state;
 
 private:
     Directory people_;
 };
 
-// All that the books hold, as text to compare.
-std::string contents(const Books& books);
+// All that the ledger holds, as text to compare.
+std::string contents(const LedgerCache& ledger);
 
 } // namespace gpuresv::test

@@ -1,8 +1,8 @@
 // The ledger on disk: what it keeps, what it refuses, and its backups.
 #include "common/base/codec.h"
 #include "common/base/files.h"
-#include "common/ledger/history.h"
-#include "common/ledger/keys.h"
+#include "common/store/history.h"
+#include "common/store/keys.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
@@ -13,45 +13,44 @@ constexpr Interval morning{monday, monday + 3h};
 const Payer payer{"lab", alice.uid, "alice", true};
 const Placement placement{{"g1", {{"medium", 2}}, 8, 8000}};
 
+const Holder holder{JobId{7, 0}, "pod-1", "why"};
+const Booking booking{"thèse 'x'", ReservationId{1}, 1, true, monday + 2min, true, monday + 3min};
+
 // In these two, every member that the dump of format 1 has is set, and none to its default.
-Reservation full_reservation() {
+Reservation full_reservation(const Reservation::Details& details = Lease{holder}) {
     return {ReservationId{1},
-            Reservation::Kind::lease,
+            details,
             Reservation::State::cancelled,
             payer,
             {{"medium", 2}},
             morning,
             monday - 1h,
             monday + 1h,
+            "superseded",
             {{2, 1500, {{0x60, 0x3f, 500}}}},
             to_su(9),
             true,
             to_su(2),
             Reservation::Waived::member,
             {},
-            JobId{7, 0},
-            "thèse 'x'",
-            ReservationId{1},
             {2, 8, 9000, "a40|l40"},
             placement,
-            {{morning, 1}},
-            1,
-            true,
-            true,
-            monday + 2min,
-            true,
-            monday + 3min,
-            "pod-1",
-            "why",
-            "superseded"};
+            {{morning, 1}}};
 }
 
 Run full_run() {
-    return {RunId{1},
+    LifeCycle life;
+    life.start();
+    life.set_cause({Cause::Kind::reassigned, monday + 5h, ReservationId{2}, "bob"});
+    life.begin_stop(monday + 4h, monday + 6h, "soon");
+    // The dump's warning is not a whole line.
+    const auto stopping =
+        decode<Run>(encode(Run{life}).set("warning", encode(TerminationWarning{monday + 4h, "soon"})));
+    return {static_cast<const LifeCycle&>(stopping),
+            RunId{1},
             {7, 3},
             2,
             6,
-            Run::Phase::running,
             monday,
             monday + 9h,
             monday + 2h,
@@ -68,39 +67,36 @@ Run full_run() {
             monday - 2h,
             true,
             true,
-            monday + 1min,
-            TerminationWarning{monday + 4h, "soon"},
-            Cause{Cause::Kind::reassigned, monday + 5h, ReservationId{2}, "bob"},
-            monday + 6h};
+            monday + 1min};
 }
 
 // What data/ledger-format-1.sql was made from.
 Store filled_store() {
     Store store(Database(":memory:"));
-    Books books;
-    books.add(Reservation{});
-    books.close(full_reservation());
-    books.add(Reservation{.payer = {"lab", bob.uid, "bob"}, .gpus = {{"large", 1}}, .span = morning});
+    LedgerCache ledger;
+    ledger.add(Reservation{});
+    ledger.close(full_reservation());
+    ledger.add(Reservation{.payer = {"lab", bob.uid, "bob"}, .gpus = {{"large", 1}}, .span = morning});
     auto run = full_run();
     run.id = RunId::none;
-    books.add(run);
-    books.append(Entry{monday, ReservationId{1}, payer, monday + 1h, to_su(2), to_su(9), "booked", "maria"});
-    books.append(Use{Use::Kind::overstay, payer, morning, 2});
-    books.append(Event{0, monday, alice.uid, "lab", JobId{7, 0}, ReservationId{1}, Code::Preempted, "stopped"});
-    store.save(books, monday + 1min);
+    ledger.add(run);
+    ledger.append(Entry{monday, ReservationId{1}, payer, monday + 1h, to_su(2), to_su(9), "booked", "maria"});
+    ledger.append(Use{Use::Kind::overstay, payer, morning, 2});
+    ledger.append(Event{0, monday, alice.uid, "lab", JobId{7, 0}, ReservationId{1}, Code::Preempted, "stopped"});
+    store.save(ledger, monday + 1min);
     return store;
 }
 
 void expect_filled(Store& store) {
-    const auto books = store.load();
+    const auto ledger = store.load();
     History history(store.database());
     EXPECT_EQ(store.last_seen(), monday + 1min);
     EXPECT_EQ(encode(history.reservation(ReservationId{1})).dump(), encode(full_reservation()).dump());
-    EXPECT_EQ(encode(books.runs().at(RunId{1})).dump(), encode(full_run()).dump());
-    EXPECT_EQ(books.reservations().size(), 1U);
-    EXPECT_EQ(books.of_user(bob.uid).at(0)->summary({}), "booking 2 (1 large GPU, 2027-01-04 09:00 to 12:00 UTC)");
-    EXPECT_EQ(books.spent({"lab", alice.uid}, morning), to_su(2));
-    EXPECT_EQ(books.spent({"lab", {}}, morning), to_su(9));
+    EXPECT_EQ(encode(ledger.runs().at(RunId{1})).dump(), encode(full_run()).dump());
+    EXPECT_EQ(ledger.reservations().size(), 1U);
+    EXPECT_EQ(ledger.of_user(bob.uid).at(0)->summary({}), "booking 2 (1 large GPU, 2027-01-04 09:00 to 12:00 UTC)");
+    EXPECT_EQ(ledger.spent({"lab", alice.uid}, morning), to_su(2));
+    EXPECT_EQ(ledger.spent({"lab", {}}, morning), to_su(9));
     const auto entry = history.entries(ReservationId{1}).at(0);
     EXPECT(entry.time == monday && entry.period == monday + 1h && entry.what == "booked" && entry.actor == "maria");
     const auto event = history.events({.everyone = true}, {.limit = 9}).at(0);
@@ -120,7 +116,8 @@ template <class Stored, class... Members> constexpr int member_count() {
         return sizeof...(Members);
 }
 
-template <class Stored> void expect_every_member_to_be_listed() {
+// `more` is how many keys stand for members of its parts, less those parts.
+template <class Stored> void expect_every_member_to_be_listed(int more = 0) {
     const Stored record{};
     std::set<std::string> keys;
     std::set<const void*> members;
@@ -129,14 +126,17 @@ template <class Stored> void expect_every_member_to_be_listed() {
         members.insert(&member);
     });
     trying(join({keys.begin(), keys.end()}));
-    EXPECT_EQ(std::ssize(keys), member_count<Stored>());
-    EXPECT_EQ(std::ssize(members), member_count<Stored>());
+    EXPECT_EQ(std::ssize(keys), member_count<Stored>() + more);
+    EXPECT_EQ(std::ssize(members), member_count<Stored>() + more);
 }
 
 // A member that `fields` leaves out would be lost at a restart, and no comparison of encoded records would show it.
 TEST(stored_records_list_every_member) {
     [&]<class... Stored>() { (expect_every_member_to_be_listed<Stored>(), ...); }.
-    operator()<Reservation, Payer, BookingShape, Loss, Tariff, OffPeak, Share, Run, Link, Cause, JobState, Grant>();
+    operator()<Booking, Holder, Payer, BookingShape, Loss, Tariff, OffPeak, Share, Link, Cause, JobState, Grant>();
+    // The details are stored as "kind", "standing" and their own members. A life cycle has four members.
+    expect_every_member_to_be_listed<Reservation>(2 + member_count<Booking>() - 1);
+    expect_every_member_to_be_listed<Run>(4 - 1);
 }
 
 TEST(keeps_every_field) {
@@ -154,6 +154,24 @@ TEST(a_format_1_ledger_opens_whole) {
     EXPECT(!receipts.find(alice.uid, "key", monday));
     receipts.add({alice.uid, "key", "request", monday, "{}"});
     EXPECT(receipts.find(alice.uid, "key", monday).has_value());
+}
+
+// The dump's first reservation has the members of all kinds.
+TEST(a_format_1_reservation_of_each_kind_keeps_its_details) {
+    const std::vector<std::pair<std::string, Reservation::Details>> rows{
+        {"json_remove(body, '$.kind', '$.standing')", booking},
+        {"json_remove(body, '$.kind')", GuaranteedQuota{}},
+        {"json_remove(body, '$.standing')", Lease{holder}},
+        {"json_set(json_remove(body, '$.standing'), '$.kind', 2)", BestEffort{holder}}};
+    for (const auto& [body, details] : rows) {
+        trying(body);
+        Database database(":memory:");
+        database.script(read_file(TEST_DATA "/ledger-format-1.sql").value() + "UPDATE reservations SET body = " + body);
+        const auto read = History(database).reservation(ReservationId{1}).value();
+        EXPECT_EQ(read.details.index(), details.index());
+        EXPECT_EQ(encode(read).dump(), encode(full_reservation(details)).dump());
+        EXPECT_EQ(read.is_provisional(), read.kind() == Reservation::Kind::lease);
+    }
 }
 
 TEST(refuses_a_later_format_and_another_programs_database) {
@@ -257,10 +275,10 @@ TEST(history_shows_only_what_is_in_scope) {
 
 TEST(a_jobs_events_stay_as_long_as_its_last) {
     auto store = filled_store();
-    auto books = store.load();
-    books.append(Event{.time = monday, .job = JobId{8}, .code = Code::WaitingInQueue});
-    books.append(Event{.time = monday + 2h, .job = JobId{7, 0}, .code = Code::RuntimeGuaranteed});
-    store.save(books, monday + 2h);
+    auto ledger = store.load();
+    ledger.append(Event{.time = monday, .job = JobId{8}, .code = Code::WaitingInQueue});
+    ledger.append(Event{.time = monday + 2h, .job = JobId{7, 0}, .code = Code::RuntimeGuaranteed});
+    store.save(ledger, monday + 2h);
     store.prune_events(monday + 1h);
     Names codes;
     for (const auto& event : History(store.database()).events({.everyone = true}, {.limit = 9}))

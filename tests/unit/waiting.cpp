@@ -1,5 +1,5 @@
 // What a job that cannot start is told, and when it is looked at again.
-#include "common/ledger/history.h"
+#include "common/store/history.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/site.h"
 
@@ -11,7 +11,7 @@ JobRequest job_for(int gpus, Duration limit) {
 }
 
 Reason verdict_on(const Site& site, const JobId& job) {
-    const auto* reason = site.memory.verdict(job);
+    const auto* reason = site.memory.reasons.of(job);
     if (!reason)
         throw std::runtime_error("job " + job.text() + " has no reason");
     return *reason;
@@ -118,7 +118,7 @@ TEST(each_of_slurms_limits_is_told_once_however_often_the_job_is_retried) {
     const auto id = site.submit(alice, job_for(1, 1h)).id;
     for (const auto* limit : {"Licenses", "Licenses", "AssocGrpGRES", "Licenses"}) {
         EXPECT_EQ(site.pass_at(site.now + 5min).orders.at(0).order.kind, Order::Kind::release);
-        site.memory.refusals[id] = limit;
+        site.memory.start_failures.refusals[id] = limit;
         site.pass_at(site.now + 1s);
     }
     const auto events = History(site.store.database()).events({.everyone = true}, {.limit = 9});

@@ -168,10 +168,10 @@ void Baseline::reclaim_for(const Task& task, Time noticed) {
                 free += victim->gpus();
             }
         }
-        const auto harm = [&](const std::vector<const Task*>& set) {
+        const auto cost = [&](const std::vector<const Task*>& set) {
             return std::pair{set.empty() ? Rank::best_effort : admissions_.at(set.back()->job.id).rank, set.size()};
         };
-        if (free >= task.script.gpus && (!best || harm(victims) < harm(best->second)))
+        if (free >= task.script.gpus && (!best || cost(victims) < cost(best->second)))
             best = {node, victims};
     }
     if (!best)

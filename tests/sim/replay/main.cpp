@@ -67,31 +67,31 @@ private:
     std::map<Uid, Time> opens_;
 };
 
-void play(std::vector<Errand> errands, Slurm& slurm, Policy& policy, Figures& figures) {
-    std::multimap<Time, Errand*> agenda;
+void play(std::vector<WorkItem> items, Slurm& slurm, Policy& policy, Figures& figures) {
+    std::multimap<Time, WorkItem*> agenda;
     Time last_arrival;
-    for (auto& errand : errands) {
-        agenda.emplace(errand.booking ? errand.booked_at : errand.arrival, &errand);
-        last_arrival = std::max(last_arrival, errand.arrival);
+    for (auto& item : items) {
+        agenda.emplace(item.booking ? item.booked_at : item.arrival, &item);
+        last_arrival = std::max(last_arrival, item.arrival);
     }
     Meter meter(slurm, figures, last_arrival);
     slurm.witnesses.push_back(&meter);
     while (const auto next = agenda.empty() ? decltype(agenda)::node_type{} : agenda.extract(agenda.begin())) {
-        auto& errand = *next.mapped();
-        const auto user = errand.script.user;
+        auto& item = *next.mapped();
+        const auto user = item.script.user;
         run_events_until(next.key(), slurm, policy);
         slurm.advance_to(next.key());
-        if (const auto booking = std::exchange(errand.booking, std::nullopt)) {
+        if (const auto booking = std::exchange(item.booking, std::nullopt)) {
             // Whoever is refused comes back for a lease.
             const bool accepted = policy.book(user, *booking);
             ++(accepted ? figures.accepted : figures.refused);
-            errand.script.request.booking = accepted ? booking->name : "";
-            if (!errand.no_show)
-                agenda.emplace(errand.arrival - (accepted ? submitted_ahead : 0s), &errand);
+            item.script.request.booking = accepted ? booking->name : "";
+            if (!item.no_show)
+                agenda.emplace(item.arrival - (accepted ? submitted_ahead : 0s), &item);
         } else {
-            if (!errand.script.request.booking.empty())
-                meter.booked(user, errand.arrival);
-            slurm.submit(format_as(user), errand.script);
+            if (!item.script.request.booking.empty())
+                meter.booked(user, item.arrival);
+            slurm.submit(format_as(user), item.script);
         }
         policy.settle();
     }
@@ -129,16 +129,16 @@ std::string compare(const std::vector<TraceTask>& trace, int load, const Rule& r
     Figures ours;
     std::map<Kind, Figures> theirs;
     for (std::uint64_t seed = 1; std::cmp_less_equal(seed, seeds); ++seed) {
-        const auto errands = derive_errands(trace, site, load, rule, seed);
+        const auto items = derive_work(trace, site, load, rule, seed);
         for (const auto kind : {Kind::counting, Kind::reclaiming, Kind::hard}) {
             Slurm slurm(site);
             Baseline baseline(slurm, kind, seed);
-            play(errands, slurm, baseline, theirs[kind]);
+            play(items, slurm, baseline, theirs[kind]);
         }
         Slurm slurm(site);
         Daemon daemon(slurm);
         daemon.promises.only = Promise::booking;
-        play(errands, slurm, daemon, ours);
+        play(items, slurm, daemon, ours);
     }
     const auto setting = fmt::format("{}%, {}", load, rule.name);
     print_row(setting, "gpuresv", ours, seeds);

@@ -31,13 +31,13 @@ std::optional<TraceTask> task_of(std::string_view line) {
 }
 
 // Every choice is drawn for every task, so that changing one part of the rule leaves the others as they were.
-Errand errand_of(const TraceTask& task, Time arrival, Uid user, const Rule& rule, Dice& dice) {
+WorkItem errand_of(const TraceTask& task, Time arrival, Uid user, const Rule& rule, Dice& dice) {
     const int too_little = dice.between(50, 99);
     const int enough = dice.between(100, 200);
     const auto guess = task.length * (dice.percent(rule.underestimates) ? too_little : enough) / 100;
     const Duration runtime = std::chrono::ceil<std::chrono::minutes>(std::max(guess, shortest_request));
     const bool best_effort = dice.percent(rule.best_effort) && task.best_effort;
-    Errand errand{.script = {.user = user,
+    WorkItem item{.script = {.user = user,
                              .gpu_class = "a",
                              .gpus = task.gpus,
                              .cores = task.cores,
@@ -51,13 +51,13 @@ Errand errand_of(const TraceTask& task, Time arrival, Uid user, const Rule& rule
                   .booked_at = arrival - dice.between(1h, furthest_ahead),
                   .no_show = dice.percent(rule.no_shows)};
     if (dice.percent(rule.booked) && !task.best_effort && task.length >= shortest_request)
-        errand.booking = {.gpu_class = "a",
-                          .gpus = task.gpus,
-                          .start = arrival,
-                          .duration = runtime,
-                          .name = "mine",
-                          .workspace = "default"};
-    return errand;
+        item.booking = {.gpu_class = "a",
+                        .gpus = task.gpus,
+                        .start = arrival,
+                        .duration = runtime,
+                        .name = "mine",
+                        .workspace = "default"};
+    return item;
 }
 
 } // namespace
@@ -73,8 +73,8 @@ std::vector<TraceTask> read_trace(const std::string& folder) {
     return trace;
 }
 
-std::vector<Errand> derive_errands(const std::vector<TraceTask>& trace, const Site& site, int load, const Rule& rule,
-                                   std::uint64_t seed) {
+std::vector<WorkItem> derive_work(const std::vector<TraceTask>& trace, const Site& site, int load, const Rule& rule,
+                                  std::uint64_t seed) {
     Duration needed{};
     Duration last = 1s;
     for (const auto& task : trace) {
@@ -83,12 +83,12 @@ std::vector<Errand> derive_errands(const std::vector<TraceTask>& trace, const Si
     }
     const Duration span = needed * 100 / load / total_of(site.cluster.all_gpus());
     Dice dice(seed);
-    std::vector<Errand> errands;
-    errands.reserve(trace.size());
+    std::vector<WorkItem> items;
+    items.reserve(trace.size());
     for (const auto& task : trace)
-        errands.push_back(errand_of(task, epoch + furthest_ahead + span * task.arrival.count() / last.count(),
-                                    Uid{static_cast<std::uint32_t>(errands.size() + 1)}, rule, dice));
-    return errands;
+        items.push_back(errand_of(task, epoch + furthest_ahead + span * task.arrival.count() / last.count(),
+                                  Uid{static_cast<std::uint32_t>(items.size() + 1)}, rule, dice));
+    return items;
 }
 
 } // namespace gpuresv::sim

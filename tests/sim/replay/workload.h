@@ -27,7 +27,7 @@ struct Rule {
 };
 
 // One task. It has a user of its own, so that no job strays into another's booking.
-struct Errand {
+struct WorkItem {
     Script script;
     Time arrival;
     std::optional<BookingRequest> booking;
@@ -39,7 +39,7 @@ struct Errand {
 std::vector<TraceTask> read_trace(const std::string& folder);
 
 // `load` is the GPU time that the tasks need, in percent of what the site has while they arrive.
-std::vector<Errand> derive_errands(const std::vector<TraceTask>& trace, const Site& site, int load, const Rule& rule,
-                                   std::uint64_t seed);
+std::vector<WorkItem> derive_work(const std::vector<TraceTask>& trace, const Site& site, int load, const Rule& rule,
+                                  std::uint64_t seed);
 
 } // namespace gpuresv::sim

@@ -1,0 +1,189 @@
+#include "common/decide/preemption.h"
+
+#include "common/decide/messages.h"
+
+#include <fmt/core.h>
+
+namespace gpuresv {
+namespace {
+
+// Sets the cause, and with it sends the job's own --signal unless that has been sent.
+void give_cause(Pass& pass, const Run& run, Cause cause) {
+    // Under --gpuresv-no-overstay the node sends the signal on time, whether or not the daemon is there.
+    const Time sent = cause.kind == Cause::Kind::own_request
+                          ? run.signal_time(pass.config, stated_guarantee(pass.ledger, run))
+                          : pass.now;
+    if (run.signal_lead)
+        cause.signalled = run.signalled().value_or(sent);
+    pass.change(run, [&](Run& edited) { edited.set_cause(std::move(cause)); });
+}
+
+// Slurm ends the components of a heterogeneous job together, so all wait for the last one's own signal to take effect.
+Time sigterm_time(const Pass& pass, const Run& run, const std::vector<const Run*>& stopped) {
+    Time sigterm = pass.now;
+    for (const auto* other : stopped)
+        if (other == &run || (run.leader != 0 && other->leader == run.leader))
+            sigterm = std::max(sigterm, other->sigterm_from(pass.config, pass.now));
+    return sigterm;
+}
+
+// Slurm ends the components of a heterogeneous job together.
+std::vector<const Run*> with_siblings(const Pass& pass, std::vector<const Run*> victims) {
+    for (std::size_t index = 0; index < victims.size(); ++index)
+        if (const auto leader = victims[index]->leader; leader != 0)
+            for (const auto& [id, other] : pass.ledger.runs())
+                if (other.leader == leader && other.running() && !other.stopping() && !contains(victims, &other))
+                    victims.push_back(&other);
+    return victims;
+}
+
+} // namespace
+
+std::optional<Victims> victims_for(const Pass& pass, const Allocation& allocation, const Slot& slot,
+                                   const Cause& cause) {
+    // A job whose own limit ends it before a stop could is simply waited for.
+    const Time horizon = std::max(cause.needed, pass.now + pass.config.grace);
+    const auto lack = slot.load.beyond(allocation.available_by(slot.node, horizon));
+    if (lack == Load{})
+        return Victims{};
+    std::vector<Candidate> staying;
+    for (const auto& occupant : allocation.occupants(slot.node))
+        if (const auto* run = pass.ledger.find(occupant.run); run && occupant.leaves > horizon)
+            staying.push_back(
+                {run, occupant.load, preemption_cost(*run, pass.now), pass.backend.prefers_to_stop(*run)});
+    return choose_victims(staying, lack, cause, pass.config, pass.now);
+}
+
+std::optional<PreemptionCost> cost_of_clearing(const Pass& pass, const Allocation& allocation, const Slots& slots,
+                                               const Cause& cause) {
+    PreemptionCost total;
+    for (const auto& slot : slots) {
+        const auto victims = victims_for(pass, allocation, slot, cause);
+        if (!victims)
+            return std::nullopt;
+        total = total + victims->cost;
+    }
+    return total;
+}
+
+void Preemption::warn(const Run& run, const Cause& cause) {
+    at_risk_.insert(run.id);
+    // A job that is warned as it starts needs no further notice, nor does one that asked to be stopped.
+    const bool noticed = !run.running() || run.best_effort || cause.kind == Cause::Kind::own_request;
+    const Time earliest =
+        std::max({run.guarantee, cause.needed - pass_.config.grace, pass_.now + (noticed ? 0s : pass_.config.notice)});
+    const auto& given = run.warning();
+    if (run.stopping() || (given && given->earliest_stop <= earliest && given->earliest_stop >= run.guarantee))
+        return;
+    const auto message = warning_message(pass_, run, cause, earliest);
+    pass_.change(run, [&](Run& edited) { edited.warn(earliest, message); });
+    if (run.running())
+        pass_.announce(run, Code::TerminationWarning, message);
+    pass_.timers.set(pass_.now + 1s);
+}
+
+void Preemption::begin_stop(const Run& run, const Cause& cause, Time sigterm) {
+    const auto message = stop_message(pass_, run, cause, pass_.now);
+    pass_.change(run, [&](Run& edited) { edited.begin_stop(pass_.now, sigterm + pass_.config.grace, message); });
+    if (!lost_stops_.contains(run.id))
+        pass_.tell(run, cause.code(), message);
+    pass_.show_at_terminal(run.job, run.warning().value().message);
+    allocation_.mark_leaving(pass_.slots(run.placement), run.id);
+}
+
+Time Preemption::preempt(const std::vector<const Run*>& victims, const Cause& cause) {
+    const auto grace = pass_.config.grace;
+    Time begins = std::max(pass_.now, cause.needed - grace);
+    for (const auto* run : victims) {
+        if (!run->evicted())
+            warn(*run, cause);
+        begins = std::max(begins, run->stoppable_from(pass_.config, pass_.now));
+    }
+    const Time if_put_off = std::max(begins, pass_.now + 1s) + grace;
+    if (!pass_.backend.allows_stop(pass_, cause, begins))
+        return if_put_off;
+    if (!std::all_of(victims.begin(), victims.end(), [](const Run* run) { return run->running(); }))
+        return begins + grace;
+    const auto stopped = with_siblings(pass_, victims);
+    if (pass_.timers.reached_with_full_read(begins)) {
+        for (const auto* run : stopped)
+            give_cause(pass_, *run, cause);
+        for (const auto* run : stopped)
+            begin_stop(*run, cause, sigterm_time(pass_, *run, stopped));
+        return begins + grace;
+    }
+    for (const auto* run : stopped)
+        if (run->signal_lead && !run->cause() &&
+            pass_.timers.reached_with_full_read(run->signal_time(pass_.config, begins)))
+            give_cause(pass_, *run, cause);
+    return if_put_off;
+}
+
+void Preemption::stop_if_bound_to(const Run& run) {
+    if (run.stopping())
+        return;
+    if (run.evicted()) {
+        preempt({&run}, Cause(run.cause().value()));
+        return;
+    }
+    const auto slots = pass_.slots(run.placement);
+    if (pass_.calendar.next(slots, claims::window, pass_.now) < std::min(run.guarantee, run.limit_end))
+        conflicts_.push_back(fmt::format(
+            "Job {} is guaranteed until {}, under a Slurm reservation on {}. It is not stopped before then.",
+            run.job.text(), pass_.zone().text(run.guarantee), join(nodes_of(run.placement))));
+    const Time overstays = std::max(pass_.now, run.guarantee);
+    const Time window = pass_.calendar.next(slots, claims::window, overstays);
+    const bool limit_comes_first = run.limit_end <= std::max(window, overstays + pass_.config.grace);
+    if (run.stops_at_guarantee())
+        preempt({&run}, {Cause::Kind::own_request, run.guarantee});
+    else if (window < never && !limit_comes_first &&
+             pass_.timers.reached_or_set(std::max(window, run.guarantee) - pass_.lead()))
+        preempt({&run}, {Cause::Kind::maintenance, window});
+}
+
+std::optional<Reclaim> Preemption::clear(Allocation& allocation, const Slots& slots, const Cause& cause,
+                                         Allocation::Earmark earmark) {
+    if (!cost_of_clearing(pass_, allocation, slots, cause))
+        return std::nullopt;
+    std::vector<const Run*> victims;
+    for (const auto& slot : slots) {
+        // A victim on one node may free the next one too, so each is chosen after the last.
+        const auto chosen = victims_for(pass_, allocation, slot, cause).value_or(Victims{});
+        pass_.backend.consult(chosen);
+        for (const auto* run : chosen.runs) {
+            victims.push_back(run);
+            allocation.mark_leaving(pass_.slots(run->placement), run->id);
+        }
+    }
+    Time free = victims.empty() ? std::max(pass_.now, cause.needed) : preempt(victims, cause);
+    for (const auto& slot : slots)
+        for (const auto& occupant : allocation.occupants(slot.node))
+            if (const auto* run = pass_.ledger.find(occupant.run))
+                free = std::max(free, run->deadline().value_or(free));
+    allocation.set_aside(slots, std::max(cause.needed, pass_.now + pass_.config.grace), earmark);
+    return Reclaim{free, !victims.empty() && victims.front()->stopping()};
+}
+
+std::optional<Reclaim> Preemption::reclaim(const Slots& slots, const Cause& cause) {
+    using enum Allocation::Earmark;
+    // GPUs that are free already go to bookings, which must not be late.
+    if (pass_.timers.reached_or_set(cause.needed - pass_.config.grace))
+        return clear(allocation_, slots, cause,
+                     cause.kind == Cause::Kind::lease ? what_leavers_do_not_free : all_if_free);
+    // It is left to the end of the pass, so that it does not count against jobs that need the nodes sooner.
+    foreseen_.emplace_back(slots, cause);
+    return Reclaim{cause.needed};
+}
+
+void Preemption::prepare_foreseen_stops() {
+    if (foreseen_.empty())
+        return;
+    std::stable_sort(foreseen_.begin(), foreseen_.end(),
+                     [](const auto& left, const auto& right) { return left.second.needed < right.second.needed; });
+    // Each stop is chosen from what the earlier ones will have left.
+    auto future = allocation_;
+    for (const auto& [slots, cause] : foreseen_)
+        clear(future, slots, cause, Allocation::Earmark::nothing);
+}
+
+} // namespace gpuresv

@@ -1,0 +1,81 @@
+#include "common/model/cluster.h"
+
+namespace gpuresv {
+namespace {
+
+GpuCounts sum_gpus(const std::vector<Node>& nodes, bool only_up) {
+    GpuCounts counts;
+    for (const auto& node : nodes)
+        for (const auto& entry : node.gpus)
+            add_to(counts, entry.gpu_class, node.up || !only_up ? entry.count : 0);
+    return counts;
+}
+
+} // namespace
+
+Load Node::capacity() const {
+    Load load{.cores = cores, .memory = memory};
+    for (std::size_t slot = 0; slot < gpus.size(); ++slot)
+        load.gpus.at(slot) = gpus[slot].count;
+    return load;
+}
+
+Load Node::load_of(std::span<const GpuCount> counts, int held_cores, Megabytes held_memory) const {
+    Load load{.cores = held_cores, .memory = memory > 0 ? held_memory : 0};
+    for (std::size_t slot = 0; slot < gpus.size(); ++slot)
+        for (const auto& entry : counts)
+            if (entry.gpu_class == gpus[slot].gpu_class)
+                load.gpus.at(slot) = entry.count;
+    return load;
+}
+
+Share Node::share_of(const Load& load) const {
+    Share share{.node = name, .cores = load.cores, .memory = load.memory};
+    for (std::size_t slot = 0; slot < gpus.size(); ++slot)
+        if (load.gpus.at(slot) > 0)
+            share.gpus.push_back({gpus[slot].gpu_class, load.gpus.at(slot)});
+    return share;
+}
+
+Load Node::fair_load(const std::string& gpu_class, int count) const {
+    const int all = total_of(gpus);
+    const GpuCount counted{gpu_class, count};
+    return load_of({&counted, 1}, cores * count / all, memory * count / all);
+}
+
+int Node::cores_covering(const Load& load) const {
+    const auto for_memory = memory > 0 ? divide_up(load.memory * cores, memory) : 0;
+    return std::min(cores, std::max(load.cores, static_cast<int>(for_memory)));
+}
+
+std::optional<NodeIndex> Cluster::find(std::string_view node) const {
+    const auto found =
+        std::lower_bound(nodes.begin(), nodes.end(), node,
+                         [](const Node& candidate, std::string_view name) { return candidate.name < name; });
+    if (found == nodes.end() || found->name != node)
+        return std::nullopt;
+    return found - nodes.begin();
+}
+
+std::vector<const Partition*> Cluster::managed_partitions(std::string_view names) const {
+    std::vector<const Partition*> found;
+    for (const auto& name : names.empty() ? Names{""} : split(names, ','))
+        for (const auto& partition : partitions)
+            if (partition.managed() && (name.empty() ? partition.is_default : partition.name == name) &&
+                !contains(found, &partition))
+                found.push_back(&partition);
+    return found;
+}
+
+GpuCounts Cluster::all_gpus() const { return sum_gpus(nodes, false); }
+GpuCounts Cluster::gpus_in_service() const { return sum_gpus(nodes, true); }
+
+Names Cluster::classes() const {
+    Names names;
+    for (const auto& entry : all_gpus())
+        names.push_back(entry.gpu_class);
+    std::sort(names.begin(), names.end());
+    return names;
+}
+
+} // namespace gpuresv

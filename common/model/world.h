@@ -1,0 +1,144 @@
+// Everything outside the ledger that a decision may depend on: what Slurm showed at one moment, the settings and the
+// time.
+#pragma once
+
+#include "common/model/cluster.h"
+#include "common/model/job_state.h"
+#include "common/model/person.h"
+
+#include <map>
+#include <memory>
+#include <set>
+
+namespace gpuresv {
+
+// Slurm shows a job without a time limit as ending after a year.
+inline constexpr Duration unlimited_time = 24h * 300;
+
+struct Job {
+    enum class Phase { pending, running, finished };
+
+    // For the tasks of an array that Slurm still keeps in one record, the array's number alone.
+    JobId id;
+    // The number of Slurm's record, which for an array task is not the array's.
+    std::uint32_t record = 0;
+    Uid user{};
+    std::string name;
+    std::string account;
+    // What else decides which of Slurm's limits apply: its account, QOS and licences.
+    std::string limits;
+    // Without the user's groups, which Slurm does not show.
+    Submitter submitter;
+    Phase phase = Phase::pending;
+    // Slurm is still clearing the last attempt off its nodes.
+    bool completing = false;
+    int attempt = 0;
+    bool held = false;
+    // The Reason column.
+    std::string reason;
+    // srun or salloc.
+    bool interactive = false;
+    Time submitted;
+    Time not_before;
+    // Nothing if it has not run.
+    std::optional<Time> started;
+    // While it runs, when its time limit ends.
+    Time ended = never;
+    // What is still to be met.
+    std::string dependency;
+    // Of such a record, the first few tasks.
+    std::vector<std::uint32_t> next_tasks;
+    int task_throttle = 0;
+    // The first component's record, in a heterogeneous job.
+    std::uint32_t leader = 0;
+    std::string slurm_reservation;
+    // Its request names GPUs or whole nodes.
+    bool may_want_gpus = false;
+    // On managed nodes.
+    Placement allocation;
+    // By node, the cores of a job that did not pass the gate.
+    std::map<std::string, std::vector<int>> core_ids;
+    // Null if the job is not gated.
+    std::shared_ptr<const JobState> state;
+
+    const Grant* grant() const { return state ? state->grant_for(attempt) : nullptr; }
+
+    bool operator==(const Job&) const = default;
+};
+
+// One occurrence of a Slurm reservation that is not gpuresv's.
+struct Window {
+    std::string name;
+    Interval span;
+    bool maintenance = false;
+    // It keeps its distance from the present and never arrives.
+    bool floating = false;
+    // A later occurrence of one that repeats.
+    bool recurrence = false;
+    // A node's name and how many of its cores are reserved; 0 for the whole node.
+    std::vector<std::pair<std::string, int>> nodes;
+
+    bool operator==(const Window&) const = default;
+};
+
+// A Slurm reservation that keeps jobs which did not pass the gate off promised cores.
+struct Fence {
+    std::string node;
+    Interval span;
+    int cores = 0;
+    // Only of one that exists: its name, and its cores if Slurm shows them yet.
+    std::string name;
+    std::vector<int> core_ids;
+
+    bool operator==(const Fence&) const = default;
+};
+
+struct Observation {
+    Cluster cluster;
+    // Managed or not.
+    Names all_nodes;
+    // Nodes that start no job until an old one is cleared away.
+    std::set<std::string> completing;
+    // Nodes that do not answer, as all do just after slurmctld restarts. They start no job, but keep their bookings
+    // until Slurm calls them down.
+    std::set<std::string> silent;
+    // Sorted by id.
+    std::vector<Job> jobs;
+    std::vector<Window> windows;
+    std::vector<Fence> fences;
+    Names guards;
+
+    auto all_but_jobs() const { return std::tie(cluster, all_nodes, completing, silent, windows, fences, guards); }
+    std::span<const Job> jobs_from(const JobId& first) const {
+        return {std::partition_point(jobs.begin(), jobs.end(), [&](const Job& job) { return job.id < first; }),
+                jobs.end()};
+    }
+    // Null if there is none.
+    const Job* job(const JobId& id) const {
+        const auto from = jobs_from(id);
+        return from.empty() || from.front().id != id ? nullptr : from.data();
+    }
+};
+
+struct World {
+    const Config& config;
+    const Observation& seen;
+    const Directory& people;
+    Time now;
+    // Only some users' jobs were read afresh, so one that seems to wait may have been cancelled some seconds ago.
+    bool seen_in_part = false;
+    // The mode in force, which is not always the configured one. While gpuresv is disabled it has no job and no node,
+    // so a pass ends all leases and refunds all bookings as degraded. They recover when it enforces again.
+    Mode mode = Mode::enforce;
+
+    bool is_gated(const Job& job) const { return job.state && mode != Mode::disabled; }
+    bool in_service(NodeIndex node) const { return cluster().nodes[node].up && mode != Mode::disabled; }
+    GpuCounts gpus_in_service() const { return mode == Mode::disabled ? GpuCounts{} : cluster().gpus_in_service(); }
+
+    const Cluster& cluster() const { return seen.cluster; }
+    const Zone& zone() const { return config.zone; }
+    // How far ahead jobs are warned. Never so short that the notice would make a booking late.
+    Duration lead() const { return std::max(config.warning_lead, config.notice + config.grace); }
+};
+
+} // namespace gpuresv

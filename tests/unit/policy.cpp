@@ -1,0 +1,57 @@
+// The order of the queue and the preference among nodes.
+#include "common/policy/node_preference.h"
+#include "common/policy/queue_order.h"
+#include "tests/unit/harness.h"
+#include "tests/unit/site.h"
+
+namespace gpuresv::test {
+namespace {
+
+bool goes_before(QueueOrder order, const QueuedJob& one, const QueuedJob& other) {
+    return queue_rank(order, one) < queue_rank(order, other);
+}
+
+TEST(the_oldest_job_goes_first_and_an_array_takes_turns) {
+    const QueuedJob later{.since = monday + 1h};
+    EXPECT(goes_before(QueueOrder::fifo, {.since = monday, .usage = 100}, later));
+    const Turn turn{monday + 2h, 1};
+    EXPECT(goes_before(QueueOrder::fifo, later, {.since = monday, .last_turn = turn}));
+    EXPECT(goes_before(QueueOrder::fifo, {.since = monday, .requeued = true, .last_turn = turn}, later));
+}
+
+TEST(under_fair_share_whoever_has_used_least_goes_first) {
+    EXPECT(goes_before(QueueOrder::fairshare, {.since = monday + 1h, .usage = 1}, {.since = monday, .usage = 2}));
+    EXPECT(goes_before(QueueOrder::fairshare, {.since = monday + 1h, .fair_share = 0.9},
+                       {.since = monday, .fair_share = 0.1}));
+    EXPECT(goes_before(QueueOrder::fairshare, {.since = monday, .usage = 1}, {.since = monday + 1h, .usage = 1}));
+}
+
+TEST(usage_fades_within_two_weeks) {
+    const Config config;
+    LedgerCache ledger;
+    ledger.count_spending({config.default_workspace, alice.uid}, monday, to_su(14));
+    EXPECT_EQ(recent_usage(ledger, config, alice.uid, monday), 14);
+    EXPECT_EQ(recent_usage(ledger, config, alice.uid, monday + 24h * 7 + 1h), 7);
+    EXPECT_EQ(recent_usage(ledger, config, alice.uid, monday + 24h * 15), 0);
+    EXPECT_EQ(recent_usage(ledger, config, bob.uid, monday), 0);
+}
+
+TEST(a_lease_takes_the_tightest_node_that_is_not_in_doubt) {
+    EXPECT(rank_for_lease(false, 2, 8) < rank_for_lease(false, 4, 4));
+    EXPECT(rank_for_lease(false, 8, 8) < rank_for_lease(true, 1, 1));
+    EXPECT(rank_for_best_effort(8) < rank_for_best_effort(1));
+}
+
+TEST(stops_go_where_they_cost_least_unless_one_has_begun) {
+    const PreemptionCost cheap{{0, 0, 1}};
+    const PreemptionCost dear{{5, 0, 0}};
+    EXPECT(rank_for_planned_lease(cheap, 8) < rank_for_planned_lease(dear, 1));
+    EXPECT(rank_for_planned_lease(dear, 8) < rank_for_planned_lease(std::nullopt, 1));
+    EXPECT(rank_in_booking(true, false, dear, 4) < rank_in_booking(false, true, PreemptionCost{}, 1));
+    EXPECT(rank_in_booking(false, true, PreemptionCost{}, 4) < rank_in_booking(false, false, cheap, 1));
+    EXPECT(rank_in_booking(false, false, dear, 4) < rank_in_booking(true, false, std::nullopt, 1));
+    EXPECT(rank_for_moving_booking(true, 1) < rank_for_moving_booking(false, 8));
+}
+
+} // namespace
+} // namespace gpuresv::test
