@@ -93,15 +93,13 @@ void GatedRecord::unconfine(job_desc_msg_t& description) {
                         {asked->cpus_per_node, task_cpus, now.overcommit ? 0 : task_cpus * now.tasks_per_node})));
 }
 
-void GatedRecord::hold(const char* reason) {
-    if (state->grant_for(view.restart_cnt))
-        state->grant.reset();
-    // `scontrol requeuehold` calls no plugin. It is known by the user's hold that it leaves on a job that has run.
-    else if (state->grant && view.held_by_user)
-        state->hold = std::max(state->hold, Hold::owner);
-    if (reason)
-        state->reason = reason;
-    record_hold(record, reason);
+RecordStatus GatedRecord::status() const {
+    return {view.restart_cnt, view.pending, view.running, view.completing, view.held, view.held_by_user};
+}
+
+void GatedRecord::hold() {
+    hold_again(*state, status());
+    record_hold(record, nullptr);
 }
 
 void GatedRecord::write_counts(const JobRequest& request, unsigned pins) const {

@@ -1,7 +1,7 @@
 // A job record of slurmctld's, with the state in its comment.
 #pragma once
 
-#include "common/model/job_state.h"
+#include "common/gate/order_effect.h"
 #include "job_submit_gpuresv/slurmctld.h"
 
 namespace gpuresv {
@@ -12,12 +12,13 @@ public:
 
     // The job's request as Slurm's record has it now, pins included.
     JobRequest recorded_request() const;
+    RecordStatus status() const;
 
     // Gives a job that has none a state, and keeps its hold if it has one.
     void start_gating();
 
     // Holds a waiting job again, and voids a grant that it has not used yet.
-    void hold(const char* reason);
+    void hold();
 
     // Narrows the job to `pinned`, and remembers what that overwrites. This and `unpin` return Slurm's error code.
     int pin(job_desc_msg_t& description, JobRequest pinned);

@@ -16,39 +16,35 @@ void leave_guard(job_desc_msg_t& description, const GatedRecord& job) {
         slurmctld_set_text(&description.reservation, "");
 }
 
-// Slurm keeps a requeued job waiting for two minutes. After a stop, its next attempt needs only a later second.
-// Otherwise a node may have failed, and for ten seconds Slurm tries to send it a kill that would hit the next attempt.
-time_t rest_after_requeue(const GatedRecord& job) {
-    return job.state->ended_attempt == job.view.restart_cnt - 1 ? 1 : 12;
+// A job that was there before gpuresv gets a state with its first order, unless it can have no managed GPU.
+void gate_if_new(const Order& order, GatedRecord& job) {
+    if (order.kind == Order::Kind::gate && job.view.pending) {
+        if (const auto request = job.recorded_request(); passes_as(job, request) != request)
+            job.start_gating();
+    } else if (order.kind == Order::Kind::update && job.view.running && !passes_as(job, job.recorded_request())) {
+        job.start_gating();
+        job.mark_steps();
+    }
 }
 
 // For a waiting job that is held again and has left its nodes. Returns Slurm's error code for its lists of resources.
-int undo_release(job_desc_msg_t& description, GatedRecord& job) {
+int undo_release(const OrderEffect& effect, job_desc_msg_t& description, GatedRecord& job) {
     record_finish_requeue(job.record);
-    if (std::exchange(job.state->grant, std::nullopt))
-        description.begin_time = record_view(job.record).submit_time + rest_after_requeue(job);
+    if (effect.rest)
+        description.begin_time = record_view(job.record).submit_time + effect.rest->count();
     leave_guard(description, job);
     return job.unpin(description);
 }
 
-int gate(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
-    if (!job.view.pending)
-        return outdated;
-    if (!job.state) {
-        const auto request = job.recorded_request();
-        if (passes_as(job, request) == request)
-            return SLURM_SUCCESS;
-        job.start_gating();
-    }
-    auto& state = *job.state;
-    job.hold(nullptr);
+int gate(const OrderEffect& effect, job_desc_msg_t& description, GatedRecord& job) {
+    if (!job.state)
+        return SLURM_SUCCESS;
+    const auto& state = *job.state;
+    record_hold(job.record, nullptr);
     if (job.view.completing)
         return SLURM_SUCCESS;
-    if (order.drop_booking && order.revision == state.revision)
-        state.request.booking.clear();
-    const bool gres_is_as_listed = undo_release(description, job) == SLURM_SUCCESS;
+    const bool gres_is_as_listed = undo_release(effect, description, job) == SLURM_SUCCESS;
     record_test_dependencies(job.record);
-    state.stale = false;
 
     // An update may have left it with no way to a managed GPU.
     if (const auto allowed = passes_as(job, state.request); allowed && gres_is_as_listed) {
@@ -59,17 +55,15 @@ int gate(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
     return SLURM_SUCCESS;
 }
 
-int dismiss(job_desc_msg_t& description, GatedRecord& job) {
-    if (job.view.completing || (!job.view.pending && !job.view.running))
-        return outdated;
+int dismiss(const OrderEffect& effect, job_desc_msg_t& description, GatedRecord& job) {
     if (job.asked && job.view.pending)
         job.unconfine(description);
     job.asked.reset();
     if (!job.state)
         return SLURM_SUCCESS;
     if (job.view.pending) {
-        job.hold(nullptr);
-        undo_release(description, job);
+        record_hold(job.record, nullptr);
+        undo_release(effect, description, job);
     } else {
         leave_guard(description, job);
         job.unpin_running();
@@ -79,29 +73,12 @@ int dismiss(job_desc_msg_t& description, GatedRecord& job) {
     return SLURM_SUCCESS;
 }
 
-int explain(const Order& order, GatedRecord& job) {
-    if (!job.view.pending || !job.state || job.state->grant)
-        return outdated;
-    job.hold(order.reason.c_str());
-    return SLURM_SUCCESS;
-}
-
-void explain_to_others(const Order& order) {
-    for (const auto& [number, attempt] : order.others)
-        if (auto* record = slurmctld_find_record(number))
-            if (GatedRecord job(record); job.view.restart_cnt == attempt && explain(order, job) == SLURM_SUCCESS)
-                job.save();
-}
-
 int release(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
-    auto& state = job.state;
-    if (!job.view.pending || !job.view.held || !state || state->stale || state->revision != order.revision ||
-        state->hold != Hold::none || state->grant || !order.grant || !order.pinned)
-        return outdated;
-    job.hold("");
-    if (const int result = job.pin(description, *order.pinned); result != SLURM_SUCCESS)
+    record_hold(job.record, "");
+    if (const int result = job.pin(description, *order.pinned); result != SLURM_SUCCESS) {
+        job.state->grant.reset();
         return result;
-    state->grant = order.grant;
+    }
     job.mark_steps();
     if (!order.guard.empty() && slurmctld_reservation_kind(order.guard.c_str()) != NO_SUCH_RESERVATION)
         slurmctld_set_text(&description.reservation, order.guard.c_str());
@@ -121,15 +98,8 @@ void settle_time_limits(const GatedRecord& job) {
 }
 
 int update(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
-    if (!job.view.running)
-        return outdated;
-    if (!job.state) {
-        if (passes_as(job, job.recorded_request()))
-            return SLURM_SUCCESS;
-        job.start_gating();
-        job.mark_steps();
-    }
-    job.state->grant = order.grant;
+    if (!job.state)
+        return SLURM_SUCCESS;
     job.settle_time_limit();
     // A requeue calls no plugin, but keeps this hold.
     record_hold(job.record, nullptr);
@@ -140,21 +110,47 @@ int update(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
     return SLURM_SUCCESS;
 }
 
-int end(const Order& order, GatedRecord& job) {
-    if (!job.view.running || (!job.state && !order.requeue))
+int end(const OrderEffect& effect, GatedRecord& job) {
+    // Without a state it was dismissed too late: it has left on the signal, and must not look as if it had succeeded.
+    if (job.state) {
+        // Saved first, so that it is in the accounting record that the ending writes.
+        job.save();
+        record_hold(job.record, nullptr);
+        record_append_output(job.record);
+    }
+    return record_preempt(job.record, effect.requeue);
+}
+
+int carry_out(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
+    auto effect = effect_of(order, job.status(), job.state);
+    if (!effect)
         return outdated;
-    // It was dismissed too late: it has left on the signal, and must not look as if it had succeeded.
-    if (!job.state)
-        return record_preempt(job.record, *order.requeue);
-    auto& state = *job.state;
-    state.ended_attempt = job.view.restart_cnt;
-    state.reason = state.grant && state.grant->deadline && state.grant->warning ? state.grant->warning->message
-                                                                                : "Preempted: stopped by gpuresv";
-    // Saved first, so that it is in the accounting record that the ending writes.
-    job.save();
-    record_hold(job.record, nullptr);
-    record_append_output(job.record);
-    return record_preempt(job.record, !state.request.no_overstay);
+    job.state = std::move(effect->state);
+    switch (order.kind) {
+    case Order::Kind::gate:
+        return gate(*effect, description, job);
+    case Order::Kind::explain:
+        record_hold(job.record, order.reason.c_str());
+        return SLURM_SUCCESS;
+    case Order::Kind::release:
+        return release(order, description, job);
+    case Order::Kind::update:
+        return update(order, description, job);
+    case Order::Kind::end:
+        return end(*effect, job);
+    case Order::Kind::dismiss:
+        return dismiss(*effect, description, job);
+    }
+    return outdated;
+}
+
+void explain_to_others(const Order& order, job_desc_msg_t& description) {
+    for (const auto& [number, attempt] : order.others) {
+        const Order own{.kind = Order::Kind::explain, .attempt = attempt, .reason = order.reason};
+        if (auto* record = slurmctld_find_record(number))
+            if (GatedRecord job(record); carry_out(own, description, job) == SLURM_SUCCESS)
+                job.save();
+    }
 }
 
 } // namespace
@@ -167,7 +163,7 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
     // What the daemon decided while it still enforced is void, but a node that has signalled a job is heard.
     const bool enforcing = DaemonLink::instance().mode() == Mode::enforce;
     if (enforcing)
-        explain_to_others(order);
+        explain_to_others(order, description);
     GatedRecord job(record);
     if (order.attempt != job.view.restart_cnt)
         return outdated;
@@ -179,27 +175,9 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
         return ESLURM_DISABLED;
     if (!enforcing && order.kind != Order::Kind::dismiss && !order.requeue)
         return outdated;
-    int result = outdated;
-    switch (order.kind) {
-    case Order::Kind::gate:
-        result = gate(order, description, job);
-        break;
-    case Order::Kind::explain:
-        result = explain(order, job);
-        break;
-    case Order::Kind::release:
-        result = release(order, description, job);
-        break;
-    case Order::Kind::update:
-        result = update(order, description, job);
-        break;
-    case Order::Kind::end:
-        result = end(order, job);
-        break;
-    case Order::Kind::dismiss:
-        result = dismiss(description, job);
-        break;
-    }
+    if (!job.state)
+        gate_if_new(order, job);
+    const int result = carry_out(order, description, job);
     if (result != outdated)
         job.save();
     return result;

@@ -68,7 +68,7 @@ int update_gated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, Ta
         return ESLURM_RESERVATION_ACCESS;
 
     if (job.view.pending) {
-        job.hold(nullptr);
+        job.hold();
         state.stale = true;
         ++state.revision;
     }

@@ -18,10 +18,17 @@ Time next_own_signal(const Task& task, Time now) {
     return grant && grant->signal_at > now ? grant->signal_at.value_or(never) : never;
 }
 
-void ask_for_more(JobRequest& request) {
+// The owner updates the waiting job.
+void ask_for_more(Task& task) {
+    auto& request = task.script.request;
     request.time_min = std::min(request.time_min.value_or(0s) * 2, limit_of(request));
     request.booking.clear();
     request.best_effort = false;
+    auto state = *task.state;
+    state.request.booking.clear();
+    state.stale = true;
+    ++state.revision;
+    task.set_state(state);
 }
 
 } // namespace
@@ -60,7 +67,7 @@ void Slurm::submit(std::uint32_t number, Script script) {
 void Slurm::cancel(std::uint32_t number) {
     for (auto& [id, task] : tasks) {
         if (id.number == number && task.running())
-            end(task, Ending::cancelled);
+            end(task, Ending::cancelled, false);
         else if (id.number == number)
             task.job.phase = Job::Phase::finished;
     }
@@ -69,14 +76,14 @@ void Slurm::cancel(std::uint32_t number) {
 void Slurm::requeue(std::uint32_t number) {
     for (auto& [id, task] : tasks)
         if (id.number == number && task.running())
-            end(task, Ending::interrupted);
+            end(task, Ending::interrupted, true);
 }
 
 void Slurm::take_out(NodeIndex node, bool drain) {
     seen.cluster.nodes[node].up = false;
     for (auto& [id, task] : tasks)
         if (!drain && task.running() && contains(nodes_of(task.job.allocation), seen.cluster.nodes[node].name))
-            end(task, Ending::interrupted);
+            end(task, Ending::interrupted, true);
 }
 
 const Observation& Slurm::observe() {
@@ -121,7 +128,7 @@ Time Slurm::stop_ends(const Task& task) const {
     return std::min(after(task.signalled, task.script.reaction), after(task.sigterm, site.config.grace));
 }
 
-void Slurm::end(Task& task, Ending ending) {
+void Slurm::end(Task& task, Ending ending, bool requeue) {
     for (auto* witness : witnesses)
         witness->ended(task, ending);
     auto& job = task.job;
@@ -134,12 +141,7 @@ void Slurm::end(Task& task, Ending ending) {
         for (const auto& share : job.allocation)
             seen.completing.insert(share.node);
     }
-    if (ending == Ending::stopped) {
-        task.state->ended_attempt = job.attempt;
-        job.held = true;
-    }
-    const bool again = ending == Ending::interrupted || (ending == Ending::stopped && !task.script.request.no_overstay);
-    if (!again || !task.script.requeue || !task.state)
+    if (!requeue || !task.script.requeue || !task.state)
         return;
     job.phase = Job::Phase::pending;
     ++job.attempt;
@@ -147,7 +149,7 @@ void Slurm::end(Task& task, Ending ending) {
     job.not_before = now + requeue_delay;
     job.started.reset();
     if (task.script.learns)
-        ask_for_more(task.script.request);
+        ask_for_more(task);
 }
 
 Time Slurm::next_event() const {
@@ -180,9 +182,9 @@ void Slurm::advance_to(Time time) {
         if (!task.running())
             continue;
         if (std::min(task.started_at() + task.script.work, task.job.ended) <= now)
-            end(task, Ending::completed);
+            end(task, Ending::completed, false);
         else if (watch(task); stop_ends(task) <= now)
-            end(task, Ending::stopped);
+            apply({id, task.job.record, {.kind = Order::Kind::end, .attempt = task.job.attempt}});
     }
 }
 

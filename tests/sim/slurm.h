@@ -3,6 +3,7 @@
 
 #include "common/app/state.h"
 #include "common/decide/decide.h"
+#include "common/gate/order_effect.h"
 #include "common/ledger/book.h"
 #include "tests/sim/site.h"
 
@@ -46,6 +47,10 @@ struct Task {
     std::optional<Time> signal_at;
 
     void set_state(const JobState& value) { job.state = state = std::make_shared<JobState>(value); }
+    // Changes the state as the job_submit plugin does. Nothing if the order is outdated.
+    std::optional<OrderEffect> take(const Order& order);
+    // Undoes what a release has changed in the request.
+    void unpin();
     Time started_at() const { return job.started.value_or(never); }
     bool running() const { return job.phase == Job::Phase::running; }
     bool waits_for_gpus() const { return state && job.phase == Job::Phase::pending; }
@@ -92,7 +97,7 @@ public:
 
     const Observation& observe();
     // Whether the order was accepted.
-    bool apply(const JobOrder& order);
+    bool apply(const JobOrder& addressed);
     // Starts what it can, and says whether there was any.
     bool schedule();
     void forget_finished();
@@ -115,9 +120,6 @@ public:
 private:
     void tell(void (Witness::*event)(const Task&), const Task& task);
     Task* split_off(const JobId& id);
-    bool gate(Task& task, const Order& order);
-    bool release(Task& task, const Order& order);
-    bool update(Task& task, const Order& order);
     bool can_start(const Share& share, Duration limit) const;
     std::vector<int> unfenced_cores(const Node& node, Duration limit) const;
     bool start_released(Task& task);
@@ -125,7 +127,7 @@ private:
     void start(Task& task, Placement allocation);
     void watch(Task& task);
     Time stop_ends(const Task& task) const;
-    void end(Task& task, Ending ending);
+    void end(Task& task, Ending ending, bool requeue);
 
     std::uint32_t last_task_record_ = 1'000'000;
 };

@@ -2,17 +2,25 @@
 #include "tests/sim/slurm.h"
 
 namespace gpuresv::sim {
-namespace {
 
-void hold(Task& task, const std::string& reason) {
-    if (task.job.grant())
-        task.state->grant.reset();
-    if (!reason.empty())
-        task.job.reason = task.state->reason = reason;
-    task.job.held = true;
+std::optional<OrderEffect> Task::take(const Order& order) {
+    const RecordStatus status{.attempt = job.attempt,
+                              .pending = job.phase == Job::Phase::pending,
+                              .running = running(),
+                              .completing = job.completing,
+                              .held = job.held};
+    auto effect = state ? effect_of(order, status, *state) : std::nullopt;
+    if (effect)
+        set_state(effect->state.value());
+    return effect;
 }
 
-} // namespace
+void Task::unpin() {
+    // Slurm's record has no place for a booking's name, so the state alone says whether the job still has one.
+    script.request.booking = state->request.booking;
+    state->request = script.request;
+    state->pinned = 0;
+}
 
 Task* Slurm::split_off(const JobId& id) {
     const auto array = tasks.find({id.number});
@@ -27,72 +35,42 @@ Task* Slurm::split_off(const JobId& id) {
     return &task;
 }
 
-bool Slurm::gate(Task& task, const Order& order) {
-    if (!task.waits_for_gpus())
+bool Slurm::apply(const JobOrder& addressed) {
+    const auto& order = addressed.order;
+    const auto found = tasks.find(addressed.job);
+    auto* task = found == tasks.end() ? split_off(addressed.job) : &found->second;
+    const auto effect = task ? task->take(order) : std::nullopt;
+    if (!effect)
         return false;
-    hold(task, order.reason);
-    if (task.job.completing)
-        return true;
-    if (std::exchange(task.state->grant, std::nullopt))
-        task.job.not_before = task.job.submitted + 1s;
-    if (order.drop_booking && order.revision == task.state->revision)
-        task.script.request.booking.clear();
-    task.state->request = task.script.request;
-    task.state->pinned = 0;
-    ++task.state->revision;
-    return true;
-}
-
-bool Slurm::release(Task& task, const Order& order) {
-    if (!task.waits_for_gpus() || !task.job.held || task.state->revision != order.revision || task.state->grant ||
-        !order.pinned)
-        return false;
-    task.pinned = *order.pinned;
-    task.state->pinned = 1;
-    task.state->grant = order.grant;
-    task.state->reason.clear();
-    task.job.held = false;
-    task.job.reason = "None";
-    tell(&Witness::granted, task);
-    return true;
-}
-
-bool Slurm::update(Task& task, const Order& order) {
-    if (!task.running() || !task.state)
-        return false;
-    task.state->grant = order.grant;
-    task.job.held = true;
-    tell(&Witness::granted, task);
-    watch(task);
-    return true;
-}
-
-bool Slurm::apply(const JobOrder& order) {
-    const auto found = tasks.find(order.job);
-    auto* task = found == tasks.end() ? split_off(order.job) : &found->second;
-    if (!task || task->job.attempt != order.order.attempt)
-        return false;
-    switch (order.order.kind) {
+    auto& job = task->job;
+    job.held = order.kind != Order::Kind::release;
+    switch (order.kind) {
     case Order::Kind::gate:
-        return gate(*task, order.order);
-    case Order::Kind::release:
-        return release(*task, order.order);
-    case Order::Kind::update:
-        return update(*task, order.order);
+        if (effect->rest)
+            job.not_before = job.submitted + *effect->rest;
+        if (!job.completing)
+            task->unpin();
+        break;
     case Order::Kind::explain:
-        if (!task->waits_for_gpus() || task->state->grant)
-            return false;
-        hold(*task, order.order.reason);
-        return true;
+        job.reason = order.reason;
+        break;
+    case Order::Kind::release:
+        task->pinned = order.pinned.value();
+        task->state->pinned = Pin::nodelist;
+        job.reason = "None";
+        tell(&Witness::granted, *task);
+        break;
+    case Order::Kind::update:
+        tell(&Witness::granted, *task);
+        watch(*task);
+        break;
     case Order::Kind::end:
-        if (!task->running())
-            return false;
-        end(*task, Ending::stopped);
-        return true;
+        end(*task, Ending::stopped, effect->requeue);
+        break;
     case Order::Kind::dismiss:
-        return false;
+        throw std::logic_error("the simulated plugin always enforces, and so dismisses no job");
     }
-    return false;
+    return true;
 }
 
 Placement Slurm::wanted_by(const Task& task) const {
