@@ -99,8 +99,8 @@ bool Daemon::transact(const std::function<void(Schedule&)>& work) {
         ledger.roll_back();
         return false;
     }
+    promises.ledger_changed(ledger.changes());
     commit();
-    promises.disturbed();
     return true;
 }
 

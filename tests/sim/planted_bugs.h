@@ -27,11 +27,13 @@ inline Bug losing_orders(const std::function<bool(const Order&, const LedgerCach
     };
 }
 
-inline Bug stopping_jobs(const std::function<bool(const Grant&, Time)>& chosen) {
+inline Bug stopping_tasks(const std::function<bool(const Task&, const Slurm&)>& chosen) {
     return [=](Decisions& decisions, LedgerCache&, const Slurm& slurm) {
         for (const auto& [id, task] : slurm.tasks) {
-            if (!task.running() || !task.job.grant() || task.stop_began < never ||
-                !chosen(*task.job.grant(), slurm.now))
+            // A job with an order in this pass may be about to lose the warning that it shows.
+            const auto is_for_it = [&job = task.job](const JobOrder& order) { return order.job == job.id; };
+            if (!task.running() || !task.job.grant() || task.stop_began < never || !chosen(task, slurm) ||
+                std::any_of(decisions.orders.begin(), decisions.orders.end(), is_for_it))
                 continue;
             auto grant = *task.job.grant();
             grant.deadline = slurm.now + grant.grace;
@@ -39,6 +41,58 @@ inline Bug stopping_jobs(const std::function<bool(const Grant&, Time)>& chosen) 
                 {id, task.job.record, {.kind = Order::Kind::update, .attempt = task.job.attempt, .grant = grant}});
         }
     };
+}
+
+inline Bug stopping_jobs(const std::function<bool(const Grant&, Time)>& chosen) {
+    return stopping_tasks([=](const Task& task, const Slurm& slurm) { return chosen(*task.job.grant(), slurm.now); });
+}
+
+inline bool is_past_its_notice(const Grant& grant, Time now) {
+    return grant.warning && grant.warning->earliest_stop < now;
+}
+
+inline bool another_job_ends_soon_elsewhere(const Task& task, const Slurm& slurm) {
+    return std::any_of(slurm.tasks.begin(), slurm.tasks.end(), [&](const auto& entry) {
+        const auto& other = entry.second;
+        return other.running() && other.stop_began == never &&
+               !touches(other.job.allocation, nodes_of(task.job.allocation)) &&
+               std::min(other.started_at() + other.script.work, other.job.ended) < slurm.now + slurm.site.config.grace;
+    });
+}
+
+// Keeps each job from its booking until the time that `until` gives.
+inline void delay_booked_jobs(Decisions& decisions, const LedgerCache& ledger, const Slurm& slurm,
+                              const std::function<Time(const JobId&, const Reservation&)>& until) {
+    std::erase_if(decisions.orders, [&](const JobOrder& one) {
+        const auto& order = one.order;
+        const auto* booking = order.kind == Order::Kind::release ? ledger.find(order.grant->reservation) : nullptr;
+        if (!booking || !booking->is_booking() || until(one.job, *booking) <= slurm.now)
+            return false;
+        decisions.wake_at = std::min(decisions.wake_at, until(one.job, *booking));
+        return true;
+    });
+}
+
+inline Bug pausing_after_any_loss() {
+    return [until = Time{}](Decisions& decisions, LedgerCache& ledger, const Slurm& slurm) mutable {
+        for (const auto& event : ledger.changes().events)
+            if (event.code == Code::ReservationDegraded || event.code == Code::ReservationRestored)
+                until = slurm.now + slurm.site.config.notice;
+        delay_booked_jobs(decisions, ledger, slurm, [&](const JobId&, const Reservation&) { return until; });
+    };
+}
+
+inline void wait_for_signals_elsewhere(Decisions& decisions, LedgerCache& ledger, const Slurm& slurm) {
+    delay_booked_jobs(decisions, ledger, slurm, [&](const JobId& job, const Reservation& booking) {
+        const auto& config = slurm.site.config;
+        const Time submitted = slurm.tasks.contains(job) ? slurm.tasks.at(job).job.submitted : Time{};
+        Time until{};
+        for (const auto& [id, other] : slurm.tasks)
+            if (other.running() && other.script.request.signal != 0 && other.started_at() < submitted &&
+                !touches(other.job.allocation, nodes_of(booking.placement)))
+                until = std::max(until, submitted + config.grace + least_lead(other.script.request, config));
+        return until;
+    });
 }
 
 inline Bug charging_twice(const std::string& what) {
@@ -64,6 +118,8 @@ inline std::vector<PlantedBug> planted_bugs() {
          losing_orders([](const Order& order, const LedgerCache& ledger) {
              return order.kind == Kind::release && order.grant && ledger.find(order.grant->reservation)->is_booking();
          })},
+        {"one booking's loss delays all bookings", Promise::booking, pausing_after_any_loss()},
+        {"a booked job waits for a signal on another node", Promise::booking, wait_for_signals_elsewhere},
         {"a booking loses its cores", Promise::booking,
          [](Decisions&, LedgerCache& ledger, const Slurm&) {
              for (const auto& [id, reservation] : ledger.reservations())
@@ -73,8 +129,11 @@ inline std::vector<PlantedBug> planted_bugs() {
         {"a stop without a warning", Promise::stop, stopping_jobs([](const Grant& grant, Time now) {
              return !grant.warning && grant.guarantee.value_or(never) < now;
          })},
-        {"a stop for a booking that nobody uses", Promise::stop, stopping_jobs([](const Grant& grant, Time now) {
-             return grant.warning && grant.warning->earliest_stop < now;
+        {"a stop for a booking that nobody uses", Promise::stop, stopping_jobs(is_past_its_notice)},
+        {"a stop in vain, as a job ends on another node", Promise::stop,
+         stopping_tasks([](const Task& task, const Slurm& slurm) {
+             return is_past_its_notice(*task.job.grant(), slurm.now) && task.script.request.signal == 0 &&
+                    another_job_ends_soon_elsewhere(task, slurm);
          })},
         {"a job's own signal comes with SIGTERM", Promise::stop,
          [](Decisions&, LedgerCache& ledger, const Slurm&) {

@@ -44,14 +44,18 @@ bool Booked::serves(const Task& task) const {
            (request.team || script.user == user) && (script.gpu_class.empty() || script.gpu_class == request.gpu_class);
 }
 
+bool Promises::is_out(const std::string& node, Interval span) const {
+    const auto covers = [&](const Window& window) {
+        return window.span.overlaps(span) && contains(window.nodes, std::pair{node, 0});
+    };
+    return !slurm_.node(node).up || std::any_of(slurm_.seen.windows.begin(), slurm_.seen.windows.end(), covers);
+}
+
 bool Promises::class_is_troubled(const std::string& gpu_class) const {
-    for (const auto& node : slurm_.seen.cluster.nodes) {
-        const auto covers = [&](const Window& window) { return contains(window.nodes, std::pair{node.name, 0}); };
-        if (count_of(node.gpus, gpu_class) > 0 &&
-            (!node.up || std::any_of(slurm_.seen.windows.begin(), slurm_.seen.windows.end(), covers)))
-            return true;
-    }
-    return false;
+    const auto& nodes = slurm_.seen.cluster.nodes;
+    return std::any_of(nodes.begin(), nodes.end(), [&](const Node& node) {
+        return count_of(node.gpus, gpu_class) > 0 && is_out(node.name, {slurm_.now, never});
+    });
 }
 
 bool Promises::window_is_near(const Booked& booking, ReservationId id) const {
@@ -111,13 +115,14 @@ void Promises::watch_waiters(ReservationId id, Booked& booking) {
     if (const std::pair situation{booking.waiter, there.size()};
         std::exchange(booking.situation, situation) != situation) {
         booking.wanted_since = slurm_.now;
-        booking.signal_delay = longest_least_lead();
+        booking.signal_delay = longest_least_lead(nodes_of(ledger_.find(id)->placement));
     }
 }
 
 Time Promises::due_time(const Booked& booking) const {
     const Time opens = booking.span.start + (booking.follows_guarantee ? config_.grace : 0s);
-    const Time due = std::max({opens, booking.wanted_since + booking.signal_delay + config_.grace, excused_until_}) +
+    const Time due = std::max({opens, booking.wanted_since + booking.signal_delay + config_.grace,
+                               booking.excused_until, outage_excuses_until_}) +
                      slurm_.site.clean_up * 3;
     return booking.waiter && due < booking.span.end ? due : never;
 }

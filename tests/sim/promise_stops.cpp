@@ -93,13 +93,37 @@ bool Promises::has_open_booking(const Task& task) const {
     });
 }
 
-// What the running jobs' own signals can add to a stop that was not foreseen.
-Duration Promises::longest_least_lead() const {
+// The nodes that have its class, and enough GPUs of it.
+Names Promises::nodes_for(const Script& script) const {
+    Names nodes;
+    for (const auto& node : slurm_.seen.cluster.nodes)
+        if ((script.gpu_class.empty() ? total_of(node.gpus) : count_of(node.gpus, script.gpu_class)) >= script.gpus)
+            nodes.push_back(node.name);
+    return nodes;
+}
+
+// What the own signals of the jobs on the nodes can add to a stop that was not foreseen.
+Duration Promises::longest_least_lead(const Names& nodes) const {
     Duration longest{};
     for (const auto& [id, task] : slurm_.tasks)
-        if (task.running())
+        if (task.running() && is_on(task, nodes))
             longest = std::max(longest, least_lead(task.script.request, config_));
     return longest;
+}
+
+void Promises::forgive_stops(const Names& nodes) {
+    std::erase_if(debts_, [&](const Debt& debt) {
+        return std::any_of(nodes.begin(), nodes.end(), [&](const auto& node) { return contains(debt.needed, node); });
+    });
+}
+
+void Promises::job_cancelled(std::uint32_t number) {
+    std::erase_if(debts_, [&](const Debt& debt) { return debt.waiting.contains(number); });
+}
+
+void Promises::nodes_freed(const Names& nodes) {
+    for (auto& debt : debts_)
+        debt.nodes.insert(debt.nodes.end(), nodes.begin(), nodes.end());
 }
 
 void Promises::stop_began(const Task& task) {
@@ -116,16 +140,22 @@ void Promises::stop_began(const Task& task) {
             [&] { return fmt::format("job {} was stopped without its notice", task.job.id.text()); });
     if (is_under_window(task))
         return;
+    const auto nodes = nodes_of(task.job.allocation);
+    Debt debt{.victim = task.job.id, .gpus = gpus_of(task.job.allocation), .nodes = nodes, .needed = nodes};
+    for (const auto& [id, other] : slurm_.tasks) {
+        if (!other.waits_for_gpus() || !(agreed_to_yield(request) || has_open_booking(other)))
+            continue;
+        const auto usable = nodes_for(other.script);
+        if (!is_on(task, usable))
+            continue;
+        debt.waiting.insert(id.number);
+        if (other.script.nodes > 1)
+            debt.needed.insert(debt.needed.end(), usable.begin(), usable.end());
+    }
     // On another node, the waiting job may follow right on a guarantee, and so be late by a second grace.
-    Debt debt{.victim = task.job.id,
-              .gpus = gpus_of(task.job.allocation),
-              .nodes = nodes_of(task.job.allocation),
-              .due = slurm_.now + longest_least_lead() + config_.grace * 2 + slurm_.site.clean_up * 3};
-    for (const auto& [id, other] : slurm_.tasks)
-        if (other.waits_for_gpus() && (agreed_to_yield(request) || has_open_booking(other)))
-            debt.waiting.insert(id.number);
+    debt.due = slurm_.now + longest_least_lead(debt.needed) + config_.grace * 2 + slurm_.site.clean_up * 3;
     // A daemon that died in this pass cannot follow the stop up.
-    if (excused_until_ < never && !serves_headroom(debt))
+    if (outage_excuses_until_ < never && !serves_headroom(debt))
         debts_.push_back(std::move(debt));
 }
 
@@ -147,9 +177,8 @@ void Promises::started(const Task& task) {
 }
 
 void Promises::ended(const Task& task, Ending ending) {
-    // The waiting job may now start here instead.
     if (task.stop_began == never)
-        disturbed();
+        nodes_freed(nodes_of(task.job.allocation));
     if (!task.state)
         return;
     const auto& request = task.script.request;

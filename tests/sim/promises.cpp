@@ -32,30 +32,68 @@ void Promises::adopted(ReservationId id, Uid user) {
     bookings_.at(id).user = user;
 }
 
-void Promises::disturbed() { debts_.clear(); }
+void Promises::ledger_changed(const LedgerCache::Changes& changes) {
+    for (const auto& [id, before] : changes.reservations) {
+        const auto* after = ledger_.find(id);
+        for (const auto* booking : {before ? &*before : nullptr, after})
+            if (booking)
+                forgive_stops(nodes_of(booking->placement));
+        if (before)
+            nodes_freed(nodes_of(before->placement));
+    }
+    for (const auto& [id, before] : changes.runs)
+        if (before)
+            forgive_stops(nodes_of(before->placement));
+}
 
-void Promises::lost_capacity() {
-    excused_until_ = std::max(excused_until_, slurm_.now + config_.notice + config_.grace);
+void Promises::nodes_lost(const Names& nodes) {
+    forgive_stops(nodes);
     for (auto& [id, booking] : bookings_)
         booking.troubled = booking.troubled || class_is_troubled(booking.request.gpu_class);
 }
 
 void Promises::daemon_died() {
-    disturbed();
-    excused_until_ = never;
+    debts_.clear();
+    outage_excuses_until_ = never;
 }
 
-void Promises::daemon_returned() {
-    disturbed();
-    excused_until_ = slurm_.now + config_.notice + config_.grace;
+void Promises::daemon_returned() { outage_excuses_until_ = slurm_.now + config_.notice + config_.grace; }
+
+void Promises::excuse_lateness(const Names& nodes) {
+    for (auto& [id, booking] : bookings_)
+        if (const auto* held = ledger_.find(id); held && touches(held->placement, nodes))
+            booking.excused_until = slurm_.now + config_.notice + config_.grace;
+}
+
+// A booking that has to leave a node may land on overstayers that have had no notice, and may push others on in turn.
+void Promises::follow_moves(const LedgerCache::Changes& changes) {
+    Names entered;
+    std::set<ReservationId> forced;
+    for (bool more = true; std::exchange(more, false);) {
+        for (const auto& [id, before] : changes.reservations) {
+            const auto* moved = ledger_.find(id);
+            if (!moved || !before || moved->placement == before->placement || forced.contains(id))
+                continue;
+            const auto had_to_leave = [&](const Share& share) {
+                return is_out(share.node, moved->span) || contains(entered, share.node);
+            };
+            if (std::none_of(before->placement.begin(), before->placement.end(), had_to_leave))
+                continue;
+            more = forced.insert(id).second;
+            for (const auto& share : moved->placement)
+                entered.push_back(share.node);
+        }
+    }
+    excuse_lateness(entered);
+    forgive_stops(entered);
 }
 
 void Promises::told_of_losses(const Reservation& booking) {
     auto& until = bookings_.at(booking.id).degraded_until = slurm_.now;
     for (const auto& loss : booking.losses)
         until = std::max(until, loss.span.end);
-    // It may have been moved to GPUs whose overstayers have had no notice yet.
-    lost_capacity();
+    // It may have been given GPUs whose overstayers have had no notice yet.
+    excuse_lateness(nodes_of(booking.placement));
 }
 
 void Promises::read(const LedgerCache::Changes& changes) {
@@ -70,6 +108,7 @@ void Promises::read(const LedgerCache::Changes& changes) {
     for (const auto& [id, before] : changes.reservations)
         if (const auto* moved = ledger_.find(id); moved && before && moved->placement != before->placement)
             booking_moved(before->placement, moved->placement);
+    follow_moves(changes);
     for (const auto& event : changes.events)
         if (event.code == Code::ReservationDegraded || event.code == Code::ReservationRestored)
             told_of_losses(changes.closed.contains(event.reservation) ? changes.closed.at(event.reservation)

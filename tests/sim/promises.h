@@ -28,13 +28,15 @@ struct Booked {
     Time degraded_until;
     // A failure or a window has touched its class since it was made.
     bool troubled = false;
+    // Up to when it may be late, because the overstayers on its nodes had to be given notice anew.
+    Time excused_until;
 
     // The first job that waits for it, if it has room for that.
     std::optional<JobId> waiter;
     // That job and how many are in the booking, and since when it has been so.
     std::pair<std::optional<JobId>, std::size_t> situation;
     Time wanted_since = never;
-    // What the signals of the jobs that ran then may add to its wait.
+    // What the signals of the jobs on its nodes may add to its wait.
     Duration signal_delay{};
     bool follows_guarantee = false;
     // The attempts that may have been promised room in it.
@@ -54,9 +56,14 @@ public:
     void extended(const JobId& job, Time until);
     void cancelled(ReservationId id, bool by_administrator);
     void adopted(ReservationId id, Uid user);
-    // Something that no plan could foresee: a cancel, a new booking, a node that comes or goes.
-    void disturbed();
-    void lost_capacity();
+    // Before the commit of a change that somebody asked for.
+    void ledger_changed(const LedgerCache::Changes& changes);
+    // Before Slurm cancels it.
+    void job_cancelled(std::uint32_t number);
+    // They have failed, are drained, or have a new window.
+    void nodes_lost(const Names& nodes);
+    // The waiting jobs may now start there instead.
+    void nodes_freed(const Names& nodes);
     void daemon_returned();
 
     // Before each commit.
@@ -91,7 +98,10 @@ private:
     struct Debt {
         JobId victim;
         GpuCounts gpus;
+        // Where a start pays the debt: the victim's nodes, and those on which room has come up since.
         Names nodes;
+        // The victim's nodes, and those that a waiting job may need together with them.
+        Names needed;
         // The jobs that may reclaim from it, by number.
         std::set<std::uint32_t> waiting;
         Time due;
@@ -111,9 +121,12 @@ private:
     bool serves_headroom(const Debt& debt) const;
     void booking_moved(const Placement& from, const Placement& to);
     bool has_open_booking(const Task& task) const;
-    Duration longest_least_lead() const;
+    Names nodes_for(const Script& script) const;
+    Duration longest_least_lead(const Names& nodes) const;
+    void forgive_stops(const Names& nodes);
     // promise_bookings.cpp
     bool class_is_troubled(const std::string& gpu_class) const;
+    bool is_out(const std::string& node, Interval span) const;
     bool window_is_near(const Booked& booking, ReservationId id) const;
     std::vector<const Task*> occupants(ReservationId id, const Booked& booking) const;
     std::vector<const Task*> claimants(ReservationId id, Booked& booking) const;
@@ -124,6 +137,8 @@ private:
     // promises.cpp
     void require(Promise promise, bool kept, const std::function<std::string()>& how) const;
     void told_of_losses(const Reservation& booking);
+    void excuse_lateness(const Names& nodes);
+    void follow_moves(const LedgerCache::Changes& changes);
     void check_admission(const Task& task) const;
     void check_capacity() const;
     void check_reasons(const Memory& memory) const;
@@ -141,8 +156,8 @@ private:
     std::map<JobId, Attempt> attempts_;
     std::vector<Debt> debts_;
     std::map<Uid, Account> accounts_;
-    // Up to when bookings may be late, because overstayers had to be given notice anew.
-    Time excused_until_;
+    // Up to when all bookings may be late, because the daemon was down and could give no notice.
+    Time outage_excuses_until_;
 };
 
 } // namespace gpuresv::sim

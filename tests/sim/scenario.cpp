@@ -164,16 +164,6 @@ private:
                 .act = [=](Daemon& daemon) { daemon.book(owner, request); }};
     }
 
-    // A step that may spoil what the daemon has begun.
-    static Step disturbance(std::string text, const std::function<void(Slurm&)>& act, bool takes_capacity = false) {
-        return {.text = std::move(text), .act = [=](Daemon& daemon) {
-                    act(daemon.slurm);
-                    daemon.promises.disturbed();
-                    if (takes_capacity)
-                        daemon.promises.lost_capacity();
-                }};
-    }
-
     Step change_job() {
         const auto job = static_cast<std::uint32_t>(1 + recent(jobs_, 8));
         const auto more = span(1min, 2h);
@@ -181,8 +171,11 @@ private:
             return {.text = fmt::format("extend job {} by {}", job, duration_text(more)),
                     .act = [=](Daemon& daemon) { daemon.extend_job(job, more); }};
         if (dice_.percent(60))
-            return disturbance(fmt::format("scancel {}", job), [=](Slurm& slurm) { slurm.cancel(job); });
-        return disturbance(fmt::format("requeue {}", job), [=](Slurm& slurm) { slurm.requeue(job); });
+            return {.text = fmt::format("scancel {}", job), .act = [=](Daemon& daemon) {
+                        daemon.promises.job_cancelled(job);
+                        daemon.slurm.cancel(job);
+                    }};
+        return {.text = fmt::format("requeue {}", job), .act = [=](Daemon& daemon) { daemon.slurm.requeue(job); }};
     }
 
     Step change_booking() {
@@ -205,30 +198,41 @@ private:
     Step change_node() {
         if (!out_.empty() && dice_.percent(75)) {
             const auto node = out_.extract(out_.begin()).value();
-            return disturbance(fmt::format("n{} returns", node),
-                               [=](Slurm& slurm) { slurm.seen.cluster.nodes[node].up = true; });
+            const auto name = cluster_.nodes[node].name;
+            return {.text = name + " returns", .act = [=](Daemon& daemon) {
+                        daemon.slurm.seen.cluster.nodes[node].up = true;
+                        daemon.promises.nodes_freed({name});
+                    }};
         }
         const auto node = dice_.pick(cluster_.partitions.front().nodes);
         const bool drain = dice_.percent(40);
         out_.insert(node);
-        return disturbance(
-            fmt::format("n{} {}", node, drain ? "is drained" : "fails"),
-            [=](Slurm& slurm) { slurm.take_out(node, drain); }, true);
+        const auto name = cluster_.nodes[node].name;
+        return {.text = name + (drain ? " is drained" : " fails"), .act = [=](Daemon& daemon) {
+                    daemon.slurm.take_out(node, drain);
+                    daemon.promises.nodes_lost({name});
+                }};
     }
 
     Step change_windows() {
         if (dice_.percent(30))
-            return disturbance("delete the windows", [](Slurm& slurm) { slurm.seen.windows.clear(); });
+            return {.text = "delete the windows", .act = [](Daemon& daemon) {
+                        for (const auto& window : std::exchange(daemon.slurm.seen.windows, {}))
+                            for (const auto& [node, cores] : window.nodes)
+                                daemon.promises.nodes_freed({node});
+                    }};
         const Time start = now_ + span(0s, 4h);
         Window window{.name = "maint", .span = {start, start + span(10min, 2h)}, .maintenance = true};
         const bool whole = dice_.percent(25);
         const auto& one = dice_.pick(cluster_.nodes);
-        for (const auto& node : cluster_.nodes)
-            if (whole || &node == &one)
-                window.nodes.emplace_back(node.name, 0);
-        return disturbance(
-            fmt::format("maintenance on {}, {}", whole ? "all nodes" : one.name, Zone().text(window.span)),
-            [=](Slurm& slurm) { slurm.seen.windows.push_back(window); }, true);
+        const auto nodes = whole ? names_of_nodes(cluster_) : Names{one.name};
+        for (const auto& node : nodes)
+            window.nodes.emplace_back(node, 0);
+        return {.text = fmt::format("maintenance on {}, {}", whole ? "all nodes" : one.name, Zone().text(window.span)),
+                .act = [=](Daemon& daemon) {
+                    daemon.slurm.seen.windows.push_back(window);
+                    daemon.promises.nodes_lost(nodes);
+                }};
     }
 
     Step crash() {

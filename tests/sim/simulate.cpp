@@ -10,7 +10,7 @@ namespace {
 
 constexpr int steps_per_scenario = 100;
 constexpr int quick_steps = 10'000;
-constexpr std::uint64_t most_seeds_per_bug = 50;
+constexpr std::uint64_t most_seeds_per_bug = 300;
 // Scenarios with a rare turn that the first seeds do not take.
 constexpr std::array rare_seeds{347,  427,  1093, 1560, 2108, 2134, 2231, 2271,     2462, 2508,
                                 3361, 3775, 4417, 4577, 4784, 5205, 5286, 5302,     5372, 6241,
@@ -44,7 +44,7 @@ void come_to_rest(Daemon& daemon) {
     slurm.seen.cluster = slurm.site.cluster;
     for (auto& [id, task] : slurm.tasks)
         task.script.requeue = false;
-    daemon.promises.disturbed();
+    daemon.promises.nodes_freed(names_of_nodes(slurm.site.cluster));
     daemon.settle();
     run_events_until(slurm.now + aftermath, slurm, daemon);
     daemon.check_at_rest();

@@ -15,6 +15,18 @@ inline constexpr Megabytes memory_per_core = 4096;
 
 inline std::string user_name(Uid user) { return "u" + std::to_string(format_as(user)); }
 
+inline bool touches(const Placement& placement, const Names& nodes) {
+    return std::any_of(placement.begin(), placement.end(),
+                       [&](const Share& share) { return contains(nodes, share.node); });
+}
+
+inline Names names_of_nodes(const Cluster& cluster) {
+    Names names;
+    for (const auto& node : cluster.nodes)
+        names.push_back(node.name);
+    return names;
+}
+
 struct Site {
     Cluster cluster{.partitions = {{.name = "gpu", .is_default = true}}};
     Config config{.zone = Zone()};
