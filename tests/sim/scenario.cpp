@@ -9,10 +9,13 @@ namespace {
 
 constexpr int users = 5;
 
-Site random_site(Dice& dice) {
+// The seed decides this, and not the dice, so that the seeds which are kept for a rare turn still take it.
+bool has_many_nodes(std::uint64_t seed) { return seed % 16 == 2 || seed % 16 == 3; }
+
+Site random_site(Dice& dice, bool many_nodes) {
     Site site{.clean_up = dice.one_of({0s, 0s, 2s})};
     const int width = dice.one_of({4, 4, 8});
-    site.add_nodes(dice.between(2, 4), "a", width);
+    site.add_nodes(many_nodes ? dice.between(11, 14) : dice.between(2, 4), "a", width);
     site.add_nodes(dice.between(0, 2), "b", 2);
     auto& config = site.config;
     config.best_effort = true;
@@ -36,7 +39,13 @@ class Author {
 public:
     Author(Dice& dice, const Site& site)
         : dice_(dice), cluster_(site.cluster), calm_(dice.percent(40)), grain_(dice.one_of<Duration>({1s, 5min})),
-          pace_(dice.one_of<Duration>({20min, 40min})) {}
+          pace_(dice.one_of<Duration>({20min, 40min})) {
+        // A large site fills up only if jobs come faster.
+        if (cluster_.nodes.size() > 10) {
+            pace_ /= 8;
+            grain_ = std::min<Duration>(grain_, 1min);
+        }
+    }
 
     Step next() {
         now_ += dice_.percent(15) ? dice_.between(0s, 70s) : span(0s, pace_);
@@ -257,7 +266,7 @@ private:
 
 Scenario random_scenario(std::uint64_t seed, int steps) {
     Dice dice(seed);
-    Scenario scenario{random_site(dice)};
+    Scenario scenario{random_site(dice, has_many_nodes(seed))};
     scenario.site_text = describe(scenario.site);
     if (auto& config = scenario.site.config; seed >= first_seed_with_app) {
         config.workspaces.clear();

@@ -33,7 +33,6 @@ struct Site {
     // How long Slurm takes to clear a job off its nodes.
     Duration clean_up{};
 
-    // At most ten, so that their names stay sorted.
     void add_nodes(int count, const std::string& gpu_class, int gpus) {
         for (; count > 0; --count) {
             cluster.partitions.front().nodes.push_back(cluster.nodes.size());
@@ -42,6 +41,9 @@ struct Site {
                                      .cores = gpus * cores_per_gpu,
                                      .memory = memory_per_core * gpus * cores_per_gpu});
         }
+        // A cluster keeps its nodes in order of name, so n10 comes before n2.
+        std::sort(cluster.nodes.begin(), cluster.nodes.end(),
+                  [](const Node& left, const Node& right) { return left.name < right.name; });
     }
 };
 
