@@ -10,6 +10,8 @@ namespace {
 
 // In one second. More means that orders undo each other.
 constexpr int most_passes = 50;
+// The longest that gpuresvd leaves a part of a long queue unread.
+constexpr Duration longest_unread = 40s;
 
 // 64-bit FNV-1a, which is the same on every platform.
 std::uint64_t hash = 0xcbf29ce484222325;
@@ -91,7 +93,7 @@ bool Daemon::transact(const std::function<void(Schedule&)>& work) {
     if (down_)
         return false;
     try {
-        Schedule schedule(world(), ledger, memory_.plans);
+        Schedule schedule({slurm.site.config, slurm.observe(), directory_, slurm.now}, ledger, memory_.plans);
         work(schedule);
     } catch (const Refusal& refusal) {
         if (verbose)
@@ -175,23 +177,38 @@ bool Daemon::apply(const Decisions& decisions) {
         down_ = true;
         memory_ = {};
         app_state_ = {};
+        cluster_read_ = {};
         wake_at_ = slurm.now + crash->first;
         promises.daemon_died();
         if (app)
             app->daemon_died();
     }
     bool follow_up = false;
-    for (const auto& order : decisions.orders)
+    for (const auto& order : decisions.orders) {
+        ordered_.insert(order.user);
+        // A refusal of an order that rested on an old reading brings a pass too.
         if (!crash || crash->second.percent(50))
-            follow_up = (slurm.apply(order) && order.order.kind != Order::Kind::explain) || follow_up;
+            follow_up =
+                ((slurm.apply(order) || stale_until_ < never) && order.order.kind != Order::Kind::explain) || follow_up;
+    }
     return follow_up || wake_at_ <= slurm.now;
+}
+
+// Every other second, it reads as gpuresvd reads a long queue. Returns whether it has read only a part.
+bool Daemon::read_queue() {
+    const bool same_nodes = std::exchange(cluster_read_, slurm.seen.cluster) == slurm.seen.cluster;
+    const bool in_part = to_unix(slurm.now) % 2 == 0 && slurm.now < std::min(whole_queue_at_, stale_until_) &&
+                         same_nodes && slurm.observe_part(ordered_);
+    ordered_.clear();
+    if (!in_part)
+        slurm.observe();
+    stale_until_ = slurm.is_seen_as_it_is() ? never : std::min(stale_until_, slurm.now + longest_unread);
+    return in_part;
 }
 
 bool Daemon::pass() {
     ++passes;
-    auto known = world();
-    // As on a long queue, where a stop that was not foreseen takes a second pass.
-    known.seen_in_part = to_unix(slurm.now) % 2 == 0 && slurm.now < whole_queue_at_;
+    const World known{slurm.site.config, slurm.seen, directory_, slurm.now, read_queue()};
     auto decisions = decide(known, ledger, *app::backend_for(known.config, app_state_), memory_,
                             std::exchange(last_seen_, slurm.now));
     if (bug)
@@ -199,9 +216,12 @@ bool Daemon::pass() {
     if (app_bug)
         app_bug(app_state_);
     commit();
-    slurm.forget_finished();
+    if (stale_until_ == never)
+        slurm.forget_finished();
+    else
+        ++stale_passes;
     whole_queue_at_ = decisions.whole_queue_at;
-    wake_at_ = decisions.wake_at;
+    wake_at_ = std::min(decisions.wake_at, stale_until_);
     const bool follow_up = apply(decisions);
     return (app && !down_ && app->serve(app_state_)) || follow_up;
 }

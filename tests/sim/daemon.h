@@ -42,12 +42,14 @@ public:
     // Prints events, orders and where the bookings stand.
     bool verbose = false;
     std::int64_t passes = 0;
+    // Those that saw a job as it no longer was, or missed one.
+    std::int64_t stale_passes = 0;
 
 private:
-    World world() { return {slurm.site.config, slurm.observe(), directory_, slurm.now}; }
     bool transact(const std::function<void(Schedule&)>& work);
     void change_booking(const std::string& name, const std::function<void(Schedule&, const Reservation&)>& work);
     void commit();
+    bool read_queue();
     bool pass();
     bool apply(const Decisions& decisions);
 
@@ -58,6 +60,11 @@ private:
     Time last_seen_ = epoch;
     Time wake_at_ = epoch;
     Time whole_queue_at_ = never;
+    // When it reads the whole queue at the latest, if it has missed a change.
+    Time stale_until_ = never;
+    // The owners of the jobs that had orders in the last pass.
+    std::set<Uid> ordered_;
+    Cluster cluster_read_;
     std::optional<std::pair<Duration, Dice>> crash_;
     bool down_ = false;
 };

@@ -24,6 +24,7 @@ struct Outcome {
     // Nothing for an exception in the core.
     std::optional<Promise> promise;
     std::int64_t passes = 0;
+    std::int64_t stale_passes = 0;
 };
 
 void play_steps(const Scenario& scenario, Daemon& daemon) {
@@ -67,7 +68,7 @@ Outcome play(const Scenario& scenario, const PlantedBug* planted = nullptr, bool
     } catch (const std::exception& error) {
         return {error.what(), {}, daemon.passes};
     }
-    return {.passes = daemon.passes};
+    return {.passes = daemon.passes, .stale_passes = daemon.stale_passes};
 }
 
 // Leaves out ever smaller runs of steps, as long as the same promise breaks.
@@ -103,18 +104,20 @@ std::vector<std::uint64_t> seeds_for(std::uint64_t steps, std::uint64_t first) {
 bool explore(const std::vector<std::uint64_t>& seeds) {
     const auto scenarios = seeds.size();
     std::int64_t passes = 0;
+    std::int64_t stale_passes = 0;
     int failures = 0;
     for (const auto seed : seeds) {
         const auto outcome = play(random_scenario(seed, steps_per_scenario));
         passes += outcome.passes;
+        stale_passes += outcome.stale_passes;
         if (outcome.failure.empty())
             continue;
         ++failures;
         fmt::print("--replay {}: {}\n", seed, outcome.failure);
         std::fflush(stdout);
     }
-    fmt::print("{} steps, {} passes: {} of {} scenarios failed. Digest {}.\n", scenarios * steps_per_scenario, passes,
-               failures, scenarios, digest());
+    fmt::print("{} steps, {} passes ({} on stale jobs): {} of {} scenarios failed. Digest {}.\n",
+               scenarios * steps_per_scenario, passes, stale_passes, failures, scenarios, digest());
     return failures == 0;
 }
 

@@ -31,6 +31,13 @@ void ask_for_more(Task& task) {
     task.set_state(state);
 }
 
+Job as_shown(const Task& task) {
+    auto job = task.job;
+    if (!task.running())
+        job.allocation.clear();
+    return job;
+}
+
 } // namespace
 
 void Slurm::tell(void (Witness::*event)(const Task&), const Task& task) {
@@ -58,8 +65,10 @@ void Slurm::submit(std::uint32_t number, Script script) {
                 .may_want_gpus = script.gpus > 0};
     for (int index = 0; index < script.array_size; ++index)
         task.job.next_tasks.push_back(static_cast<std::uint32_t>(index));
-    if (script.gpus > 0)
+    if (script.gpus > 0) {
         task.set_state({.request = request, .since = now});
+        named_.insert(script.user);
+    }
     task.pinned = request;
     task.script = std::move(script);
 }
@@ -87,21 +96,45 @@ void Slurm::take_out(NodeIndex node, bool drain) {
 }
 
 const Observation& Slurm::observe() {
-    seen.jobs.resize(tasks.size());
-    auto job = seen.jobs.begin();
-    for (const auto& [id, task] : tasks) {
-        *job = task.job;
-        if (!task.running())
-            job->allocation.clear();
-        ++job;
-    }
+    named_.clear();
+    seen.jobs.clear();
+    for (const auto& [id, task] : tasks)
+        seen.jobs.push_back(as_shown(task));
     return seen;
 }
 
+bool Slurm::observe_part(std::set<Uid> users) {
+    users.merge(std::exchange(named_, {}));
+    for (const auto& job : seen.jobs)
+        if (job.completing || (job.phase == Job::Phase::pending && job.grant()))
+            users.insert(job.user);
+    std::erase_if(seen.jobs, [&](const Job& job) { return users.contains(job.user); });
+    std::map<std::string, int> unexplained_cores;
+    for (const auto& job : seen.jobs)
+        for (const auto& share : job.allocation)
+            unexplained_cores[share.node] -= share.cores;
+    for (const auto& [id, task] : tasks) {
+        if (users.contains(task.job.user))
+            seen.jobs.push_back(as_shown(task));
+        else if (task.running())
+            for (const auto& share : task.job.allocation)
+                unexplained_cores[share.node] += share.cores;
+    }
+    std::sort(seen.jobs.begin(), seen.jobs.end(), [](const Job& left, const Job& right) { return left.id < right.id; });
+    return std::all_of(unexplained_cores.begin(), unexplained_cores.end(),
+                       [](const auto& entry) { return entry.second == 0; });
+}
+
+bool Slurm::is_seen_as_it_is() const {
+    return std::equal(
+        seen.jobs.begin(), seen.jobs.end(), tasks.begin(), tasks.end(),
+        [](const Job& job, const auto& entry) { return job.id == entry.first && job.phase == entry.second.job.phase; });
+}
+
 void Slurm::forget_finished() {
-    std::erase_if(tasks, [](const auto& entry) {
-        return entry.second.job.phase == Job::Phase::finished && !entry.second.job.completing;
-    });
+    const auto is_gone = [](const Job& job) { return job.phase == Job::Phase::finished && !job.completing; };
+    std::erase_if(tasks, [&](const auto& entry) { return is_gone(entry.second.job); });
+    std::erase_if(seen.jobs, is_gone);
 }
 
 void Slurm::watch(Task& task) {
@@ -132,6 +165,8 @@ void Slurm::end(Task& task, Ending ending, bool requeue) {
     for (auto* witness : witnesses)
         witness->ended(task, ending);
     auto& job = task.job;
+    if (task.state)
+        named_.insert(job.user);
     job.phase = Job::Phase::finished;
     job.ended = now;
     job.core_ids.clear();

@@ -96,6 +96,11 @@ public:
     void take_out(NodeIndex node, bool drain);
 
     const Observation& observe();
+    // Reads only the jobs of these users, and of those whom the plugin or a node has named. Returns false if the nodes'
+    // allocated cores then show that another job has started or ended.
+    bool observe_part(std::set<Uid> users);
+    // Whether the last observation shows just the jobs that there are, each in its present phase.
+    bool is_seen_as_it_is() const;
     // Whether the order was accepted.
     bool apply(const JobOrder& addressed);
     // Starts what it can, and says whether there was any.
@@ -130,6 +135,8 @@ private:
     void end(Task& task, Ending ending, bool requeue);
 
     std::uint32_t last_task_record_ = 1'000'000;
+    // Whom the plugin or a node has named to the daemon since it last read.
+    std::set<Uid> named_;
 };
 
 // Whoever gives the orders: gpuresv, or a baseline.
