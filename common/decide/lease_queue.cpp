@@ -76,7 +76,7 @@ private:
                 gaps_.forget();
             for (auto* other : components)
                 if (other->job->leader != 0)
-                    pass_.reasons.explain(*other->job, waits_for_components());
+                    pass_.reasons.explain_by_other_components(*other->job);
             return false;
         }
         return true;

@@ -1,5 +1,6 @@
 #include "common/decide/pending_reasons.h"
 
+#include "common/decide/messages.h"
 #include "common/decide/pass.h"
 
 namespace gpuresv {
@@ -67,6 +68,18 @@ void PendingReasons::explain(const Job& job, const Reason& reason) {
         record(job, reason);
     entry = shared;
     write_reason(job, column);
+}
+
+void PendingReasons::explain_by_other_components(const Job& job) {
+    auto reason = waits_for_components();
+    // Slurm numbers the components one after the other.
+    for (const auto& other : pass_.seen.jobs_from({job.leader})) {
+        if (other.leader != job.leader)
+            break;
+        if (const auto& entry = entry_of(other); entry.renewed && !entry.reason->waiting_helps)
+            reason.waiting_helps = false;
+    }
+    explain(job, reason);
 }
 
 void PendingReasons::keep_reason(const Job& job, const Reason& first) {

@@ -29,6 +29,8 @@ public:
 
     // Says why a job waits. Only the first reason of a pass counts.
     void explain(const Job& job, const Reason& reason);
+    // For a component of a heterogeneous job. Waiting helps it only if it helps the others, which are explained first.
+    void explain_by_other_components(const Job& job);
     // For a wait of a moment, which is worth no event: `first` serves only a job that had no reason before.
     void keep_reason(const Job& job, const Reason& first);
     // For a job that waits for something of Slurm's own, such as "Dependency".

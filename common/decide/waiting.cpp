@@ -116,7 +116,7 @@ void drop_incomplete_components(Pass& pass, std::vector<Waiting>& waiting) {
     std::erase_if(waiting, [&](const Waiting& job) {
         if (job.job->leader == 0 || missing[job.job->leader] == 0)
             return false;
-        pass.reasons.explain(*job.job, waits_for_components());
+        pass.reasons.explain_by_other_components(*job.job);
         return true;
     });
 }
