@@ -67,19 +67,22 @@ std::optional<PreemptionCost> cost_of_clearing(const Pass& pass, const Allocatio
 }
 
 void Preemption::warn(const Run& run, const Cause& cause) {
-    at_risk_.insert(run.id);
     // A job that is warned as it starts needs no further notice, nor does one that asked to be stopped.
     const bool noticed = !run.running() || run.best_effort || cause.kind == Cause::Kind::own_request;
     const Time earliest =
         std::max({run.guarantee, cause.needed - pass_.config.grace, pass_.now + (noticed ? 0s : pass_.config.notice)});
-    const auto& given = run.warning();
-    if (run.stopping() || (given && given->earliest_stop <= earliest && given->earliest_stop >= run.guarantee))
-        return;
-    const auto message = warning_message(pass_, run, cause, earliest);
-    pass_.change(run, [&](Run& edited) { edited.warn(earliest, message); });
-    if (run.running())
-        pass_.announce(run, Code::TerminationWarning, message);
-    pass_.timers.set(pass_.now + 1s);
+    const Time guarantee = stated_guarantee(pass_.ledger, run);
+    for (const auto* component : with_siblings(pass_, {&run})) {
+        at_risk_.insert(component->id);
+        const auto& given = component->warning();
+        if (component->stopping() || (given && given->earliest_stop <= earliest && given->earliest_stop >= guarantee))
+            continue;
+        const auto message = warning_message(pass_, *component, cause, earliest);
+        pass_.change(*component, [&](Run& edited) { edited.warn(earliest, message); });
+        if (component->running())
+            pass_.announce(*component, Code::TerminationWarning, message);
+        pass_.timers.set(pass_.now + 1s);
+    }
 }
 
 void Preemption::begin_stop(const Run& run, const Cause& cause, Time sigterm) {
@@ -98,6 +101,9 @@ Time Preemption::preempt(const std::vector<const Run*>& victims, const Cause& ca
         if (!run->evicted())
             warn(*run, cause);
         begins = std::max(begins, run->stoppable_from(pass_.config, pass_.now));
+        for (const auto* component : with_siblings(pass_, {run}))
+            if (component != run && component->warning() && !run->evicted())
+                begins = std::max(begins, component->warning()->earliest_stop);
     }
     const Time if_put_off = std::max(begins, pass_.now + 1s) + grace;
     if (!pass_.backend.allows_stop(pass_, cause, begins))

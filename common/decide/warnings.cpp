@@ -73,7 +73,7 @@ void warn_jobs_at_risk(Pass& pass, const Allocation& allocation, Preemption& pre
         if (!run->warning() || run->stopping() || run->evicted() || preemption.is_at_risk(*run))
             continue;
         const Time safe = safe_before.contains(run->id) ? safe_before.at(run->id) : pass.now;
-        if (run->running() && run->guarantee <= run->warning()->earliest_stop &&
+        if (run->running() && stated_guarantee(pass.ledger, *run) <= run->warning()->earliest_stop &&
             !pass.timers.reached_or_set(safe + pass.config.notice / calm_per_notice)) {
             safe_since[run->id] = safe;
             continue;
