@@ -56,6 +56,19 @@ bool start(Admission& admission, Waiting& job, RoomSearch& search) {
     return !permitted;
 }
 
+// Slurm starts the components of a heterogeneous job only together, so none is released while one must wait.
+void hold_back_components(Admission& admission, std::vector<Waiting>& waiting, std::uint32_t leader) {
+    for (const auto* run : admission.pass.all_runs())
+        if (run->leader == leader && admission.releases().contains(run->id))
+            admission.abandon(*run);
+    for (auto& job : waiting) {
+        if (job.job->leader == leader) {
+            job.settled = true;
+            admission.pass.reasons.explain_by_other_components(*job.job);
+        }
+    }
+}
+
 } // namespace
 
 void admit_best_effort(Admission& admission, std::vector<Waiting>& waiting) {
@@ -67,6 +80,8 @@ void admit_best_effort(Admission& admission, std::vector<Waiting>& waiting) {
                 job.settled = !admission.keep_apart(job) || !start(admission, job, search);
                 started = started || !job.settled;
             }
+            if (job.demand->best_effort && job.job->leader != 0 && job.handled == 0)
+                hold_back_components(admission, waiting, job.job->leader);
         }
     }
 }
