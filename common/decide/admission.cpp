@@ -94,9 +94,9 @@ const Run& Admission::admit(Waiting& job, const Option& option, const Slots& slo
     allocation.occupy(slots, run.id, run.limit_end);
     auto pinned = pinned_to(job.request(), option.shape, run.placement, pass.cluster());
     // Slurm starts no job whose limit crosses a window. The limit is put back as soon as the job runs.
-    if (const Time window = next_window(pass, slots);
-        window < never && after(run.limit_end, shortest_stay - 1min) > window)
-        pinned.time_limit = std::chrono::floor<std::chrono::minutes>(window - pass.now - (shortest_stay - 1min));
+    const Duration until_start = shortest_stay - 1min + (run.leader != 0 ? backfill_allowance : 0s);
+    if (const Time window = next_window(pass, slots); window < never && after(run.limit_end, until_start) > window)
+        pinned.time_limit = std::max(1min, std::chrono::floor<std::chrono::minutes>(window - pass.now - until_start));
     releases_[run.id] = {job.job, std::move(pinned), lease_length(pass, job, option)};
     count_task(job);
     ++job.handled;

@@ -13,6 +13,8 @@ Time next_window(const Pass& pass, const Slots& slots);
 inline constexpr Duration shortest_stay = 62s;
 // No job starts at the very second that is planned for it.
 inline constexpr Duration start_allowance = 5s;
+// Slurm starts a heterogeneous job only in its next backfill pass, and the lease must not be short by that.
+inline constexpr Duration backfill_allowance = 30s;
 
 Duration lease_length(const Pass& pass, const Waiting& job, const Option& option);
 // Sets what follows from a job's options.

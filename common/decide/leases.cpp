@@ -7,8 +7,6 @@
 namespace gpuresv {
 namespace {
 
-// Slurm starts a heterogeneous job only in its next backfill pass, and the lease must not be short by that.
-constexpr Duration backfill_allowance = 30s;
 // Even a try that fails is costly, and rewrites the bookings that it has moved back.
 constexpr Duration rest_after_repacking = 30s;
 
