@@ -158,8 +158,10 @@ void Daemon::extend_job(std::uint32_t number, Duration more) {
     for (const auto& [id, run] : ledger.runs()) {
         if (run.job.number == number && run.running()) {
             transact([&, &run = run](Schedule& schedule) {
-                promises.extended(run.job,
-                                  gpuresv::extend_job(schedule, directory_(run.payer.user), run, more).span.end);
+                const Time until = gpuresv::extend_job(schedule, directory_(run.payer.user), run, more).span.end;
+                // A heterogeneous job's guarantee is the shortest of its components'.
+                if (run.leader == 0)
+                    promises.extended(run.job, until);
             });
             return;
         }

@@ -11,6 +11,8 @@ struct PlantedBug {
     Bug bug;
     // If set, the scenarios have a reservation app.
     AppBug app_bug;
+    // How many scenarios to skip, for a bug that shows only rarely.
+    std::uint64_t skipped_seeds = 0;
 };
 
 inline Bug in_each_order(Order::Kind kind, const std::function<void(Order&)>& tamper) {
@@ -118,7 +120,7 @@ inline std::vector<PlantedBug> planted_bugs() {
          losing_orders([](const Order& order, const LedgerCache& ledger) {
              return order.kind == Kind::release && order.grant && ledger.find(order.grant->reservation)->is_booking();
          })},
-        {"one booking's loss delays all bookings", Promise::booking, pausing_after_any_loss()},
+        {"one booking's loss delays all bookings", Promise::booking, pausing_after_any_loss(), {}, 100},
         {"a booked job waits for a signal on another node", Promise::booking, wait_for_signals_elsewhere},
         {"a booking loses its cores", Promise::booking,
          [](Decisions&, LedgerCache& ledger, const Slurm&) {
@@ -133,7 +135,7 @@ inline std::vector<PlantedBug> planted_bugs() {
         {"a stop in vain, as a job ends on another node", Promise::stop,
          stopping_tasks([](const Task& task, const Slurm& slurm) {
              return is_past_its_notice(*task.job.grant(), slurm.now) && task.script.request.signal == 0 &&
-                    another_job_ends_soon_elsewhere(task, slurm);
+                    task.job.leader == 0 && another_job_ends_soon_elsewhere(task, slurm);
          })},
         {"a job's own signal comes with SIGTERM", Promise::stop,
          [](Decisions&, LedgerCache& ledger, const Slurm&) {

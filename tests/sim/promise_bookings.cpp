@@ -18,7 +18,7 @@ bool asks_for(const Task& task, const Booked& booking) {
     return task.waits_for_gpus() && booking.serves(task) && (name.empty() || name == booking.request.name);
 }
 
-// Wherever in the booking its present jobs lie.
+// Wherever in the booking its present jobs lie. A component of a heterogeneous job also needs room for the others.
 bool surely_fits(const Task& task, const Booked& booking, const std::vector<const Task*>& occupants) {
     const auto& script = task.script;
     int used = 0;
@@ -31,7 +31,7 @@ bool surely_fits(const Task& task, const Booked& booking, const std::vector<cons
     }
     // Guaranteed GPUs are promised in no shape.
     const bool in_shape = booking.standing ? script.gpus * script.nodes == 1 : script.nodes <= booking.nodes;
-    return in_shape && within_share(script) && script.throttle == 0 &&
+    return in_shape && within_share(script) && script.throttle == 0 && script.leader == 0 &&
            used + script.gpus <= booking.request.gpus / booking.nodes &&
            (booking.request.per_user == 0 || own <= booking.request.per_user);
 }

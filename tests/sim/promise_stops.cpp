@@ -11,6 +11,11 @@ bool is_on(const Task& task, const Names& nodes) {
                        [&](const std::string& node) { return gpus_on(task.job.allocation, node) > 0; });
 }
 
+// A heterogeneous job is named by its first component.
+bool is_victim(const Task& task, const JobId& victim) {
+    return task.job.id == victim || task.job.leader == victim.number;
+}
+
 bool agreed_to_yield(const JobRequest& request) {
     return request.time_min || !request.booking.empty() || request.best_effort;
 }
@@ -46,8 +51,9 @@ void Promises::lose_booking(ReservationId id) {
         if (!grant || task.job.phase == Job::Phase::finished || !booking.serves(task))
             continue;
         auto& attempt = attempts_[job];
-        if (grant->reservation == id && attempt.guarantee > slurm_.now) {
-            attempt.guarantee = slurm_.now;
+        // A component can still be in its booking when the guarantee of its heterogeneous job has ended.
+        if (grant->reservation == id && (task.job.leader != 0 ? booking.span.end : attempt.guarantee) > slurm_.now) {
+            attempt.guarantee = std::min(attempt.guarantee, slurm_.now);
             attempt.evicted = true;
         } else if (grant->reservation != id) {
             // It would have entered the booking as that opened, or as its present reservation ended.
@@ -56,6 +62,10 @@ void Promises::lose_booking(ReservationId id) {
             if (std::max(enters, booking.span.start) < booking.span.end)
                 attempt.guarantee = std::min(attempt.guarantee, std::max({slurm_.now, enters, booking.span.start}));
         }
+        // A heterogeneous job's guarantee is the shortest of its components'.
+        for (const auto* component : slurm_.components(task))
+            if (auto& guarantee = attempts_[component->job.id].guarantee; guarantee > attempt.guarantee)
+                guarantee = attempt.guarantee;
     }
 }
 
@@ -74,17 +84,22 @@ bool Promises::is_under_window(const Task& task) const {
 }
 
 // Whether the headroom would be short if the victim ran on.
-bool Promises::serves_headroom(const Debt& debt) const {
-    const auto& gpu_class = debt.gpus.front().gpu_class;
+bool Promises::serves_headroom(const Debt& debt, const std::string& gpu_class, int gpus) const {
     int free = 0;
     for (const auto& node : slurm_.seen.cluster.nodes)
         free += node.up ? count_of(node.gpus, gpu_class) : 0;
     const int headroom = divide_up(free * config_.headroom_percent, 100);
     for (const auto& [id, task] : slurm_.tasks)
-        if (id != debt.victim && (task.running() || task.released()))
+        if (!is_victim(task, debt.victim) && (task.running() || task.released()))
             for (const auto& share : task.running() ? task.job.allocation : slurm_.wanted_by(task))
                 free -= slurm_.node(share.node).up ? count_of(share.gpus, gpu_class) : 0;
-    return headroom > 0 && free - total_of(debt.gpus) < headroom;
+    return headroom > 0 && free - gpus < headroom;
+}
+
+bool Promises::serves_headroom(const Debt& debt) const {
+    const auto gpus = gpus_of(debt.held);
+    return std::any_of(gpus.begin(), gpus.end(),
+                       [&](const auto& one) { return serves_headroom(debt, one.gpu_class, one.count); });
 }
 
 bool Promises::has_open_booking(const Task& task) const {
@@ -134,26 +149,37 @@ void Promises::stop_began(const Task& task) {
     require(Promise::stop, request.signal == 0 || after(task.own_signal, least_lead(request, config_)) <= task.sigterm,
             [&] { return fmt::format("job {} had too little time after its own signal", task.job.id.text()); });
     // It asked for this stop, or has lost its booking.
-    if ((request.no_overstay && !request.best_effort) || attempt.evicted)
+    const auto components = slurm_.components(task);
+    const auto is_evicted = [&](const Task* one) { return attempts_[one->job.id].evicted; };
+    if ((request.no_overstay && !request.best_effort) || std::any_of(components.begin(), components.end(), is_evicted))
         return;
     require(Promise::stop, request.best_effort || attempt.noticed <= slurm_.now,
             [&] { return fmt::format("job {} was stopped without its notice", task.job.id.text()); });
-    if (is_under_window(task))
-        return;
-    const auto nodes = nodes_of(task.job.allocation);
-    Debt debt{.victim = task.job.id, .gpus = gpus_of(task.job.allocation), .nodes = nodes, .needed = nodes};
+    // The components of a heterogeneous job end together, so a cause on the nodes of one serves for all.
+    Placement allocation;
+    for (const auto* component : components) {
+        if (is_under_window(*component))
+            return;
+        allocation.insert(allocation.end(), component->job.allocation.begin(), component->job.allocation.end());
+    }
+    const auto nodes = nodes_of(allocation);
+    Debt debt{.victim = components.front()->job.id, .held = allocation, .nodes = nodes, .needed = nodes};
+    Duration backfill{};
     for (const auto& [id, other] : slurm_.tasks) {
         if (!other.waits_for_gpus() || !(agreed_to_yield(request) || has_open_booking(other)))
             continue;
-        const auto usable = nodes_for(other.script);
-        if (!is_on(task, usable))
+        if (!touches(allocation, nodes_for(other.script)))
             continue;
-        debt.waiting.insert(id.number);
-        if (other.script.nodes > 1)
-            debt.needed.insert(debt.needed.end(), usable.begin(), usable.end());
+        debt.waiting.insert(other.number());
+        if (other.job.leader != 0)
+            backfill = backfill_interval;
+        if (other.script.nodes > 1 || other.job.leader != 0)
+            for (const auto* component : slurm_.components(other))
+                for (const auto& node : nodes_for(component->script))
+                    debt.needed.push_back(node);
     }
     // On another node, the waiting job may follow right on a guarantee, and so be late by a second grace.
-    debt.due = slurm_.now + longest_least_lead(debt.needed) + config_.grace * 2 + slurm_.site.clean_up * 3;
+    debt.due = slurm_.now + longest_least_lead(debt.needed) + config_.grace * 2 + backfill + slurm_.site.clean_up * 3;
     // A daemon that died in this pass cannot follow the stop up.
     if (outage_excuses_until_ < never && !serves_headroom(debt))
         debts_.push_back(std::move(debt));
@@ -171,7 +197,7 @@ void Promises::booking_moved(const Placement& from, const Placement& to) {
 void Promises::started(const Task& task) {
     std::erase_if(debts_, [&](const Debt& debt) {
         return serves_headroom(debt) ||
-               (task.job.id != debt.victim && (debt.waiting.contains(task.job.id.number) || has_open_booking(task)) &&
+               (!is_victim(task, debt.victim) && (debt.waiting.contains(task.number()) || has_open_booking(task)) &&
                 is_on(task, debt.nodes));
     });
 }

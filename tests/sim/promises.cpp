@@ -156,7 +156,9 @@ void Promises::check_admission(const Task& task) const {
     if (!is_own || booking != bookings_.end() || reservation->payer.team || request.best_effort)
         return;
     const auto runtime = request.time_min.value_or(request.time_limit.value_or(config_.default_runtime));
-    require(Promise::guarantee, grant.guarantee >= slurm_.now + runtime,
+    // A heterogeneous job's guarantee is the shortest of its components', and another one may be in a booking.
+    const auto covered = task.job.leader != 0 ? ledger_.find(grant.run)->guarantee : grant.guarantee;
+    require(Promise::guarantee, covered >= slurm_.now + runtime,
             [&] { return fmt::format("the lease of job {} is shorter than its runtime", task.job.id.text()); });
 }
 

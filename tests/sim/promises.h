@@ -97,7 +97,8 @@ private:
     // A stop that only the start of a waiting job can justify.
     struct Debt {
         JobId victim;
-        GpuCounts gpus;
+        // With the other components of a heterogeneous job.
+        Placement held;
         // Where a start pays the debt: the victim's nodes, and those on which room has come up since.
         Names nodes;
         // The victim's nodes, and those that a waiting job may need together with them.
@@ -119,6 +120,7 @@ private:
     void lose_booking(ReservationId id);
     bool is_under_window(const Task& task) const;
     bool serves_headroom(const Debt& debt) const;
+    bool serves_headroom(const Debt& debt, const std::string& gpu_class, int gpus) const;
     void booking_moved(const Placement& from, const Placement& to);
     bool has_open_booking(const Task& task) const;
     Names nodes_for(const Script& script) const;

@@ -9,8 +9,9 @@ namespace {
 
 constexpr int users = 5;
 
-// The seed decides this, and not the dice, so that the seeds which are kept for a rare turn still take it.
+// The seed decides these two, and not the dice, so that the seeds which are kept for a rare turn still take it.
 bool has_many_nodes(std::uint64_t seed) { return seed % 16 == 2 || seed % 16 == 3; }
+bool has_heterogeneous_jobs(std::uint64_t seed) { return seed % 8 == 2; }
 
 Site random_site(Dice& dice, bool many_nodes) {
     Site site{.clean_up = dice.one_of({0s, 0s, 2s})};
@@ -37,9 +38,9 @@ Site random_site(Dice& dice, bool many_nodes) {
 
 class Author {
 public:
-    Author(Dice& dice, const Site& site)
-        : dice_(dice), cluster_(site.cluster), calm_(dice.percent(40)), grain_(dice.one_of<Duration>({1s, 5min})),
-          pace_(dice.one_of<Duration>({20min, 40min})) {
+    Author(Dice& dice, const Site& site, bool heterogeneous)
+        : dice_(dice), cluster_(site.cluster), heterogeneous_(heterogeneous), calm_(dice.percent(40)),
+          grain_(dice.one_of<Duration>({1s, 5min})), pace_(dice.one_of<Duration>({20min, 40min})) {
         // A large site fills up only if jobs come faster.
         if (cluster_.nodes.size() > 10) {
             pace_ /= 8;
@@ -52,7 +53,7 @@ public:
         now_ += dice_.percent(80) ? (grain_ - now_.time_since_epoch() % grain_) % grain_ : 0s;
         // Trouble excuses lateness, so some scenarios have none.
         const int roll = dice_.between(0, calm_ ? 87 : 99);
-        auto step = roll < 44   ? submit(gpu_job())
+        auto step = roll < 44   ? submit_gpu_job()
                     : roll < 49 ? submit(cpu_job())
                     : roll < 67 ? book()
                     : roll < 78 ? change_job()
@@ -141,6 +142,28 @@ private:
         const auto number = static_cast<std::uint32_t>(++jobs_);
         return {.text = fmt::format("job {}: {}", number, describe(script)),
                 .act = [=](Daemon& daemon) { daemon.slurm.submit(number, script); }};
+    }
+
+    // The components of a heterogeneous job share one script, and so its times and options.
+    Step submit_gpu_job() {
+        auto first = gpu_job();
+        if (!heterogeneous_ || !dice_.percent(25))
+            return submit(first);
+        first.array_size = first.throttle = 0;
+        first.leader = static_cast<std::uint32_t>(jobs_ + 1);
+        const auto& node = dice_.pick(cluster_.nodes);
+        auto second = first;
+        second.gpu_class = node.gpus.front().gpu_class;
+        second.nodes = 1;
+        second.gpus = gpus_on_one(node);
+        second.cores = dice_.between(1, second.gpus * cores_per_gpu);
+        second.request.booking.clear();
+        const auto one = submit(first);
+        const auto other = submit(second);
+        return {.text = one.text + " : " + other.text, .act = [=](Daemon& daemon) {
+                    one.act(daemon);
+                    other.act(daemon);
+                }};
     }
 
     Step book() {
@@ -253,6 +276,7 @@ private:
 
     Dice& dice_;
     const Cluster& cluster_;
+    bool heterogeneous_;
     bool calm_;
     Duration grain_;
     Duration pace_;
@@ -273,7 +297,7 @@ Scenario random_scenario(std::uint64_t seed, int steps) {
         config.app = {.url = "https://app"};
         scenario.site_text += "; but the workspaces are an app's";
     }
-    Author author(dice, scenario.site);
+    Author author(dice, scenario.site, has_heterogeneous_jobs(seed));
     for (; steps > 0; --steps)
         scenario.steps.push_back(author.next());
     return scenario;

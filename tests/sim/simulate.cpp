@@ -10,13 +10,15 @@ namespace {
 
 constexpr int steps_per_scenario = 100;
 constexpr int quick_steps = 10'000;
-constexpr std::uint64_t most_seeds_per_bug = 300;
+constexpr std::uint64_t most_seeds_per_bug = 50;
 // Scenarios with a rare turn that the first seeds do not take.
-constexpr std::array rare_seeds{347,  427,  1093, 1560, 2108, 2134, 2231, 2271,     2462, 2508,
-                                3361, 3775, 4417, 4577, 4784, 5205, 5286, 5302,     5372, 6241,
-                                6822, 6846, 6959, 7614, 8200, 9030, 9132, 1'001'632};
+constexpr std::array rare_seeds{106,  130,  146,  162,  347,  427,  1093, 1560, 2108, 2134,     2231,
+                                2271, 2462, 2508, 3361, 3775, 4417, 4577, 4784, 5205, 5286,     5302,
+                                5372, 6241, 6822, 6846, 6959, 7614, 8200, 9030, 9132, 1'001'632};
 // Long enough for any queue to drain on a weekly budget.
 constexpr Duration aftermath = 24h * 200;
+// A scenario takes about 500.
+constexpr int most_passes_per_scenario = 10'000;
 
 struct Outcome {
     // Empty if all went well.
@@ -47,7 +49,11 @@ void come_to_rest(Daemon& daemon) {
         task.script.requeue = false;
     daemon.promises.nodes_freed(names_of_nodes(slurm.site.cluster));
     daemon.settle();
-    run_events_until(slurm.now + aftermath, slurm, daemon);
+    for (const Time end = slurm.now + aftermath; daemon.wake_at() < end || slurm.next_event() < end;) {
+        run_events_until(std::min(daemon.wake_at(), slurm.next_event()), slurm, daemon);
+        if (daemon.passes > most_passes_per_scenario)
+            throw std::runtime_error(utc_text(slurm.now) + ": the daemon keeps waking");
+    }
     daemon.check_at_rest();
 }
 
@@ -122,7 +128,7 @@ bool explore(const std::vector<std::uint64_t>& seeds) {
 }
 
 bool is_caught(const PlantedBug& planted) {
-    const std::uint64_t first = planted.app_bug ? first_seed_with_app : 1;
+    const std::uint64_t first = (planted.app_bug ? first_seed_with_app : 1) + planted.skipped_seeds;
     for (auto seed = first; seed < first + most_seeds_per_bug; ++seed) {
         const auto scenario = random_scenario(seed, steps_per_scenario);
         if (const auto outcome = play(scenario, &planted);

@@ -62,6 +62,7 @@ void Slurm::submit(std::uint32_t number, Script script) {
                 .reason = "None",
                 .submitted = now,
                 .task_throttle = script.throttle,
+                .leader = script.leader,
                 .may_want_gpus = script.gpus > 0};
     for (int index = 0; index < script.array_size; ++index)
         task.job.next_tasks.push_back(static_cast<std::uint32_t>(index));
@@ -75,16 +76,18 @@ void Slurm::submit(std::uint32_t number, Script script) {
 
 void Slurm::cancel(std::uint32_t number) {
     for (auto& [id, task] : tasks) {
-        if (id.number == number && task.running())
+        if (task.number() != number)
+            continue;
+        if (task.running())
             end(task, Ending::cancelled, false);
-        else if (id.number == number)
+        else
             task.job.phase = Job::Phase::finished;
     }
 }
 
 void Slurm::requeue(std::uint32_t number) {
     for (auto& [id, task] : tasks)
-        if (id.number == number && task.running())
+        if (task.number() == number && task.running())
             end(task, Ending::interrupted, true);
 }
 
@@ -161,7 +164,22 @@ Time Slurm::stop_ends(const Task& task) const {
     return std::min(after(task.signalled, task.script.reaction), after(task.sigterm, site.config.grace));
 }
 
-void Slurm::end(Task& task, Ending ending, bool requeue) {
+std::vector<const Task*> Slurm::components(const Task& task) const {
+    if (task.job.leader == 0)
+        return {&task};
+    std::vector<const Task*> all;
+    for (auto next = tasks.lower_bound({task.job.leader});
+         next != tasks.end() && next->second.job.leader == task.job.leader; ++next)
+        all.push_back(&next->second);
+    return all;
+}
+
+void Slurm::end(const Task& task, Ending ending, bool requeue) {
+    for (const auto* component : components(task))
+        end_component(tasks.at(component->job.id), ending, requeue);
+}
+
+void Slurm::end_component(Task& task, Ending ending, bool requeue) {
     for (auto* witness : witnesses)
         witness->ended(task, ending);
     auto& job = task.job;
@@ -191,6 +209,8 @@ Time Slurm::next_event() const {
     Time next = never;
     for (const auto& [id, task] : tasks) {
         next = std::min(next, task.cleaned);
+        if (task.job.leader != 0 && task.released())
+            next = std::min(next, now + backfill_interval - now.time_since_epoch() % backfill_interval);
         if (task.running())
             next = std::min({next, task.started_at() + task.script.work, task.job.ended, stop_ends(task),
                              task.stop_began == never ? own_stop(task) : never, next_own_signal(task, now)});

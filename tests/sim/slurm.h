@@ -22,6 +22,8 @@ struct Script {
     JobRequest request;
     int array_size = 0;
     int throttle = 0;
+    // For each component of a heterogeneous job, the number of the first.
+    std::uint32_t leader = 0;
     // Every attempt needs all of it.
     Duration work{};
     // How long it takes to exit on a signal.
@@ -37,6 +39,7 @@ struct Task {
     // The same object as `job.state`.
     std::shared_ptr<JobState> state;
     JobRequest pinned;
+    Time released_at;
     Time cleaned = never;
     // Of the present attempt: its first signal of any kind, its last own --signal, the start of its stop, and SIGTERM.
     Time signalled = never;
@@ -51,12 +54,17 @@ struct Task {
     std::optional<OrderEffect> take(const Order& order);
     // Undoes what a release has changed in the request.
     void unpin();
+    // The same for all tasks of an array, and for all components of a heterogeneous job.
+    std::uint32_t number() const { return job.leader != 0 ? job.leader : job.id.number; }
     Time started_at() const { return job.started.value_or(never); }
     bool running() const { return job.phase == Job::Phase::running; }
     bool waits_for_gpus() const { return state && job.phase == Job::Phase::pending; }
     bool released() const { return waits_for_gpus() && job.grant(); }
     int gpus() const { return total_of(gpus_of(job.allocation)); }
 };
+
+// Slurm starts a heterogeneous job only in a backfill pass.
+inline constexpr Duration backfill_interval = 30s;
 
 inline Duration limit_of(const JobRequest& request) { return request.time_limit.value_or(24h * 365); }
 
@@ -110,6 +118,8 @@ public:
     Time next_event() const;
     void advance_to(Time time);
 
+    // Of a heterogeneous job, or else the job alone.
+    std::vector<const Task*> components(const Task& task) const;
     // What a released job is to get.
     Placement wanted_by(const Task& task) const;
     const Node& node(const std::string& name) const { return seen.cluster.nodes[seen.cluster.find(name).value_or(0)]; }
@@ -127,12 +137,14 @@ private:
     Task* split_off(const JobId& id);
     bool can_start(const Share& share, Duration limit) const;
     std::vector<int> unfenced_cores(const Node& node, Duration limit) const;
-    bool start_released(Task& task);
+    bool awaits_backfill(const Task& task) const;
+    bool start_released(const Task& task);
     bool start_ungated(Task& task);
     void start(Task& task, Placement allocation);
     void watch(Task& task);
     Time stop_ends(const Task& task) const;
-    void end(Task& task, Ending ending, bool requeue);
+    void end(const Task& task, Ending ending, bool requeue);
+    void end_component(Task& task, Ending ending, bool requeue);
 
     std::uint32_t last_task_record_ = 1'000'000;
     // Whom the plugin or a node has named to the daemon since it last read.

@@ -57,6 +57,7 @@ bool Slurm::apply(const JobOrder& addressed) {
     case Order::Kind::release:
         task->pinned = order.pinned.value();
         task->state->pinned = Pin::nodelist;
+        task->released_at = now;
         job.reason = "None";
         tell(&Witness::granted, *task);
         break;
@@ -120,13 +121,26 @@ std::vector<int> Slurm::unfenced_cores(const Node& node, Duration limit) const {
     return cores;
 }
 
-bool Slurm::start_released(Task& task) {
-    auto wanted = wanted_by(task);
-    task.job.reason = "Resources";
-    if (!std::all_of(wanted.begin(), wanted.end(),
-                     [&](const Share& share) { return can_start(share, limit_of(task.pinned)); }))
-        return false;
-    start(task, std::move(wanted));
+bool Slurm::awaits_backfill(const Task& task) const {
+    return task.job.leader != 0 && (now.time_since_epoch() % backfill_interval != 0s || task.released_at == now);
+}
+
+// The components of a heterogeneous job start together, and only on different nodes.
+bool Slurm::start_released(const Task& task) {
+    const auto all = components(task);
+    Names taken;
+    for (const auto* component : all) {
+        if (!component->released() || awaits_backfill(*component))
+            return false;
+        tasks.at(component->job.id).job.reason = "Resources";
+        for (const auto& share : wanted_by(*component)) {
+            if (contains(taken, share.node) || !can_start(share, limit_of(component->pinned)))
+                return false;
+            taken.push_back(share.node);
+        }
+    }
+    for (const auto* component : all)
+        start(tasks.at(component->job.id), wanted_by(*component));
     return true;
 }
 
