@@ -85,7 +85,10 @@ std::vector<const Task*> Promises::claimants(ReservationId id, Booked& booking) 
         const auto* grant = task.job.grant();
         const auto* present =
             grant && task.job.phase != Job::Phase::finished ? ledger_.find(grant->reservation) : nullptr;
-        if (present && booking.serves(task) && grant->guarantee > std::max(present->span.end, booking.span.start))
+        // A heterogeneous job is told only the shortest guarantee of its components.
+        const auto* component = present && task.job.leader != 0 ? ledger_.find(grant->run) : nullptr;
+        if (present && booking.serves(task) &&
+            (component ? component->guarantee : grant->guarantee) > std::max(present->span.end, booking.span.start))
             booking.entrants.insert(grant->run);
         if (present && booking.entrants.contains(grant->run) && !contains(found, &task))
             found.push_back(&task);
