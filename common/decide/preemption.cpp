@@ -81,7 +81,9 @@ void Preemption::warn(const Run& run, const Cause& cause) {
         pass_.change(*component, [&](Run& edited) { edited.warn(earliest, message); });
         if (component->running())
             pass_.announce(*component, Code::TerminationWarning, message);
-        pass_.timers.set(pass_.now + 1s);
+        // A component that this pass has admitted may be dropped again, and would then wake the daemon every second.
+        if (run.leader == 0 || pass_.run_of(run.job))
+            pass_.timers.set(pass_.now + 1s);
     }
 }
 
