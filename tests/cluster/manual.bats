@@ -39,6 +39,21 @@ options_of() { gpuresv $1 --help | sed '/^Examples:/,$d' | grep -E '^  -' | cut 
     for form in "${durations[@]:?}"; do alice gpuresv avail --class medium --duration "$form" >/dev/null; done
 }
 
+@test "the user's guide's job scripts save before a stop, and go on afterwards" {
+    configure <<<'grace = "10s"'
+    script simulate <<<'if [[ -e $1/state ]]; then touch resumed; else touch "$1/state" simulating; fi; exec sleep 900'
+    booking=$(book alice 3 now 2h)
+    examples "$top/docs/users.md" 'Save your work before a stop' | alice bash -e
+    /usr/bin/python3 -m py_compile submit.py
+    eventually eval 'test -e simulating && file_has slurm-1.out "starting at step 0" && file_has slurm-3.out "starting at step 0"'
+    alice gpuresv cancel "$booking"
+    eventually 60 test -e resumed
+    for name in slurm-1.out slurm-3.out; do
+        eventually 60 file_has $name 'saved step.*starting at step'
+        equal "$(sed -n 's/^starting at step //p' $name | xargs)" "0 $(sed -n 's/^saved step //p' $name)"
+    done
+}
+
 @test "the administrator's guide's examples run" {
     # tests/install follows the other sections, with systemd and apt.
     systemctl() { if [[ $1 == reload ]]; then sandbox-ctl reload gpuresvd; else sandbox-ctl start gpuresvd; fi; }
