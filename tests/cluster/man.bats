@@ -25,5 +25,5 @@ page() { MANWIDTH=100 man --warnings --no-hyphenation --no-justification -l "$bu
     file_has spank_gpuresv.7 "${variables[@]:?}"
 
     file_has gpuresvd.8 --check
-    file_has gpuresv.toml.5 'grace\s+From SIGTERM to the forced end. Default: "60s"'
+    file_has gpuresv.toml.5 'grace\s+The time from SIGTERM to the forced end. Default: "60s"'
 }
