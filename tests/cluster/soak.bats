@@ -12,6 +12,18 @@ judge() { "$soak/collect" "$evidence" && "$soak/check.py" "$evidence"; }
 verdicts() { judge | sed -n 's/^\([a-z ]*\): .*/\1/p' | sort -u | paste -sd ,; }
 tamper() { as-user slurm sqlite3 /run/sandbox/state/gpuresv/ledger.db "$1"; }
 
+begin_records() {
+    cp "$soak/job" .
+    install -m 666 /dev/null diary
+    touch journal
+}
+
+# act WHAT DETAILS COMMAND...: alice runs the command, and the soak's journal has it with those details, which are JSON.
+act() {
+    PYTHONPATH=$soak /usr/bin/python3 -B -c 'import json, journal, sys
+sys.exit(journal.act(sys.argv[1], "alice", *sys.argv[3:], **json.loads(sys.argv[2])).returncode)' "$@"
+}
+
 @test "a minute of work and faults breaks no guarantee, charges once and leaves nothing behind" {
     # Kept, for when it fails.
     evidence=$built/soak-evidence
@@ -21,9 +33,7 @@ tamper() { as-user slurm sqlite3 /run/sandbox/state/gpuresv/ledger.db "$1"; }
 }
 
 @test "the soak's checker finds each kind of fault" {
-    cp "$soak/job" .
-    install -m 666 /dev/null diary
-    touch journal
+    begin_records
     await_state "$(submit alice -J 1:plain:1 -G1 -t 1 --wrap './job 2 dies')" COMPLETED
     equal "$(verdicts)" ''
 
@@ -56,4 +66,39 @@ tamper() { as-user slurm sqlite3 /run/sandbox/state/gpuresv/ledger.db "$1"; }
         scontrol create reservation reservationname=gpuresv_$name users=root nodes=g1 starttime=now+1day duration=1 flags=overlap
     done
     equal "$(verdicts)" 'broken guarantee,leftover fence,leftover guard,stranded job'
+}
+
+@test "the soak's checker finds a false success, also where the stop is excused" {
+    begin_records
+    job=$(start alice -J 1:plain:1 -G1 -t 1 --wrap 'exec ./job 50 saves')
+    eventually grep promised diary
+    # gpuresv knows nothing of this signal, so the job's exit code of 0 stands.
+    act scancel "{\"name\": \"1:plain:1\", \"job\": \"$job\"}" scancel --batch --signal=TERM "$job"
+    await_state "$job" COMPLETED
+    equal "$(verdicts)" 'false success'
+    : >journal
+    equal "$(verdicts)" 'broken guarantee,false success'
+}
+
+@test "the soak's checker finds a booking, an extension and a cancel that the ledger has lost" {
+    begin_records
+    touch jobcomp
+    act book '{}' gpuresv book --json --name slot1 --class medium --start now+2days --duration 1h
+    act extend '{"id": 1}' gpuresv extend 1 --json --by 1h
+    act cancel '{"id": 1}' gpuresv cancel 1 --json
+    equal "$(verdicts)" ''
+
+    lost() { judge | sed -n 's/^lost change: \([a-z]*\) .*/\1/p' | xargs; }
+    sandbox-ctl stop gpuresvd
+    tamper 'CREATE TABLE kept AS SELECT body FROM reservations'
+    tamper "UPDATE reservations SET body = json_set(body, '$.state', 1)"
+    equal "$(lost)" cancel
+    tamper "UPDATE reservations SET body = json_set((SELECT body FROM kept), '$.span.end', start + 3600)"
+    equal "$(lost)" 'extend cancel'
+    tamper 'DELETE FROM reservations'
+    equal "$(lost)" 'book extend cancel'
+}
+
+@test "each excuse of the soak's checker holds just inside its limits, not outside them, and hides no false success" {
+    "$soak/excuses.py"
 }

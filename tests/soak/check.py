@@ -70,12 +70,16 @@ def check_guarantees(evidence: Evidence) -> Iterator[Finding]:
         stopped = min(story.signalled or attempt.end, attempt.end)
         # Nothing may ever stop a job that has no GPU.
         guarantee = guarantee_of(evidence, story, attempt, stopped) if attempt.gpus > 0 else attempt.end + 1
-        if is_excused(evidence, attempt, stopped) or is_mixed_up(evidence, story, attempt):
-            continue
-        if stopped < guarantee:
+        if stopped < guarantee and not is_excused(evidence, attempt, stopped) and not is_mixed_up(evidence, story, attempt):
             yield "broken guarantee", f"{attempt} was stopped at {stopped}, though guaranteed until {guarantee}"
-        if story.signalled and attempts[-1].state == "COMPLETED":
-            yield "false success", f"{attempt} was stopped at {stopped}"
+
+
+def check_successes(evidence: Evidence) -> Iterator[Finding]:
+    """No excuse counts here: whoever stopped a job, it must not look as if it had succeeded."""
+    for story in evidence.stories:
+        attempts = evidence.attempts_of(story)
+        if story.signalled and attempts and attempts[-1].state == "COMPLETED":
+            yield "false success", f"{attempts[-1]} was stopped at {story.signalled}"
 
 
 def check_jobs(evidence: Evidence) -> Iterator[Finding]:
@@ -100,6 +104,11 @@ def check_leftovers(evidence: Evidence) -> Iterator[Finding]:
         yield "crash", f"the ledger is damaged: {evidence.integrity}"
 
 
+def findings(evidence: Evidence) -> list[Finding]:
+    checks = (check_guarantees, check_successes, charges.check, charges.check_acknowledged, check_jobs, check_leftovers)
+    return [finding for check in checks for finding in check(evidence)]
+
+
 def print_counts(title: str, counts: Counter[str]) -> None:
     print(f"{title}: {counts.total()} ({', '.join(f'{count} {name}' for name, count in sorted(counts.items()))})")
 
@@ -114,12 +123,11 @@ def main(folder: Path) -> int:
     for kind, _, start, end, gpus in evidence.uses:
         used[kind] += gpus * (end - start)
     print_counts("GPU-seconds", used)
-    checks = (check_guarantees, charges.check, charges.check_acknowledged, check_jobs, check_leftovers)
-    findings = [finding for check in checks for finding in check(evidence)]
-    for verdict, detail in findings:
+    found = findings(evidence)
+    for verdict, detail in found:
         print(f"{verdict}: {detail}")
-    print(f"Findings: {len(findings)}")
-    return 1 if findings else 0
+    print(f"Findings: {len(found)}")
+    return 1 if found else 0
 
 
 if __name__ == "__main__":
