@@ -31,7 +31,7 @@ load app
     use_app
     has "$(bob timeout 20 srun -G1 -t 5 printenv GPURESV_GUARANTEED_UNTIL)" '^20..-..-..T..:..:..Z$'
     has "$(bob timeout 20 salloc -G1 -t 5 srun printenv GPURESV_RESERVATION)" '^2$'
-    first=$(start alice --gres=gpu:large:2 -t 60)
+    first=$(start alice --gres=gpu:large:2 -t 60 --wrap 'touch launched; exec sleep 900')
     equal "$(app_leases "$first" '.[0] | [.id, .kind, .user.username, .gpu_count, .su_cost_user] | join(" ")')" \
         "$(why "$first" reservation) on_demand alice 2 2"
     between $(($(seconds "$(app_leases "$first" '.[0].end_utc')") - $(seconds "$(why "$first" guaranteed_until)"))) 0 1
@@ -39,12 +39,14 @@ load app
     await_reason "$second" '^OnDemandLeaseDenied: no capacity for 1 large GPU; retrying; start by '
     app_leases_are "$second" ''
 
+    # A job that is cancelled as it is launched can miss its SIGTERM, and then holds its lease through KillWait.
+    eventually test -e launched
     scancel "$first"
     await_state "$second" RUNNING
     app_leases_are "$first" pod-terminated
     app_leases_are "$second" active
     ran=$(($(seconds "$(job "$first" EndTime)") - $(started_at "$first")))
-    between "$(app_leases "$first" '.[0].su_cost_user * 1800 | round')" "$ran" $((ran + 10))
+    between "$(app_leases "$first" '.[0].su_cost_user * 1800 | round')" "$ran" $((ran + 4))
     eventually eval 'equal "$(leases "$first" ".[0].cost")" "$(app_leases "$first" ".[0].su_cost_user")"'
     equal "$(sqlite3 /run/sandbox/state/gpuresv/app-ledger.db 'SELECT count(*) FROM entries')" 0
 }
@@ -192,7 +194,7 @@ load app
     await_state "$victim" PREEMPTED
     eventually eval 'equal "$(app_leases "$job" "map(select(.status == \"active\")) | length")" 1'
     # What only showed that the app would grant it was given back at once.
-    between "$(app_leases "$job" 'map(select(.status != "active").su_cost_user) | add * 1800 | round')" 0 20
+    between "$(app_leases "$job" 'map(select(.status != "active").su_cost_user) | add * 1800 | round')" 0 6
 }
 
 @test "the app chooses among jobs and among victims, and a choice that fails is made here" {

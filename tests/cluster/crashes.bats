@@ -70,8 +70,16 @@ books_balance() {
 }
 
 @test "through a stop the victim is warned once, keeps its notice and grace, and nothing is left behind" {
-    victim=$(class=large overstayer alice 2 --no-requeue \
-        --wrap 'trap "date +%s >>term" TERM; while :; do sleep 0.1; done')
+    script deaf.sh <<'EOF'
+trap 'signalled=yes; echo $EPOCHSECONDS >>term' TERM
+while :; do
+    moment=$EPOCHSECONDS
+    [[ $signalled ]] || echo "$moment" >>unsignalled
+    sleep 0.1
+done
+EOF
+    victim=$(class=large overstayer alice 2 --no-requeue deaf.sh)
+    eventually test -e unsignalled
     eventually is_overstaying "$victim"
     die_at_every_step
     job=$(submit bob --gres=gpu:large:2 -t 5)
@@ -86,8 +94,8 @@ books_balance() {
     between "$(head -n 1 term)" $((warned + 3)) "$(now)"
     stopped=$(gpuresv events --job "$victim" --json | jq '.[2].time | fromdate')
     between "$(seconds "$(job "$victim" EndTime)")" $((stopped + 3)) "$(now)"
-    # The job may read the clock in the second after its signal.
-    between "$(seconds "$(job "$victim" EndTime)")" $(($(head -n 1 term) + 2)) "$(now)"
+    # A handler can read the clock in the second after its signal, so the grace counts from the job's last look before it.
+    between "$(seconds "$(job "$victim" EndTime)")" $(($(tail -n 1 unsignalled) + 3)) "$(now)"
     eventually nothing_left_behind
     books_balance
 }
@@ -121,17 +129,18 @@ books_balance() {
 }
 
 @test "with slurmctld down, --gpuresv-no-overstay still signals and kills on time" {
-    script deaf.sh <<<'trap "date +%s >term" TERM; while :; do date +%s >>alive; sleep 0.1; done'
+    # The handler interrupts `wait` and starts no program, so it reads the clock as the signal comes.
+    script deaf.sh <<<'trap "echo \$EPOCHSECONDS >term" TERM; while :; do echo $EPOCHSECONDS >>alive; sleep 0.1 & wait $!; done'
     booking=$(book alice 1 now 12s)
     ends=$(seconds "$(reservation "$booking" end)")
     start alice --gres=gpu:medium:1 --reservation "$booking" --gpuresv-no-overstay deaf.sh
     eventually test -e alive
     sandbox-ctl kill gpuresvd
     sandbox-ctl kill slurmctld
-    eventually past $((ends + 14))
+    eventually past $((ends + 12))
     # The node gives slurmctld two seconds before each signal. libslurm by itself would try for ten.
-    between "$(<term)" "$ends" $((ends + 5))
-    between "$(tail -n 1 alive)" $((ends + 2)) $((ends + 10))
+    between "$(<term)" "$ends" $((ends + 4))
+    between "$(tail -n 1 alive)" $((ends + 2)) $((ends + 8))
 }
 
 @test "a job that is released just before maintenance gets its time limit back, though the daemon dies at once" {

@@ -5,6 +5,10 @@
 load helpers
 load rollout
 
+# Slurm schedules when something changes, and otherwise only once a minute. So a test lets a requeued job's rest pass
+# before it makes the change that is to start the job.
+await_begin_time() { eventually past $(($(seconds "$(job "$1" EligibleTime)") + 1)); }
+
 @test "without the daemon, it lifts only gpuresv's holds, restores the jobs and deletes the fences" {
     echo 'NodeName=c1 Port=7004
 PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.0.0.1/' >>/etc/slurm/slurm.conf
@@ -44,8 +48,9 @@ PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.
     bob scontrol release "$widened"
     refused 1 . alice scontrol release "$by_root"
     undisturbed "$running"
+    await_begin_time "$requeued"
     scancel "$running"
-    for job in "$requeued" "$first" "$by_owner" "$widened"; do await_state "$job" RUNNING 90; done
+    for job in "$requeued" "$first" "$by_owner" "$widened"; do await_state "$job" RUNNING; done
     equal "$(job "$widened" NumCPUs) $(job "$second" State)" '2 PENDING'
 }
 
@@ -95,8 +100,9 @@ PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.
     untouched "$slow" "$released" "$pair+0" "$pair+1"
     equal "$(as_submitted "$released")" "$plain"
     nothing_left_behind
+    await_begin_time "$slow"
     scontrol update partition=gpu state=up
-    for job in "$slow" "$released"; do await_state "$job" RUNNING 90; done
+    for job in "$slow" "$released"; do await_state "$job" RUNNING; done
 }
 
 @test "no stop that is pending is carried out, and a job that has left on its signal is requeued" {

@@ -91,7 +91,8 @@ entries() { reservation "$1" 'entries | map(.what) | join(" ")'; }
     equal "$(free_now medium)" 0
     eventually 70 reservation_is "$id" state ended
     end=$(seconds "$(jq -r .end_utc <<<"$row")")
-    between "$(now)" "$end" $((end + 10))
+    # The row says when the daemon ended it, however long this test took to notice.
+    between "$(seconds "$(rows status=all ".[] | select(.id == $id) | .updated_at")")" "$end" $((end + 5))
     catch_up
     equal "$(free_now medium) $(entries "$id") $(gpuresv usage --user bob --json | jq '.[0].leased_hours')" '2 leased 0.0333'
     gets 200 '"status":"cancelled"' give_back "$id" pod-terminated

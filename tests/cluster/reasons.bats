@@ -6,14 +6,18 @@ load helpers
 
 # explained JOB CODE WAITING_HELPS PATTERN...: in the Reason column, in `why` and as an event.
 # All in one try, because a job that Slurm blocks shows Slurm's own word for a moment whenever it is tried again.
-explained() { eventually is_explained "$@"; }
+# Everyone can read the column, so no try may have seen anything private there.
+explained() {
+    : >columns
+    eventually is_explained "$@" && lacks "$(<columns)" '[^ -~]|\||alice|bob|carol| SU'
+}
 
 is_explained() {
     local column answer
     column=$(job "$1" Reason) &&
+        printf '%s;' "$column" >>columns &&
         has "$column" "^$2: " &&
         between "${#column}" 20 120 &&
-        lacks "$column" '[^ -~]|\||alice|bob|carol| SU' &&
         answer=$(as-user "$(job "$1" UserName)" gpuresv why "$1" --json) &&
         equal "$(jq -r '"\(.job) \(.code) \(.waiting_helps)"' <<<"$answer")" "$1 $2 $3" &&
         has "$(jq -r .message <<<"$answer")" "${@:4}" &&

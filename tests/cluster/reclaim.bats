@@ -12,6 +12,18 @@ large_overstayer() {
     job=$(class=large overstayer "$@") && eventually is_overstaying "$job" >&2 && echo "$job"
 }
 
+# saver SECONDS: writes `saver.sh NAME`, which needs that much of its grace to leave the file saved-NAME.
+# Its handler interrupts `wait` and starts no program, so that a busy host adds as little as possible to those seconds.
+saver() {
+    mkfifo -m 666 silent
+    script saver.sh <<EOF
+trap 'read -rt $1 <>silent; echo \$EPOCHSECONDS >"saved-\$1"; exit 0' TERM
+sleep 900 &
+echo "\$GPURESV_RESERVATION" >"ready-\$1"
+wait
+EOF
+}
+
 @test "of three overstayers of a workspace with 2 guaranteed GPUs, at most one is stopped" {
     configure <<<$'default_workspace = "others"\n[workspace.others]\n[workspace.lab]\nmembers = ["alice"]\nguaranteed_gpus = { medium = 2 }'
     booking=$(book alice 3 now+2 10s --workspace lab)
@@ -131,27 +143,23 @@ large_overstayer() {
 }
 
 @test "a script that checkpoints in an srun step gets the whole grace and resumes, and its dependant waits" {
-    configure <<<'grace = "8s"'
-    script step.sh <<'EOF'
-trap 'sleep 5; echo saved >checkpoint; exit 0' TERM
-touch ready
-while :; do sleep 0.1; done 2>/dev/null
-EOF
+    configure <<<'grace = "6s"'
+    saver 4
     script train.sh <<'EOF'
-[ -e checkpoint ] && { echo resumed; exit 0; }
+[ -e saved-step ] && { echo resumed; exit 0; }
 echo first attempt
 trap 'echo shell got TERM' TERM
-srun ./step.sh &
+srun saver.sh step &
 wait
 exit 0
 EOF
     book alice 2 now+4 4s --class large --name run
     job=$(start alice --gres=gpu:large:2 --reservation run train.sh)
-    dependant=$(submit alice -d "afterok:$job" --wrap 'cat checkpoint')
-    eventually test -e ready
+    dependant=$(submit alice -d "afterok:$job" --wrap 'cat saved-step')
+    eventually test -e ready-step
     eventually is_overstaying "$job"
     rival=$(start bob --gres=gpu:large:2 -t 5)
-    equal "$(<checkpoint)" saved
+    [[ -s saved-step ]]
     was_requeued "$job"
     throughout 4 in_state "$dependant" PENDING
 
@@ -163,12 +171,12 @@ EOF
 }
 
 @test "a command in a script without a trap gets the whole grace, and the script goes no further" {
-    configure <<<'grace = "6s"'
-    script work.sh <<<$'trap "sleep 3; touch saved; exit 0" TERM\nwhile :; do sleep 0.1; done'
-    job=$(large_overstayer alice 2 --no-requeue --wrap './work.sh; touch went-on')
+    saver 2
+    job=$(large_overstayer alice 2 --no-requeue --wrap './saver.sh command; touch went-on')
+    eventually test -e ready-command
     start bob --gres=gpu:large:2 -t 5
     in_state "$job" PREEMPTED
-    [[ -e saved ]]
+    [[ -s saved-command ]]
     [[ ! -e went-on ]]
 }
 
@@ -225,10 +233,11 @@ EOF
 }
 
 @test "a job on two nodes is stopped on both" {
-    configure <<<'grace = "6s"'
+    saver 1
     booking=$(book alice 8 now+4 4s)
     job=$(start alice --gres=gpu:medium:4 -N2 --reservation "$booking" --no-requeue \
-        --wrap 'srun bash -c "trap \"sleep 1; touch saved-\$SLURMD_NODENAME; exit\" TERM; sleep 900 & wait"')
+        --wrap 'srun bash -c "exec ./saver.sh \$SLURMD_NODENAME"')
+    eventually test -e ready-g1 -a -e ready-g2
     eventually is_overstaying "$job"
     start bob --gres=gpu:medium:1 -t 5
     await_state "$job" PREEMPTED
@@ -297,14 +306,8 @@ EOF
     await_state "$job" RUNNING
 }
 
-# saver.sh NAME: needs half of its grace to leave the file saved-NAME.
-saver() {
-    configure <<<'grace = "6s"'
-    script saver.sh <<<'trap "sleep 3; date +%s >saved-$1; exit 0" TERM; echo "$GPURESV_RESERVATION" >"ready-$1"; sleep 900 & wait'
-}
-
 @test "a step with no GPU is signalled in the grace, and one that ignores it does not hold up a booking" {
-    saver
+    saver 2
     script deaf.sh <<<'trap "" TERM; touch ready-deaf; sleep 900'
     own=$(book alice 8 now 1h)
     in_background as-user alice salloc --gres=gpu:medium:2 -N2 -t 5 bash -c \
@@ -317,14 +320,14 @@ saver() {
     alice gpuresv cancel "$own"
     cancelled=$(now)
     job=$(start bob --gres=gpu:medium:4 -N2 -t 5)
-    between "$(started_at "$job")" "$cancelled" $((cancelled + 18))
+    between "$(started_at "$job")" "$cancelled" $((cancelled + 15))
     between "$(<saved-salloc)" "$cancelled" "$(seconds "$(job 1 EndTime)")"
     between "$(<saved-sbatch)" "$cancelled" "$(seconds "$(job "$batch" EndTime)")"
     equal "$(job 1 State) $(job "$batch" State)" 'PREEMPTED PREEMPTED'
 }
 
 @test "the script and the CPU component of a heterogeneous job are told of its reservation, and get its grace" {
-    saver
+    saver 2
     script outer.sh <<'EOF'
 trap 'touch script-signalled; wait; exit 0' TERM
 cp "$GPURESV_STATUS_FILE" status

@@ -6,10 +6,11 @@ load helpers
 
 @test "a runtime that reaches past a booking gets a lease for the rest, or starts anyway and says so" {
     booking=$(book alice 1 now 10m --class large)
-    submitted=$(now)
     job=$(start alice --gres=gpu:large:1 -t 30)
     equal "$(leases "$job" '.[0].start')" "$(reservation "$booking" end)"
-    between "$(seconds "$(why "$job" guaranteed_until)")" $((submitted + 1800)) $(($(started_at "$job") + 1800))
+    # The runtime counts from the job's release, however late Slurm then starts it. Slurm records that as its eligible time.
+    released=$(seconds "$(job "$job" EligibleTime)")
+    between "$(seconds "$(why "$job" guaranteed_until)")" $((released + 1799)) $((released + 1800))
     scancel "$job"
     eventually eval 'equal "$(leases "$job" ".[0].cost")" 0'
 

@@ -99,7 +99,7 @@ load helpers
 }
 
 @test "a requeued job is admitted afresh, with the request that its owner made" {
-    job=$(start alice --gpus=6 -N1-2 --time-min=2 -t 5)
+    job=$(start alice --gpus=6 -N1-2 --time-min=2 -t 5 --wrap 'touch "attempt-${SLURM_RESTART_COUNT:-0}"; exec sleep 900')
     blocker=$(submit bob --gres=gpu:medium:4 -t 5 --hold)
     alice scontrol requeuehold "$job"
     await_reason "$job" '^JobHeldUser$'
@@ -114,10 +114,12 @@ load helpers
     await_reason "$job" ^OnDemandLeaseDenied
     scancel "$blocker"
     await_state "$job" RUNNING
+    # A job that is requeued as it is launched can miss its SIGTERM, and then holds its GPUs through KillWait.
+    eventually test -e attempt-1
     alice scontrol requeue "$job"
-    eventually was_requeued "$job" 2
-    # Slurm alone would keep it waiting for two minutes.
-    await_state "$job" RUNNING 75
+    eventually test -e attempt-2
+    # Slurm records the requeue as a new submission, and alone would keep the job waiting for two minutes from then.
+    between $(($(started_at "$job") - $(seconds "$(job "$job" SubmitTime)"))) 12 15
     equal "$(leases "$job" 'map(.state) | join(" ")')" 'ended ended open'
 }
 
