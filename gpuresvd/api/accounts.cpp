@@ -7,8 +7,8 @@
 namespace gpuresv {
 namespace {
 
-Json purse_json(const Call& call, Transaction& transaction, const Workspace& workspace, std::optional<Uid> user,
-                Time at, bool may_see_entries) {
+Json budget_json(const Call& call, Transaction& transaction, const Workspace& workspace, std::optional<Uid> user,
+                 Time at, bool may_see_entries) {
     const auto budget = user ? workspace.member_budget : workspace.pool_budget;
     const Su spent = committed(transaction.ledger, {workspace.name, user}, workspace.period, at, transaction.zone());
     auto account = Json::object({{"budget", su_json(budget)},
@@ -77,8 +77,8 @@ Json show_balance(const Call& call) {
                  {"user", person->name},
                  {"period", period_names.at(static_cast<std::size_t>(workspace.period))},
                  {"renews", time_json(period.end)},
-                 {"member", purse_json(call, transaction, workspace, person->uid, at, true)},
-                 {"pool", sees_pool ? purse_json(call, transaction, workspace, {}, at, manager) : Json()}}));
+                 {"member", budget_json(call, transaction, workspace, person->uid, at, true)},
+                 {"pool", sees_pool ? budget_json(call, transaction, workspace, {}, at, manager) : Json()}}));
         }
         if (person->uid != call.person.uid && balances.items().empty())
             throw forbidden("Only a manager of their workspace may see another user's balance.");

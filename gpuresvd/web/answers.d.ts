@@ -88,7 +88,7 @@ interface JobEvent {
   message: string;
 }
 
-interface Purse {
+interface BudgetAccount {
   budget: number|null;
   spent: number;
   left: number|null;
@@ -98,8 +98,8 @@ interface Purse {
 interface Balance {
   workspace: string;
   renews: string|null;
-  member: Purse;
-  pool: Purse|null;
+  member: BudgetAccount;
+  pool: BudgetAccount|null;
 }
 
 interface Usage {

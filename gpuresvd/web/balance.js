@@ -8,23 +8,23 @@ const entriesShown = 50;
 
 /**
  * @param {string} whose
- * @param {Purse | null} purse
+ * @param {BudgetAccount | null} account
  * @param {string | null} renews
  */
-export function purseSummary(whose, purse, renews) {
-  if (!purse) return null;
+export function budgetSummary(whose, account, renews) {
+  if (!account) return null;
   const renewal = renews ? ` The period ends ${timeText(seconds(renews))}.` : "";
-  if (purse.budget === null)
+  if (account.budget === null)
     return make(
-        "div", {}, make("h3", {}, whose), make("p", {class: "price"}, `${su(purse.spent)} spent`),
+        "div", {}, make("h3", {}, whose), make("p", {class: "price"}, `${su(account.spent)} spent`),
         small(`There is no limit.${renewal}`));
   return make(
       "div",
       {},
       make("h3", {}, whose),
-      make("p", {class: "price"}, `${su(purse.left)} left`),
-      make("meter", {max: String(purse.budget), value: String(purse.left), "aria-label": `${whose}, left`}),
-      small(`${su(purse.spent)} of ${su(purse.budget)} are spent.${renewal}`),
+      make("p", {class: "price"}, `${su(account.left)} left`),
+      make("meter", {max: String(account.budget), value: String(account.left), "aria-label": `${whose}, left`}),
+      small(`${su(account.spent)} of ${su(account.budget)} are spent.${renewal}`),
   );
 }
 
@@ -35,7 +35,7 @@ function workspaceCard({workspace, member, pool, renews}) {
       "div",
       {class: "card"},
       make("h2", {}, `Workspace ${workspace}`),
-      make("div", {class: "pair"}, purseSummary("You", member, renews), purseSummary("The pool", pool, renews)),
+      make("div", {class: "pair"}, budgetSummary("You", member, renews), budgetSummary("The pool", pool, renews)),
       table(entries.slice(-entriesShown).reverse(), "You have been charged nothing in this period.", {
         When: (entry) => timeText(seconds(entry.time)),
         What: (entry) => `${entry.what}, reservation ${entry.reservation}`,

@@ -1,7 +1,7 @@
 // A manager's view of a workspace.
 
 import {get, getOrRefusal, Refusal} from "./api.js";
-import {purseSummary} from "./balance.js";
+import {budgetSummary} from "./balance.js";
 import {figure, fill, find, make, part, su, table} from "./dom.js";
 import {jobTable} from "./jobs.js";
 import {reservationTable} from "./reservations.js";
@@ -37,7 +37,7 @@ export async function loadWorkspace(me) {
   return () => fill(
              part("workspace-report"),
              balances instanceof Refusal ? instead(balances) :
-                                           purseSummary("The pool", balances[0].pool, balances[0].renews),
+                                           budgetSummary("The pool", balances[0].pool, balances[0].renews),
              make("h2", {}, "Reservations"),
              reservationTable(reservations, me, "The workspace has none."),
              make("h2", {}, "Jobs"),

@@ -26,11 +26,11 @@ bool surely_fits(const Task& task, const Booked& booking, const std::vector<cons
     for (const auto* other : occupants) {
         if (!within_share(other->script))
             return false;
-        used += booking.standing ? other->script.gpus * other->script.nodes : other->script.gpus;
+        used += booking.is_quota ? other->script.gpus * other->script.nodes : other->script.gpus;
         own += other->job.user == task.job.user ? other->script.gpus * other->script.nodes : 0;
     }
     // Guaranteed GPUs are promised in no shape.
-    const bool in_shape = booking.standing ? script.gpus * script.nodes == 1 : script.nodes <= booking.nodes;
+    const bool in_shape = booking.is_quota ? script.gpus * script.nodes == 1 : script.nodes <= booking.nodes;
     return in_shape && within_share(script) && script.throttle == 0 && script.leader == 0 &&
            used + script.gpus <= booking.request.gpus / booking.nodes &&
            (booking.request.per_user == 0 || own <= booking.request.per_user);
@@ -73,7 +73,7 @@ std::vector<const Task*> Promises::occupants(ReservationId id, const Booked& boo
     std::vector<const Task*> found;
     for (const auto& [job, task] : slurm_.tasks)
         if (const auto* grant = task.job.grant(); grant && task.job.phase != Job::Phase::finished &&
-                                                  (booking.standing ? booking.serves(task) : grant->reservation == id))
+                                                  (booking.is_quota ? booking.serves(task) : grant->reservation == id))
             found.push_back(&task);
     return found;
 }
@@ -148,7 +148,7 @@ void Promises::check_holding(ReservationId id, Booked& booking) const {
     int used = 0;
     for (const auto* task : occupants(id, booking))
         used += task->running() && task->job.grant()->guarantee > slurm_.now ? task->gpus() : 0;
-    require(Promise::reservation, booking.standing || used <= booking.request.gpus,
+    require(Promise::reservation, booking.is_quota || used <= booking.request.gpus,
             [&] { return fmt::format("jobs have {} GPUs in booking {}, which is smaller", used, id); });
 }
 

@@ -39,7 +39,7 @@ void Promises::check_charge(const Booked& booking, const Reservation& reservatio
     auto amount = booking.request.gpus * span.length().count();
     for (const auto& loss : reservation.losses)
         amount -= loss.gpus * loss.span.within(span).length().count();
-    const Su owed = booking.standing ? Su::zero : price(amount) + booking.penalty;
+    const Su owed = booking.is_quota ? Su::zero : price(amount) + booking.penalty;
     require(Promise::charge, booking.charged == owed && amount >= 0, [&] {
         return fmt::format("booking {} was charged {}, not {}", reservation.id, su_text(booking.charged),
                            su_text(owed));

@@ -17,7 +17,7 @@ void Promises::booked(ReservationId id, Uid user, const BookingRequest& request)
                      .nodes = answer.shape.nodes,
                      .span = {answer.span.start, after(answer.span.start, request.duration)},
                      .created = slurm_.now,
-                     .standing = answer.is_quota()};
+                     .is_quota = answer.is_quota()};
 }
 
 void Promises::extended(ReservationId id, Duration more) { bookings_.at(id).span.end += more; }
@@ -187,9 +187,9 @@ void Promises::check_reasons(const Memory& memory) const {
         // While Slurm starts it or clears it away, the reason is Slurm's.
         if (!task.waits_for_gpus() || task.released() || job.completing)
             continue;
-        const auto* verdict = memory.reasons.of(id);
-        const bool says_why = !verdict ? job.reason == (job.not_before > slurm_.now ? "BeginTime" : "JobArrayTaskLimit")
-                                       : job.reason.starts_with(name_of(verdict->code)) && !verdict->detail.empty();
+        const auto* reason = memory.reasons.of(id);
+        const bool says_why = !reason ? job.reason == (job.not_before > slurm_.now ? "BeginTime" : "JobArrayTaskLimit")
+                                      : job.reason.starts_with(name_of(reason->code)) && !reason->detail.empty();
         require(Promise::reason, says_why && job.reason.size() <= 120,
                 [&] { return fmt::format("job {} waits with the reason '{}'", job.id.text(), job.reason); });
     }

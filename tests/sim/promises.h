@@ -19,7 +19,7 @@ struct Booked {
     int nodes = 1;
     Interval span;
     Time created;
-    bool standing = false;
+    bool is_quota = false;
     // When it was cancelled or released.
     Time closed = never;
     Su penalty{};

@@ -10,7 +10,7 @@ JobRequest job_for(int gpus, Duration limit) {
     return {.gres = {.per_node = "gres/gpu:medium:" + std::to_string(gpus)}, .time_limit = limit};
 }
 
-Reason verdict_on(const Site& site, const JobId& job) {
+Reason reason_of(const Site& site, const JobId& job) {
     const auto* reason = site.memory.reasons.of(job);
     if (!reason)
         throw std::runtime_error("job " + job.text() + " has no reason");
@@ -53,7 +53,7 @@ TEST(a_lease_beyond_the_budget_waits_for_the_renewal_and_then_starts) {
     const Time renewal = monday + 159h;
     EXPECT_EQ(site.order_at(monday + 40h).reason,
               "OnDemandLeaseDenied: its owner's budget does not cover it; clears at 2027-01-11 00:00 UTC");
-    const auto reason = verdict_on(site, {1});
+    const auto reason = reason_of(site, {1});
     EXPECT_HAS(reason.detail, "costs 3 SU", "2 SU left of 10 SU", "renews at 2027-01-11 00:00 UTC");
     EXPECT(reason.waiting_helps && reason.estimated_start == renewal);
     EXPECT(site.decisions.wake_at <= renewal);
@@ -72,7 +72,7 @@ TEST(a_lease_beyond_any_budget_says_that_waiting_will_not_help) {
     for (const Time now : {monday + 40h, monday + 200h}) {
         EXPECT_EQ(site.order_at(now).reason,
                   "OnDemandLeaseDenied: its owner's budget does not cover it; waiting will not help");
-        const auto reason = verdict_on(site, {1});
+        const auto reason = reason_of(site, {1});
         EXPECT(!reason.waiting_helps);
         EXPECT_HAS(reason.detail, "costs 11 SU", "Waiting will not help");
     }
@@ -81,7 +81,7 @@ TEST(a_lease_beyond_any_budget_says_that_waiting_will_not_help) {
 Reason reason_of(Site& site, const JobRequest& request) {
     const auto id = site.submit(alice, request).id;
     site.pass_at(site.now);
-    return verdict_on(site, id);
+    return reason_of(site, id);
 }
 
 TEST(with_leases_off_a_job_waits_for_room_in_a_full_booking) {

@@ -31,7 +31,7 @@ std::optional<TraceTask> task_of(std::string_view line) {
 }
 
 // Every choice is drawn for every task, so that changing one part of the rule leaves the others as they were.
-WorkItem errand_of(const TraceTask& task, Time arrival, Uid user, const Rule& rule, Dice& dice) {
+WorkItem work_item_of(const TraceTask& task, Time arrival, Uid user, const Rule& rule, Dice& dice) {
     const int too_little = dice.between(50, 99);
     const int enough = dice.between(100, 200);
     const auto guess = task.length * (dice.percent(rule.underestimates) ? too_little : enough) / 100;
@@ -86,8 +86,8 @@ std::vector<WorkItem> derive_work(const std::vector<TraceTask>& trace, const Sit
     std::vector<WorkItem> items;
     items.reserve(trace.size());
     for (const auto& task : trace)
-        items.push_back(errand_of(task, epoch + furthest_ahead + span * task.arrival.count() / last.count(),
-                                  Uid{static_cast<std::uint32_t>(items.size() + 1)}, rule, dice));
+        items.push_back(work_item_of(task, epoch + furthest_ahead + span * task.arrival.count() / last.count(),
+                                     Uid{static_cast<std::uint32_t>(items.size() + 1)}, rule, dice));
     return items;
 }
 
