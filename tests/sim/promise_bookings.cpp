@@ -78,6 +78,15 @@ std::vector<const Task*> Promises::occupants(ReservationId id, const Booked& boo
     return found;
 }
 
+// A component keeps its GPUs for as long as it is covered, though its heterogeneous job is told only the shortest time.
+Time Promises::own_guarantee(const Task& task) const {
+    const auto* grant = task.job.grant();
+    if (const auto* run = grant && task.job.leader != 0 ? ledger_.find(grant->run) : nullptr)
+        return run->guarantee;
+    const auto attempt = attempts_.find(task.job.id);
+    return attempt == attempts_.end() ? Time{} : attempt->second.guarantee;
+}
+
 // Its occupants, and the jobs whose guarantee has grown past their reservation, and so perhaps into this booking.
 std::vector<const Task*> Promises::claimants(ReservationId id, Booked& booking) const {
     auto found = occupants(id, booking);
@@ -85,10 +94,9 @@ std::vector<const Task*> Promises::claimants(ReservationId id, Booked& booking) 
         const auto* grant = task.job.grant();
         const auto* present =
             grant && task.job.phase != Job::Phase::finished ? ledger_.find(grant->reservation) : nullptr;
-        // A heterogeneous job is told only the shortest guarantee of its components.
-        const auto* component = present && task.job.leader != 0 ? ledger_.find(grant->run) : nullptr;
         if (present && booking.serves(task) &&
-            (component ? component->guarantee : grant->guarantee) > std::max(present->span.end, booking.span.start))
+            (task.job.leader != 0 ? own_guarantee(task) : grant->guarantee) >
+                std::max(present->span.end, booking.span.start))
             booking.entrants.insert(grant->run);
         if (present && booking.entrants.contains(grant->run) && !contains(found, &task))
             found.push_back(&task);
@@ -108,10 +116,9 @@ void Promises::watch_waiters(ReservationId id, Booked& booking) {
             if (std::exchange(first, false) && surely_fits(task, booking, there) && !would_be_signalled_again)
                 booking.waiter = job;
         }
-        if (const auto attempt = attempts_.find(job); attempt != attempts_.end())
-            booking.follows_guarantee =
-                booking.follows_guarantee || (attempt->second.guarantee > booking.span.start - config_.grace &&
-                                              attempt->second.guarantee <= booking.span.start);
+        if (const Time guarantee = own_guarantee(task);
+            guarantee > booking.span.start - config_.grace && guarantee <= booking.span.start)
+            booking.follows_guarantee = true;
     }
     if (booking.degraded_until > slurm_.now || window_is_near(booking, id))
         booking.waiter.reset();

@@ -132,6 +132,7 @@ private:
     bool window_is_near(const Booked& booking, ReservationId id) const;
     std::vector<const Task*> occupants(ReservationId id, const Booked& booking) const;
     std::vector<const Task*> claimants(ReservationId id, Booked& booking) const;
+    Time own_guarantee(const Task& task) const;
     void watch_waiters(ReservationId id, Booked& booking);
     Time due_time(const Booked& booking) const;
     void check_holding(ReservationId id, Booked& booking) const;
