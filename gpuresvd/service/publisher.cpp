@@ -110,6 +110,8 @@ void Publisher::publish_changes(const LedgerCache& ledger) {
         return;
     // If this fails halfway, the next `publish` writes everything.
     auto published = std::exchange(cluster_, std::nullopt);
+    if (!published)
+        make_folder(folder_.bookings(), 0700);
     write_bookings(ledger, owners.users, owners.workspaces);
     cluster_ = std::move(published);
 }

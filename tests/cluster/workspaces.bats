@@ -290,3 +290,12 @@ EOF
     equal "$(completions book --class m), $(completions cancel '')" 'medium, 1 thesis'
     has "$(gpuresv book --help)" "Examples:.*gpuresv book --class"
 }
+
+@test "a first start with guaranteed GPUs logs no error" {
+    sandbox-ctl stop gpuresvd
+    rm -r "$(scontrol show config | awk '$1 == "StateSaveLocation" { print $3 }')"/gpuresv/*
+    printf '[workspace.default]\nguaranteed_gpus = { medium = 2 }\n' >>/etc/slurm/gpuresv.toml
+    sandbox-ctl start gpuresvd
+    start alice --gres=gpu:medium:1 -t 5
+    lacks "$(</run/sandbox/log/gpuresvd.log)" 'snapshot: '
+}
