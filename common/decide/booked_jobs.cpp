@@ -22,6 +22,14 @@ void protect_clearings(Schedule& schedule, const Clearings& clearings) {
     }
 }
 
+Clearings BookedJobs::new_clearings() const {
+    auto begun = clearings_;
+    std::erase_if(begun, [&](const auto& entry) {
+        return earlier_.contains(entry.first) && !earlier_.at(entry.first).nodes.empty();
+    });
+    return begun;
+}
+
 const Clearing* BookedJobs::begun_clearing(const Waiting& job) const {
     const auto found = earlier_.find(job.next_id());
     return found == earlier_.end() || found->second.nodes.empty() ? nullptr : &found->second;

@@ -26,6 +26,8 @@ public:
     Outcome try_bookings(Waiting& job);
 
     const Clearings& clearings() const { return clearings_; }
+    // Those of them for which a stop has begun in this pass.
+    Clearings new_clearings() const;
     // The open bookings that a job waits to use.
     const std::set<ReservationId>& in_demand() const { return in_demand_; }
 

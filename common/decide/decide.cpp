@@ -43,6 +43,8 @@ Decisions decide(const World& world, LedgerCache& ledger, LedgerBackend& backend
     idle.release();
     backend.report_changes(pass);
 
+    // The cores that a stop in this pass is to free need a fence at once.
+    protect_clearings(pass, booked.new_clearings());
     memory.clearings = booked.clearings();
     memory.conflicts = preemption.conflicts();
     return write_orders(pass, admission, wanted_fences(pass, memory.plans), memory.inspected);
