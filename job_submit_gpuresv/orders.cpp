@@ -144,11 +144,10 @@ int carry_out(const Order& order, job_desc_msg_t& description, GatedRecord& job)
     return outdated;
 }
 
-void explain_to_others(const Order& order, job_desc_msg_t& description) {
-    for (const auto& [number, attempt] : order.others) {
-        const Order own{.kind = Order::Kind::explain, .attempt = attempt, .reason = order.reason};
-        if (auto* record = slurmctld_find_record(number))
-            if (GatedRecord job(record); carry_out(own, description, job) == SLURM_SUCCESS)
+void carry_out_for_others(const Order& order, job_desc_msg_t& description) {
+    for (const auto& other : order.others) {
+        if (auto* record = slurmctld_find_record(other.record))
+            if (GatedRecord job(record); carry_out(order.to(other), description, job) == SLURM_SUCCESS)
                 job.save();
     }
 }
@@ -163,7 +162,7 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
     // What the daemon decided while it still enforced is void, but a node that has signalled a job is heard.
     const bool enforcing = DaemonLink::instance().mode() == Mode::enforce;
     if (enforcing)
-        explain_to_others(order, description);
+        carry_out_for_others(order, description);
     GatedRecord job(record);
     if (order.attempt != job.view.restart_cnt)
         return outdated;

@@ -69,15 +69,33 @@ void write_releases(const Admission& admission, Decisions& decisions) {
     decisions.orders.insert(decisions.orders.begin(), orders.begin(), orders.end());
 }
 
-void write_update(Pass& pass, const Run& run, const Job& job) {
+// Its serial grows only if it differs from the one that the job has.
+Grant renewed_grant(const Pass& pass, const Run& run, const Job& job) {
     auto grant = grant_of(pass, run);
     const auto* written = job.grant();
     grant.serial = written ? written->serial : 0;
-    const bool changed = !written || *written != grant;
-    grant.serial += changed ? 1 : 0;
+    grant.serial += written && *written == grant ? 0 : 1;
+    return grant;
+}
+
+std::vector<Order::Addressee> other_components(const Pass& pass, const Run& run) {
+    std::vector<Order::Addressee> others;
+    for (const auto& [id, other] : pass.ledger.runs())
+        if (const auto* job = other.leader == run.leader && id != run.id ? pass.job(other.job) : nullptr;
+            job && other.running())
+            others.push_back({job->record, job->attempt, renewed_grant(pass, other, *job)});
+    return others;
+}
+
+void write_update(Pass& pass, const Run& run, const Job& job) {
+    const auto grant = renewed_grant(pass, run, job);
+    const bool changed = !job.grant() || job.grant()->serial != grant.serial;
     // The first update also takes it out of its guard, and holds it against a requeue.
     if (changed || !job.held || job.slurm_reservation.starts_with(own_prefix))
-        pass.order(job, {.kind = Order::Kind::update, .grant = grant});
+        pass.order(job, {.kind = Order::Kind::update,
+                         .others = run.leader != 0 && run.stopping() ? other_components(pass, run)
+                                                                     : std::vector<Order::Addressee>{},
+                         .grant = grant});
     if (grant.deadline && pass.timers.reached_or_set(backstop(job, grant, *grant.deadline)))
         pass.order(job, {.kind = Order::Kind::end});
 }

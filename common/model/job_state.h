@@ -139,19 +139,24 @@ struct Order {
     struct Addressee {
         std::uint32_t record = 0;
         int attempt = 0;
+        std::optional<Grant> grant;
 
         bool operator==(const Addressee&) const = default;
         static void fields(auto& self, auto&& field) {
             field("record", self.record);
             field("attempt", self.attempt);
+            field("grant", self.grant);
         }
     };
 
     Kind kind = Kind::gate;
     int attempt = 0;
     int revision = 0;
-    // For `explain`, with other jobs that get the same: a call costs slurmctld far more than a reason does.
+    // For `explain`.
     std::string reason;
+    // Other jobs that get an order of the same kind in the same call. For `explain` that is because a call costs
+    // slurmctld far more than a reason does. For `update` it is so that no crash stops only a part of a heterogeneous
+    // job.
     std::vector<Addressee> others;
     std::optional<Grant> grant;
     std::optional<JobRequest> pinned;
@@ -164,6 +169,11 @@ struct Order {
     bool drop_booking = false;
     // For `end`, from a node that has signalled the job: whether to requeue it, should it have been dismissed since.
     std::optional<bool> requeue;
+
+    // What one of the `others` gets.
+    Order to(const Addressee& other) const {
+        return {.kind = kind, .attempt = other.attempt, .reason = reason, .grant = other.grant};
+    }
 
     bool operator==(const Order&) const = default;
     static void fields(auto& self, auto&& field) {

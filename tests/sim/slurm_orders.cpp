@@ -37,6 +37,8 @@ Task* Slurm::split_off(const JobId& id) {
 
 bool Slurm::apply(const JobOrder& addressed) {
     const auto& order = addressed.order;
+    for (const auto& other : order.others)
+        apply({{other.record, {}}, other.record, order.to(other)});
     const auto found = tasks.find(addressed.job);
     auto* task = found == tasks.end() ? split_off(addressed.job) : &found->second;
     const auto effect = task ? task->take(order) : std::nullopt;
