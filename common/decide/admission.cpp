@@ -67,10 +67,10 @@ bool Admission::has_next(Waiting& job) {
     return false;
 }
 
-bool Admission::keep_apart(Waiting& job) {
+bool Admission::keep_apart(Waiting& job, Names awaited_nodes) {
     if (job.job->leader == 0)
         return true;
-    Names taken;
+    auto taken = std::move(awaited_nodes);
     for (const auto& [id, run] : pass.ledger.runs())
         if (run.leader == job.job->leader)
             for (const auto& share : run.placement)

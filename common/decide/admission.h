@@ -49,8 +49,9 @@ public:
     // Counts a job that runs or is about to against its array's throttle.
     void count_task(const Waiting& job) { ++active_tasks_[job.job->id.number]; }
     // Slurm starts a heterogeneous job only if each component can have nodes of its own. This narrows a component's
-    // demand to the nodes that the earlier ones leave. It returns false, and says why, if none will do.
-    bool keep_apart(Waiting& job);
+    // demand to the nodes that the earlier ones leave, whether they have been admitted or wait for the nodes in
+    // `awaited_nodes`. It returns false, and says why, if none will do.
+    bool keep_apart(Waiting& job, Names awaited_nodes = {});
 
     // Adds the run and orders its release. `cover` gives it its reservation.
     const Run& admit(Waiting& job, const Option& option, const Slots& slots, const std::function<void(Run&)>& cover);

@@ -22,6 +22,10 @@ void protect_clearings(Schedule& schedule, const Clearings& clearings) {
     }
 }
 
+void BookedJobs::note_clearing(const Waiting& job, const Reservation& booking, const Slots& stopped_on) {
+    clearings_[job.next_id()] = {booking.id, placement_of(stopped_on, pass_.cluster())};
+}
+
 Clearings BookedJobs::new_clearings() const {
     auto begun = clearings_;
     std::erase_if(begun, [&](const auto& entry) {
@@ -52,9 +56,11 @@ public:
                 if (const auto free = migrate_to_free_nodes(option, slots.has_value()))
                     slots = free;
             if (slots && (is_free(*slots) || were_cleared(*slots) || outlasts_a_stop(*slots)) &&
-                payable(option, *slots))
+                payable(option, *slots)) {
+                job_.take_place(option, *slots, cause_.needed, &booking_);
                 return is_open() && is_free(*slots) && !job_.backing_off ? start(option, *slots)
                                                                          : await(option, *slots);
+            }
         }
         return std::nullopt;
     }
@@ -161,23 +167,28 @@ private:
         return Outcome::started;
     }
 
-    Outcome await(const Option& option, const Slots& slots) {
+    void reclaim(const Slots& slots) {
         const bool has_victims = cost_of_clearing(pass_, allocation_, slots, cause_) != PreemptionCost{};
         const auto reclaimed = job_.limited() ? std::nullopt : admission_.preemption.reclaim(slots, cause_);
         if (reclaimed && pass_.timers.reached_or_set(cause_.needed - pass_.config.grace) &&
-            (pass_.being_cleared.contains(booking_.id) || allocation_.has_leaver(slots))) {
-            const bool begun = has_victims ? reclaimed->began_stop : were_cleared(slots);
-            all_.clearings_[job_.next_id()] = {booking_.id, begun ? placement_of(slots, pass_.cluster()) : Placement{}};
-        }
+            (pass_.being_cleared.contains(booking_.id) || allocation_.has_leaver(slots)))
+            all_.note_clearing(job_, booking_,
+                               (has_victims ? reclaimed->began_stop : were_cleared(slots)) ? slots : Slots{});
+        if (is_open() && has_victims)
+            pass_.backend.explain_delayed_stop(pass_, *job_.job);
+        if (is_open() && !job_.limited())
+            pass_.reasons.explain(*job_.job, waiting_for_reclaim(pass_, free_at(reclaimed)));
+    }
+
+    Outcome await(const Option& option, const Slots& slots) {
+        if (!is_open() || job_.limited())
+            pass_.reasons.explain(*job_.job, is_open() ? job_.failure->reason : waiting_for_booking(pass_, booking_));
+        if (!job_.place)
+            reclaim(slots);
         for (const auto& slot : slots)
             admission_.awaited.on_node[{booking_.id, slot.node}] +=
                 std::min(slot.load.gpu_total(), spare_on(slot.node));
         admission_.awaited.by_user[{booking_.id, job_.job->user}] += gpus_asked(option);
-        if (is_open() && has_victims)
-            pass_.backend.explain_delayed_stop(pass_, *job_.job);
-        pass_.reasons.explain(*job_.job, !is_open()       ? waiting_for_booking(pass_, booking_)
-                                         : job_.limited() ? job_.failure->reason
-                                                          : waiting_for_reclaim(pass_, free_at(reclaimed)));
         admission_.count_task(job_);
         ++job_.handled;
         return Outcome::awaits_nodes;

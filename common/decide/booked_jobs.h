@@ -25,6 +25,10 @@ public:
     void admit_all(std::vector<Waiting>& waiting);
     Outcome try_bookings(Waiting& job);
 
+    // Null unless a stop has begun for the job's next task.
+    const Clearing* begun_clearing(const Waiting& job) const;
+    // `stopped_on` is empty until a stop has begun.
+    void note_clearing(const Waiting& job, const Reservation& booking, const Slots& stopped_on);
     const Clearings& clearings() const { return clearings_; }
     // Those of them for which a stop has begun in this pass.
     Clearings new_clearings() const;
@@ -34,8 +38,6 @@ public:
 private:
     class Start;
 
-    // Null unless a stop has begun for the job's next task.
-    const Clearing* begun_clearing(const Waiting& job) const;
     Reason why_no_room(const Waiting& job, const Reservation& booking, bool may_lease) const;
 
     Admission& admission_;

@@ -33,14 +33,20 @@ bool LeasePlans::has_nodes_in_service(const Option& option) {
     return known->second;
 }
 
+bool LeasePlans::may_stop_for(const Waiting& job, const Opening& opening) {
+    const bool has_victims = cost_of_clearing(pass_, allocation_, opening.slots,
+                                              {Cause::Kind::lease, opening.span.start}) != PreemptionCost{};
+    return !idle_.may_release_one_now() && is_permitted(pass_, job, opening) &&
+           !(has_victims && may_yet_be_spared(pass_, allocation_, opening.slots));
+}
+
 std::optional<Reclaim> LeasePlans::reclaim_for(const Waiting& job, const Opening& opening) {
     const Cause cause{Cause::Kind::lease, opening.span.start};
-    if (!is_permitted(pass_, job, opening) || !pass_.timers.reached_or_set(cause.needed - pass_.lead()))
+    if (!pass_.timers.reached_or_set(cause.needed - pass_.lead()) || !may_stop_for(job, opening))
         return std::nullopt;
     const auto cost = cost_of_clearing(pass_, allocation_, opening.slots, cause);
     const bool has_victims = cost != PreemptionCost{};
-    if (!cost ||
-        (has_victims ? may_yet_be_spared(pass_, allocation_, opening.slots) : !allocation_.has_leaver(opening.slots)))
+    if (!cost || (!has_victims && !allocation_.has_leaver(opening.slots)))
         return std::nullopt;
     // Nobody is stopped for a lease that a reservation app might refuse.
     if (has_victims && pass_.timers.reached_or_set(cause.needed - pass_.config.grace) &&
@@ -49,7 +55,7 @@ std::optional<Reclaim> LeasePlans::reclaim_for(const Waiting& job, const Opening
     return admission_.preemption.reclaim(opening.slots, cause);
 }
 
-LeasePlan LeasePlans::plan_and_reclaim(const Waiting& job, const Options& options, bool may_reclaim) {
+LeasePlan LeasePlans::plan_and_reclaim(const Waiting& job, const Options& options) {
     const auto& first = *options.front();
     if (std::none_of(options.begin(), options.end(), [&](const Option* one) { return has_nodes_in_service(*one); }))
         return {.hopeless = nodes_out_of_service(pass_, job.request(), first, job.demand->selective)};
@@ -71,7 +77,7 @@ LeasePlan LeasePlans::plan_and_reclaim(const Waiting& job, const Options& option
     // A job that waits out a window keeps nobody from using the time before it.
     plan.leads = !plan.but_for_windows && led_.insert(plan.option->shape.gpu_class).second;
     pass_.timers.set(opening.span.start);
-    const auto reclaimed = may_reclaim && !idle_.may_release_one_now() ? reclaim_for(job, opening) : std::nullopt;
+    const auto reclaimed = job.job->leader == 0 ? reclaim_for(job, opening) : std::nullopt;
     plan.cleared = free_at(reclaimed);
     if (reclaimed && reclaimed->began_stop) {
         provisional_.add(job, opening);

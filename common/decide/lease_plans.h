@@ -30,7 +30,10 @@ public:
     LeasePlans(Admission& admission, ProvisionalLeases& provisional, IdleBookings& idle, std::vector<Plan>& plans);
 
     // Jobs must come in the queue's order. Overstayers may be stopped for it, unless it could not start even then.
-    LeasePlan plan_and_reclaim(const Waiting& job, const Options& options, bool may_reclaim);
+    // Nobody is stopped here for a component of a heterogeneous job.
+    LeasePlan plan_and_reclaim(const Waiting& job, const Options& options);
+    // Whether those who are in the way of the opening may be stopped for it, as far as its lease is concerned.
+    bool may_stop_for(const Waiting& job, const Opening& opening);
     Reason why_waiting(const Waiting& job, const LeasePlan& plan) const;
 
 private:

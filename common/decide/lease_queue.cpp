@@ -1,4 +1,5 @@
 // Gives leases to the waiting jobs in their order, and has starts planned for those that cannot have one yet.
+#include "common/decide/joint_start.h"
 #include "common/decide/messages.h"
 #include "common/decide/stages.h"
 #include "common/policy/queue_order.h"
@@ -7,9 +8,6 @@
 
 namespace gpuresv {
 namespace {
-
-// One job, or the components of a heterogeneous one.
-using Components = std::vector<Waiting*>;
 
 class LeaseQueue {
 public:
@@ -56,47 +54,56 @@ private:
         return queue_rank(pass_.config.queue_order, queued);
     }
 
-    Outcome try_component(Waiting& job) {
-        if (!admission_.keep_apart(job))
-            return Outcome::waits;
-        const auto confirmed = provisional_.confirm(job);
-        return confirmed ? *confirmed : booked_.try_bookings(job);
-    }
-
     bool start_all(const Components& components) {
-        const auto before = pass_.ledger.counters().run;
-        for (auto* job : components) {
-            const auto outcome = job->job->leader == 0 ? Outcome::needs_lease : try_component(*job);
-            if (outcome == Outcome::started ||
-                (outcome == Outcome::needs_lease && start(*job, job == components.back())))
-                continue;
-            for (auto id = before + 1; id <= pass_.ledger.counters().run; ++id)
-                admission_.abandon(*pass_.ledger.find(RunId{id}));
-            if (components.size() > 1)
-                gaps_.forget();
-            for (auto* other : components)
-                if (other->job->leader != 0)
-                    pass_.reasons.explain_by_other_components(*other->job);
-            return false;
-        }
-        return true;
+        auto& first = *components.front();
+        if (first.job->leader != 0)
+            return start_together(components);
+        const auto* permitted = unless_started(first);
+        if (permitted)
+            plan(first, *permitted);
+        return !permitted;
     }
 
-    bool start(Waiting& job, bool may_reclaim) {
-        const auto* permitted =
-            search_.unless_started(pass_, job, [&](const Options& options) { return start_now(job, options); });
-        if (!permitted)
+    bool start_together(const Components& components) {
+        JointStart joint(admission_, booked_, provisional_, plans_, components);
+        // The first component that waits for a lease holds the job's place in line.
+        std::optional<std::pair<Waiting*, Permitted>> in_line;
+        std::size_t started = 0;
+        for (auto* job : components) {
+            const auto outcome = joint.try_component(*job);
+            const auto* permitted = outcome == Outcome::needs_lease ? unless_started(*job) : nullptr;
+            if (outcome == Outcome::started || (outcome == Outcome::needs_lease && !permitted))
+                ++started;
+            if (permitted && (permitted->options.empty() || job->limited()))
+                plan(*job, *permitted);
+            else if (permitted && (!joint.find_place(*job, permitted->options) || !in_line))
+                in_line.emplace(job, *permitted);
+            if (!job->place)
+                break;
+        }
+        if (started == components.size())
             return true;
+        if (!joint.wait() && in_line)
+            plan(*in_line->first, in_line->second);
+        gaps_.forget();
+        for (auto* job : components)
+            pass_.reasons.explain_by_other_components(*job->job);
+        return false;
+    }
+
+    const Permitted* unless_started(Waiting& job) {
+        return search_.unless_started(pass_, job, [&](const Options& options) { return start_now(job, options); });
+    }
+
+    void plan(const Waiting& job, const Permitted& permitted) {
         if (job.limited()) {
             pass_.reasons.explain(*job.job, job.failure->reason);
-        } else if (permitted->options.empty()) {
-            pass_.timers.set(permitted->refusal.value().not_before.value_or(never));
-            explain(job, why_refused(pass_, *job.job, *permitted->refusal));
+        } else if (permitted.options.empty()) {
+            pass_.timers.set(permitted.refusal.value().not_before.value_or(never));
+            explain(job, why_refused(pass_, *job.job, *permitted.refusal));
         } else {
-            const auto plan = plans_.plan_and_reclaim(job, permitted->options, may_reclaim);
-            explain(job, plans_.why_waiting(job, plan));
+            explain(job, plans_.why_waiting(job, plans_.plan_and_reclaim(job, permitted.options)));
         }
-        return false;
     }
 
     bool start_now(Waiting& job, const Options& options) {

@@ -187,6 +187,7 @@ void start_lease(Admission& admission, Waiting& job, const Opening& opening) {
     auto& pass = admission.pass;
     if (job.booking_problem)
         pass.reasons.note(*job.job, *job.booking_problem);
+    job.take_place(*opening.option, opening.slots, pass.now);
     const auto& run = admission.admit(job, *opening.option, opening.slots, [&](Run& added) {
         append_lease(pass, added, draft_lease(pass, added, opening.span));
     });

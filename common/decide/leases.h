@@ -90,6 +90,9 @@ public:
     explicit ProvisionalLeases(Admission& admission);
 
     void add(const Waiting& job, const Opening& opening);
+    void withdraw(const Waiting& job);
+    // Whether an earlier pass has made one for it, which this pass has yet to confirm.
+    bool has(const Waiting& job) const;
     // Starts the job on its provisional lease, or keeps the nodes for it. Nothing if it has none that still holds.
     std::optional<Outcome> confirm(Waiting& job);
     // The jobs for which overstayers were stopped come before all others. Leases whose jobs are gone are dropped.

@@ -149,49 +149,58 @@ void Preemption::stop_if_bound_to(const Run& run) {
         preempt({&run}, {Cause::Kind::maintenance, window});
 }
 
-std::optional<Reclaim> Preemption::clear(Allocation& allocation, const Slots& slots, const Cause& cause,
-                                         Allocation::Earmark earmark) {
-    if (!cost_of_clearing(pass_, allocation, slots, cause))
-        return std::nullopt;
+std::optional<Reclaim> Preemption::clear(Allocation& allocation, const std::vector<Room>& rooms, bool is_due) {
+    for (const auto& [slots, cause] : rooms)
+        if (!cost_of_clearing(pass_, allocation, slots, cause))
+            return std::nullopt;
     std::vector<const Run*> victims;
-    for (const auto& slot : slots) {
-        // A victim on one node may free the next one too, so each is chosen after the last.
-        const auto chosen = victims_for(pass_, allocation, slot, cause).value_or(Victims{});
-        pass_.backend.consult(chosen);
-        for (const auto* run : chosen.runs) {
-            victims.push_back(run);
-            allocation.mark_leaving(pass_.slots(run->placement), run->id);
+    for (const auto& [slots, cause] : rooms) {
+        for (const auto& slot : slots) {
+            // A victim on one node may free the next one too, so each is chosen after the last.
+            const auto chosen = victims_for(pass_, allocation, slot, cause).value_or(Victims{});
+            pass_.backend.consult(chosen);
+            for (const auto* run : chosen.runs) {
+                victims.push_back(run);
+                allocation.mark_leaving(pass_.slots(run->placement), run->id);
+            }
         }
     }
-    Time free = victims.empty() ? std::max(pass_.now, cause.needed) : preempt(victims, cause);
-    for (const auto& slot : slots)
-        for (const auto& occupant : allocation.occupants(slot.node))
-            if (const auto* run = pass_.ledger.find(occupant.run))
-                free = std::max(free, run->deadline().value_or(free));
-    allocation.set_aside(slots, std::max(cause.needed, pass_.now + pass_.config.grace), earmark);
+    const auto& first = rooms.front().cause;
+    Time free = victims.empty() ? std::max(pass_.now, first.needed) : preempt(victims, first);
+    for (const auto& [slots, cause] : rooms) {
+        for (const auto& slot : slots)
+            for (const auto& occupant : allocation.occupants(slot.node))
+                if (const auto* run = pass_.ledger.find(occupant.run))
+                    free = std::max(free, run->deadline().value_or(free));
+        // GPUs that are free already go to bookings, which must not be late.
+        using enum Allocation::Earmark;
+        allocation.set_aside(slots, std::max(cause.needed, pass_.now + pass_.config.grace),
+                             !is_due                            ? nothing
+                             : cause.kind == Cause::Kind::lease ? what_leavers_do_not_free
+                                                                : all_if_free);
+    }
     return Reclaim{free, !victims.empty() && victims.front()->stopping()};
 }
 
-std::optional<Reclaim> Preemption::reclaim(const Slots& slots, const Cause& cause) {
-    using enum Allocation::Earmark;
-    // GPUs that are free already go to bookings, which must not be late.
-    if (pass_.timers.reached_or_set(cause.needed - pass_.config.grace))
-        return clear(allocation_, slots, cause,
-                     cause.kind == Cause::Kind::lease ? what_leavers_do_not_free : all_if_free);
+std::optional<Reclaim> Preemption::reclaim(const std::vector<Room>& rooms) {
+    const Time needed = rooms.front().cause.needed;
+    if (pass_.timers.reached_or_set(needed - pass_.config.grace))
+        return clear(allocation_, rooms, true);
     // It is left to the end of the pass, so that it does not count against jobs that need the nodes sooner.
-    foreseen_.emplace_back(slots, cause);
-    return Reclaim{cause.needed};
+    foreseen_.push_back(rooms);
+    return Reclaim{needed};
 }
 
 void Preemption::prepare_foreseen_stops() {
     if (foreseen_.empty())
         return;
-    std::stable_sort(foreseen_.begin(), foreseen_.end(),
-                     [](const auto& left, const auto& right) { return left.second.needed < right.second.needed; });
+    std::stable_sort(foreseen_.begin(), foreseen_.end(), [](const auto& left, const auto& right) {
+        return left.front().cause.needed < right.front().cause.needed;
+    });
     // Each stop is chosen from what the earlier ones will have left.
     auto future = allocation_;
-    for (const auto& [slots, cause] : foreseen_)
-        clear(future, slots, cause, Allocation::Earmark::nothing);
+    for (const auto& rooms : foreseen_)
+        clear(future, rooms, false);
 }
 
 } // namespace gpuresv

@@ -14,6 +14,12 @@ std::optional<Victims> victims_for(const Pass& pass, const Allocation& allocatio
 std::optional<PreemptionCost> cost_of_clearing(const Pass& pass, const Allocation& allocation, const Slots& slots,
                                                const Cause& cause);
 
+// Nodes that a waiting job needs cleared, and why.
+struct Room {
+    Slots slots;
+    Cause cause;
+};
+
 struct Reclaim {
     // When the nodes will be free.
     Time free;
@@ -40,7 +46,10 @@ public:
     void stop_if_bound_to(const Run& run);
     // Clears nodes for a job that waits, and keeps other jobs from taking them. Returns nothing, and stops nobody, if
     // they cannot all be cleared.
-    std::optional<Reclaim> reclaim(const Slots& slots, const Cause& cause);
+    std::optional<Reclaim> reclaim(const Slots& slots, const Cause& cause) { return reclaim({{slots, cause}}); }
+    // The same for all components of a heterogeneous job at once. The rooms are needed at one time, and the victims are
+    // told the cause of the first.
+    std::optional<Reclaim> reclaim(const std::vector<Room>& rooms);
     // Warns and signals the victims of the calls to `reclaim` whose stops are not due yet.
     void prepare_foreseen_stops();
 
@@ -51,14 +60,13 @@ public:
 
 private:
     void begin_stop(const Run& run, const Cause& cause, Time sigterm);
-    std::optional<Reclaim> clear(Allocation& allocation, const Slots& slots, const Cause& cause,
-                                 Allocation::Earmark earmark);
+    std::optional<Reclaim> clear(Allocation& allocation, const std::vector<Room>& rooms, bool is_due);
 
     Pass& pass_;
     Allocation& allocation_;
     std::set<RunId> lost_stops_;
     std::set<RunId> at_risk_;
-    std::vector<std::pair<Slots, Cause>> foreseen_;
+    std::vector<std::vector<Room>> foreseen_;
     Names conflicts_;
 };
 

@@ -36,6 +36,17 @@ void ProvisionalLeases::withdraw(const Reservation& lease) {
     pass_.change(lease, [&](Reservation& gone) { pass_.ledger.forget(gone.id); });
 }
 
+bool ProvisionalLeases::has(const Waiting& job) const {
+    return std::any_of(open_.begin(), open_.end(),
+                       [&](ReservationId id) { return is_held_for(*pass_.ledger.find(id), job); });
+}
+
+void ProvisionalLeases::withdraw(const Waiting& job) {
+    for (const auto* lease : pass_.ledger.of_user(job.job->user))
+        if (lease->is_provisional() && is_held_for(*lease, job))
+            withdraw(*lease);
+}
+
 // Whether its nodes will still be free for all of the lease, with nobody else stopped.
 bool ProvisionalLeases::keep_nodes(const Waiting& job, const Reservation& lease, const View& view) {
     const auto slots = pass_.slots(lease.placement);
@@ -50,7 +61,9 @@ bool ProvisionalLeases::keep_nodes(const Waiting& job, const Reservation& lease,
             edited.span = span;
             edited.edit_holder().job = job.next_id();
         });
-    pass_.reasons.explain(*job.job, waiting_for_reclaim(pass_, free_at(admission_.preemption.reclaim(slots, cause))));
+    if (job.job->leader == 0)
+        pass_.reasons.explain(*job.job,
+                              waiting_for_reclaim(pass_, free_at(admission_.preemption.reclaim(slots, cause))));
     pass_.timers.set(start);
     return true;
 }
@@ -94,6 +107,7 @@ std::optional<Outcome> ProvisionalLeases::confirm(Waiting& job) {
         withdraw(lease);
         return std::nullopt;
     }
+    job.take_place(*option, pass_.slots(lease.placement), std::max(pass_.now, lease.span.start));
     open_.erase(lease.id);
     admission_.count_task(job);
     ++job.handled;

@@ -42,6 +42,15 @@ enum class Outcome {
     needs_lease,
 };
 
+// Where a component of a heterogeneous job can start, now or once others have left.
+struct Place {
+    Option option;
+    Slots slots;
+    Time from;
+    // Null for a lease.
+    const Reservation* booking = nullptr;
+};
+
 struct Waiting {
     const Job* job;
     const Demand* demand;
@@ -58,10 +67,17 @@ struct Waiting {
     bool settled = false;
     // The latest opening of a booking that it may try so far.
     Time turn = never;
+    // Only for a component. Nobody is stopped for it until every component has a place.
+    std::shared_ptr<const Place> place;
 
     const JobRequest& request() const { return job->state->request; }
     bool limited() const { return failure && failure->is_limit; }
     JobId next_id() const;
+    // Does nothing unless the job is a component.
+    void take_place(const Option& option, const Slots& slots, Time from, const Reservation* booking = nullptr) {
+        if (job->leader != 0)
+            place = std::make_shared<Place>(Place{option, slots, from, booking});
+    }
 };
 
 // Oldest first. It also has Slurm hold the jobs that are not held, and says why the others wait.

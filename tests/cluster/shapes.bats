@@ -180,3 +180,19 @@ load helpers
     equal "$(squeue -h -u alice -o %N | sort | xargs)" 'g1 g2'
     eventually has_event "$job" RuntimeGuaranteed ' for (5m|4m59s)\.'
 }
+
+@test "overstayers are stopped for a heterogeneous job only once all its components can start" {
+    drain g2
+    first=$(overstayer bob 4 --no-requeue)
+    guaranteed=$(start carol --gres=gpu:large:1 -t 5)
+    second=$(class=large overstayer bob 1 --no-requeue)
+    eventually is_overstaying "$second"
+    job=$(submit alice -t 5 --gres=gpu:medium:4 : --gres=gpu:large:2)
+    await_reason $((job + 1)) ^OnDemandLeaseDenied
+    throughout 8 undisturbed "$first"
+
+    scancel "$guaranteed"
+    await_state $((job + 1)) RUNNING 90
+    in_state "$first" PREEMPTED
+    in_state "$second" PREEMPTED
+}
