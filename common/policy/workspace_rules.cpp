@@ -56,6 +56,21 @@ private:
     std::string name() const { return "workspace " + quote(workspace_.name); }
     bool is_free() const { return wanted_.kind() == Reservation::Kind::best_effort; }
 
+    // The leases that the other components of a heterogeneous job are about to take. They start with this one or not at
+    // all.
+    std::vector<const Reservation*> other_components() const {
+        const auto leader_of = [&](const Reservation& lease) {
+            const auto* job = lease.holder().job ? world_.seen.job(*lease.holder().job) : nullptr;
+            return job ? job->leader : 0;
+        };
+        std::vector<const Reservation*> others;
+        if (const auto leader = leader_of(wanted_); leader != 0)
+            for (const auto* lease : ledger_.unbilled())
+                if (counts(*lease) && leader_of(*lease) == leader && lease->holder().job != wanted_.holder().job)
+                    others.push_back(lease);
+        return others;
+    }
+
     Result classes() const {
         for (const auto& [gpu_class, count] : wanted_.gpus) {
             if (workspace_.classes && !contains(*workspace_.classes, gpu_class))
@@ -140,6 +155,15 @@ private:
                                        su_text(left), su_text(*budget));
         if (extra_ > *budget)
             return denied(code, facts + " Even a full budget would not cover it: ask for fewer GPUs or less time.");
+        Su whole_job = extra_;
+        for (const auto* other : other_components())
+            whole_job += draws_on(*other, account) ? other->cost : Su::zero;
+        if (whole_job > *budget)
+            return denied(
+                code,
+                fmt::format(
+                    "The components of this job cost {} together, and {} is only {}. Ask for fewer GPUs or less time.",
+                    su_text(whole_job), whose, su_text(*budget)));
         if (workspace_.period == BudgetPeriod::open)
             return denied_for_now(code, facts + " It frees up as open reservations end.");
         if (workspace_.period == BudgetPeriod::never_renewed)
@@ -186,9 +210,11 @@ private:
         if (peak + wanted_.gpu_total() <= limit)
             return std::nullopt;
         const auto rule = fmt::format("{} may hold {} at once", holder, counted(limit, "GPU"));
-        if (wanted_.gpu_total() > limit)
-            return denied("capacity_group",
-                          fmt::format("{}, and this is {}. Ask for fewer.", rule, wanted_.gpu_total()));
+        int asked = wanted_.gpu_total();
+        for (const auto* other : other_components())
+            asked += other->gpu_total();
+        if (asked > limit)
+            return denied("capacity_group", fmt::format("{}, and this is {}. Ask for fewer.", rule, asked));
         return denied_for_now("capacity_group", fmt::format("{}, and already holds {} then.", rule, peak));
     }
 
