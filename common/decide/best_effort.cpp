@@ -6,16 +6,24 @@
 namespace gpuresv {
 namespace {
 
-std::optional<Slots> idle_nodes(const Pass& pass, const Allocation& allocation, const Option& option) {
+std::optional<Slots> idle_nodes(const Pass& pass, const Allocation& allocation, const Waiting& job,
+                                const Option& option) {
     const auto available = [&](NodeIndex node) { return allocation.available_by(node, pass.now + pass.config.grace); };
     if (pass.config.headroom_percent > 0 &&
         beyond_headroom(pass, option.shape.gpu_class, available) < gpus_asked(option))
         return std::nullopt;
     // It must not be in the way of anything before it could be gone again.
     const Interval shortest{pass.now, pass.now + pass.config.grace + shortest_stay};
+    // A heterogeneous job cannot be stopped while it waits for backfill, so it keeps off booked GPUs until then.
+    const Interval starting{
+        pass.now, pass.now + (job.job->leader != 0 ? backfill_allowance + start_allowance + pass.config.grace : 0s)};
+    // Those of a guaranteed quota are left out, or the job might wait for ever beside idle GPUs.
+    const auto booked = View{claims::firm}.skipping(
+        [](const Claim& claim) { return claim.kind == claims::booking && claim.span.end == never; });
     return option.need.choose([&](const Slot& slot) -> std::optional<int> {
         if (!allocation.can_start(slot) || next_window(pass, {slot}) < shortest.end ||
-            !pass.calendar.fits(slot, {pass.now, pass.now + pass.config.grace + 1s}, {claims::against_best_effort}))
+            !pass.calendar.fits(slot, {pass.now, pass.now + pass.config.grace + 1s}, {claims::against_best_effort}) ||
+            (!starting.empty() && !pass.calendar.fits(slot, starting, booked)))
             return std::nullopt;
         return rank_for_best_effort(
             pass.calendar.room(slot.node, {pass.now, pass.now + pass.lead()}, {claims::promised}).gpu_total());
@@ -36,7 +44,7 @@ Reason why_waiting(const Pass& pass, const Options& options) {
 bool start_on_idle_nodes(Admission& admission, Waiting& job, const Options& options) {
     auto& pass = admission.pass;
     for (const auto* option : options) {
-        if (const auto slots = idle_nodes(pass, admission.allocation, *option)) {
+        if (const auto slots = idle_nodes(pass, admission.allocation, job, *option)) {
             admission.preemption.stop_if_bound_to(
                 admission.admit(job, *option, *slots, [&](Run& added) { add_admission(pass, added); }));
             return true;
