@@ -22,7 +22,8 @@ bool try_link(Pass& pass, const AwaitedGpus& awaited, const Run& run, const Rese
     const auto fits = [&] { return pass.calendar.fits(slots, span.until(run.limit_end), others); };
     if (!has_room(pass, booking, slots, from, run.id)) {
         // Other bookings may make way for it, but nothing else will.
-        if (!pass.calendar.fits(slots, span.until(run.limit_end), others.without(claims::booking)) ||
+        if (run.is_in_other_booking(booking.id, span) ||
+            !pass.calendar.fits(slots, span.until(run.limit_end), others.without(claims::booking)) ||
             !migrate(pass, booking, slots, from, run.id))
             return false;
     }

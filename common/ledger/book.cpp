@@ -36,9 +36,10 @@ std::vector<const Run*> followers_of(const Schedule& schedule, const Reservation
     for (const auto& [id, run] : schedule.ledger.runs()) {
         const bool meets = booking.span.start == std::max(schedule.now, run.guarantee) ||
                            (run.on_lease() && booking.span.start == schedule.now);
-        if (meets && run.running() && !run.best_effort && !run.stopping() && run.limit_end > booking.span.start &&
-            run.payer.user == booking.payer.user && run.payer.workspace == booking.payer.workspace &&
-            run.gpus.size() == 1 && run.gpus.front().gpu_class == booking.gpu_class())
+        if (meets && !run.is_in_other_booking(booking.id, booking.span) && run.running() && !run.best_effort &&
+            !run.stopping() && run.limit_end > booking.span.start && run.payer.user == booking.payer.user &&
+            run.payer.workspace == booking.payer.workspace && run.gpus.size() == 1 &&
+            run.gpus.front().gpu_class == booking.gpu_class())
             followers.push_back(&run);
     }
     return followers;

@@ -100,7 +100,8 @@ bool lengthen(Schedule& schedule, const Reservation& booking, Time end) {
     const Interval added{booking.span.end, end};
     auto placing = placement_request(schedule, longer);
     for (const auto* run : schedule.runs_in(booking))
-        placing.view = placing.view.skipping(run->id);
+        if (!run->is_in_other_booking(booking.id, added))
+            placing.view = placing.view.skipping(run->id);
     auto in_place = placing;
     in_place.span = added;
     // Nobody is sold more of what is degraded, but a reservation app has sold it already.

@@ -59,6 +59,13 @@ struct Run : LifeCycle {
 
     // A lease on guaranteed GPUs does not count.
     bool on_lease() const { return !chain.empty() && chain.front().booking == ReservationId::none; }
+    // Whether it is to be in another booking at some time in `span`. If it leaves that one, its place is not freed,
+    // because that booking keeps its whole share.
+    bool is_in_other_booking(ReservationId booking, Interval span) const {
+        return std::any_of(chain.begin(), chain.end(), [&](const Link& link) {
+            return link.booking != ReservationId::none && link.booking != booking && link.span.overlaps(span);
+        });
+    }
     // It asked for that, and its time limit does not end it first.
     bool stops_at_guarantee() const { return no_overstay && limit_end > guarantee + 1s; }
     // The reservation that it is in, or was in last.
