@@ -32,7 +32,8 @@ std::vector<const Run*> with_siblings(const Pass& pass, std::vector<const Run*> 
     for (std::size_t index = 0; index < victims.size(); ++index)
         if (const auto leader = victims[index]->leader; leader != 0)
             for (const auto& [id, other] : pass.ledger.runs())
-                if (other.leader == leader && other.running() && !other.stopping() && !contains(victims, &other))
+                if (other.leader == leader && other.running() == victims[index]->running() && !other.stopping() &&
+                    !contains(victims, &other))
                     victims.push_back(&other);
     return victims;
 }
