@@ -30,10 +30,14 @@ std::optional<Slots> idle_nodes(const Pass& pass, const Allocation& allocation, 
     });
 }
 
-Reason why_waiting(const Pass& pass, const Options& options) {
+Reason why_waiting(const Pass& pass, const Waiting& job, const Options& options) {
     const auto all = pass.cluster().all_gpus();
+    GpuCounts of_other_components;
+    for (const auto* run : job.job->leader == 0 ? std::vector<const Run*>{} : pass.all_runs())
+        for (const auto& [gpu_class, count] : run->leader == job.job->leader ? run->gpus : GpuCounts{})
+            add_to(of_other_components, gpu_class, count);
     const auto leaves_headroom = [&](const Option* option) {
-        return gpus_asked(*option) * 100 <=
+        return (gpus_asked(*option) + count_of(of_other_components, option->shape.gpu_class)) * 100 <=
                count_of(all, option->shape.gpu_class) * (100 - pass.config.headroom_percent);
     };
     return std::any_of(options.begin(), options.end(), leaves_headroom)
@@ -60,7 +64,7 @@ bool start(Admission& admission, Waiting& job, RoomSearch& search) {
     if (permitted)
         pass.reasons.explain(*job.job, permitted->options.empty()
                                            ? why_refused(pass, *job.job, permitted->refusal.value())
-                                           : why_waiting(pass, permitted->options));
+                                           : why_waiting(pass, job, permitted->options));
     return !permitted;
 }
 
