@@ -13,7 +13,6 @@ void cancel(Pass& pass, State& app, const Reservation& ended, Time due_to_end, c
     if (due_to_end <= pass.now)
         return;
     app.cancellations.try_emplace(ended.id, Cancellation{ended, reason, due_to_end});
-    expect_room(app, pass.now);
 }
 
 } // namespace
@@ -35,6 +34,7 @@ void Backend::run_ended(const Run& run, Time time) {
 
 void Backend::report_changes(Pass& pass) {
     const auto& changes = pass.ledger.changes();
+    const auto queued = app_.cancellations.size();
     for (const auto& [id, before] : changes.reservations) {
         if (!before || !knows(id) || pass.ledger.find(id) || before->kind() == Reservation::Kind::best_effort)
             continue;
@@ -50,6 +50,9 @@ void Backend::report_changes(Pass& pass) {
             cancel(pass, app_, ended, before->span.end,
                    pass.run_of(*ended.holder().job) ? "superseded" : "pod-terminated");
     }
+    // A lease that was given back before any job had it does not count. Its job would ask again at once, without end.
+    if (app_.cancellations.size() > queued)
+        expect_room(app_, pass.now);
     std::erase_if(app_.cancellations, [&](const auto& entry) { return entry.second.expires <= pass.now; });
     std::erase_if(app_.overstays,
                   [&](const auto& entry) { return entry.second.span.end + report_lifetime < pass.now; });
