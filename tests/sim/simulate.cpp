@@ -12,9 +12,10 @@ constexpr int steps_per_scenario = 100;
 constexpr int quick_steps = 10'000;
 constexpr std::uint64_t most_seeds_per_bug = 50;
 // Scenarios with a rare turn that the first seeds do not take.
-constexpr std::array rare_seeds{106,  130,  146,  162,  274,  330,  347,  427,  1093, 1354, 1560, 2108,
-                                2134, 2231, 2271, 2462, 2508, 3361, 3775, 4317, 4417, 4577, 4784, 5205,
-                                5286, 5302, 5372, 6241, 6822, 6846, 6959, 7614, 8200, 9030, 9132, 1'001'632};
+constexpr std::array rare_seeds{106,  130,  146,  162,  186,  202,  274,  330,  347,  427,       474,      650,
+                                1093, 1186, 1354, 1560, 2108, 2134, 2231, 2271, 2462, 2508,      3282,     3361,
+                                3775, 3930, 4317, 4417, 4577, 4784, 5205, 5286, 5302, 5372,      5674,     6241,
+                                6730, 6822, 6846, 6959, 7614, 8200, 8762, 9030, 9132, 1'001'194, 1'001'632};
 // Long enough for any queue to drain on a weekly budget.
 constexpr Duration aftermath = 24h * 200;
 // A scenario takes about 500.
