@@ -26,10 +26,15 @@ std::string own_key_of(const Job& job) { return fmt::format("{} {}", job.id.text
 
 Reason blocked_by_slurm(const std::string& word) {
     const auto slurm = explain_slurm_reason(word);
-    return {Code::BlockedBySlurm, fmt::format("{} ({})", slurm.cause, word),
+    // Other nodes are tried after BadConstraints, and a refusal in a whole sentence is no word of Slurm's.
+    const bool is_limit = slurm.is_limit && word != "BadConstraints" && word.find(' ') == std::string::npos;
+    return {Code::BlockedBySlurm,
+            fmt::format("{} ({})", slurm.cause, word),
             fmt::format("Slurm does not start this job ({}): {}. {} It holds no GPUs and pays nothing meanwhile.", word,
                         slurm.cause, slurm.advice),
-            slurm.waiting_helps};
+            slurm.waiting_helps,
+            std::nullopt,
+            is_limit ? word : ""};
 }
 
 void StartFailures::note(const Pass& pass, const Job& job, const std::string& column) {

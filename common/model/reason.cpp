@@ -129,7 +129,11 @@ std::string_view type_of(Code code) { return entry_of(code).warning ? "Warning" 
 bool is_notified(Code code) { return entry_of(code).notified; }
 
 std::string Reason::column() const {
+    if (!slurm_limit.empty())
+        return slurm_limit;
     auto text = std::string(name_of(code)) + ": " + summary;
+    // Some tools ask squeue to separate its fields with semicolons.
+    std::replace(text.begin(), text.end(), ';', ',');
     // '|' separates the fields of Slurm's parsable output.
     std::replace_if(
         text.begin(), text.end(), [](unsigned char byte) { return byte < ' ' || byte > '~' || byte == '|'; }, '?');

@@ -61,8 +61,11 @@ struct Reason {
     std::string detail;
     bool waiting_helps = true;
     std::optional<Time> estimated_start;
+    // Slurm's word, if one of its limits holds the job.
+    std::string slurm_limit;
 
-    // "Code: summary", fit for the Reason column.
+    // "Code: summary", fit for the Reason column. For one of Slurm's limits it is Slurm's own word alone, because tools
+    // give up on a job by that word.
     std::string column() const;
     // "Code: detail".
     std::string line() const;

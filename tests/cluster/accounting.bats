@@ -12,8 +12,8 @@ releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.l
     sacctmgr -i modify account lab set GrpTRES=gres/gpu=2
     first=$(start alice -G2 -t 5)
     job=$(submit bob -G1 -t 5)
-    await_reason "$job" '^BlockedBySlurm: its account has reached a limit on GPUs \(AssocGrpGRES\)'
-    has "$(bob gpuresv why "$job")" 'AssocGrpGRES.*starts when other jobs under that limit end'
+    await_reason "$job" '^AssocGrpGRES$'
+    has "$(bob gpuresv why "$job")" '^BlockedBySlurm: .*AssocGrpGRES.*its account has reached a limit on GPUs.*starts when other jobs under that limit end'
     throughout 12 in_state "$job" PENDING
     between "$(releases_of "$job")" 1 3
     # While it is being tried, its lease counts.
@@ -30,7 +30,7 @@ releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.l
     sacctmgr -i modify qos normal set MaxJobsPerUser=1
     start bob -c 1 -t 5
     array=$(submit bob --gres=gpu:large:2 -t 5 --array=1-50)
-    await_reason "${array}_50" '^BlockedBySlurm: its QOS has reached a limit on running jobs \(QOSMaxJobsPerUserLimit\)'
+    await_reason "${array}_50" '^QOSMaxJobsPerUserLimit$'
 
     overstayer=$(class=large overstayer alice 2)
     eventually is_overstaying "$overstayer"

@@ -36,7 +36,7 @@ load app
         "$(why "$first" reservation) on_demand alice 2 2"
     between $(($(seconds "$(app_leases "$first" '.[0].end_utc')") - $(seconds "$(why "$first" guaranteed_until)"))) 0 1
     second=$(submit bob --gres=gpu:large:1 -t 60)
-    await_reason "$second" '^OnDemandLeaseDenied: no capacity for 1 large GPU; retrying; start by '
+    await_reason "$second" '^OnDemandLeaseDenied: no capacity for 1 large GPU, retrying, start by '
     app_leases_are "$second" ''
 
     # A job that is cancelled as it is launched can miss its SIGTERM, and then holds its lease through KillWait.
@@ -157,7 +157,7 @@ load app
     use_app 'poll = "30s"'
     first=$(start alice -G1 -t 50)
     waiting=$(submit alice --gres=gpu:medium:1 -t 50 --array 1-5)
-    await_reason "$waiting" "^OnDemandLeaseDenied: its owner's budget does not cover it; clears at "
+    await_reason "$waiting" "^OnDemandLeaseDenied: its owner's budget does not cover it, clears at "
     said=$(curl --noproxy '*' -s -H "X-API-Key: $(</etc/slurm/app.key)" http://127.0.0.1:6831/api/reservations \
         -d "$(calls '^POST /api/reservations$' 'last | tojson')" | jq -r .detail)
     [[ $said == *budget* && $(why "$waiting" message) == *"The reservation app says: $said"* ]]
@@ -174,7 +174,7 @@ load app
 
     put answer.json '{"POST /api/reservations": [409, {"detail": "Ask\u001b[2J later", "code": "new_gate", "retryable": false}]}'
     unknown=$(submit carol -G1 -t 5 --array 1)
-    await_reason "$unknown" '^OnDemandLeaseDenied: .*; retrying'
+    await_reason "$unknown" '^OnDemandLeaseDenied: .*, retrying'
     lacks "$(gpuresv why "$unknown")" $'\e'
     rm answer.json
     await_state "$unknown" RUNNING

@@ -29,7 +29,7 @@ maintenance() { scontrol create reservation reservationname="$1" users=root flag
     opens=$(($(now) + 95))
     maintenance works all "$(date -d "@$opens" +%FT%T)" 10
     long=$(submit alice -G1 -t 60)
-    await_reason "$long" "^WaitingForMaintenance: --time=00:01:00 would start now; maintenance $(date -ud "@$opens" '+%F %H:%M')"
+    await_reason "$long" "^WaitingForMaintenance: --time=00:01:00 would start now, maintenance $(date -ud "@$opens" '+%F %H:%M')"
     await_state "$(submit alice -G1 --time=00:01:00 --wrap true)" COMPLETED
     job=$(start alice -G1 --time-min=1 -t 60 --no-requeue)
     eventually has_limit "$job" 1:00:00

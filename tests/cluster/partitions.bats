@@ -24,11 +24,12 @@ setup() {
     grouped=$(submit alice -p staff "${asks[@]}")
     scontrol update partition=staff allowgroups=students state=up
     eventually is_overstaying "$victim"
-    await_reason "$grouped" '^BlockedBySlurm: .*\(PartitionConfig\)'
+    await_reason "$grouped" '^PartitionConfig$'
     for row in short:PartitionTimeLimit one:PartitionNodeLimit three:PartitionNodeLimit physics:AccountNotAllowed \
         nolab:AccountNotAllowed high:QOSNotAllowed nonormal:QOSNotAllowed down:PartitionDown short,down:PartitionDown; do
         job=$(submit alice -p "${row%:*}" "${asks[@]}")
-        await_reason "$job" "^BlockedBySlurm: .*\(${row#*:}\)"
+        await_reason "$job" "^${row#*:}$"
+        equal "$(why "$job" code)" BlockedBySlurm
         equal "$(why "$job" waiting_helps)" "$([[ $row == *Down ]] && echo true || echo false)"
     done
     throughout 7 undisturbed "$victim"

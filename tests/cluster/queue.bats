@@ -7,7 +7,7 @@ load helpers
     running=$(start alice --gres=gpu:large:2 -t 10)
     first=$(submit bob --gres=gpu:large:2 -t 20)
     second=$(submit carol --gres=gpu:large:2 -t 20)
-    await_reason "$second" '^WaitingInQueue: position 2 in line for large GPUs; start by 20'
+    await_reason "$second" '^WaitingInQueue: position 2 in line for large GPUs, start by 20'
     ends=$(seconds "$(why "$running" guaranteed_until)")
     # Each job is allowed five seconds to start, and estimates are rounded up to the minute.
     equal "$(seconds "$(why "$first" estimated_start)")" $(((ends + 59) / 60 * 60))

@@ -4,20 +4,19 @@
 
 load helpers
 
-# explained JOB CODE WAITING_HELPS PATTERN...: in the Reason column, in `why` and as an event.
+# [limit=WORD] explained JOB CODE WAITING_HELPS PATTERN...: in the Reason column, in `why` and as an event.
 # All in one try, because a job that Slurm blocks shows Slurm's own word for a moment whenever it is tried again.
 # Everyone can read the column, so no try may have seen anything private there.
 explained() {
     : >columns
-    eventually is_explained "$@" && lacks "$(<columns)" '[^ -~]|\||alice|bob|carol| SU'
+    eventually is_explained "$@" && lacks "$(<columns)" '[^ -~]|\||;|alice|bob|carol| SU'
 }
 
 is_explained() {
     local column answer
     column=$(job "$1" Reason) &&
-        printf '%s;' "$column" >>columns &&
-        has "$column" "^$2: " &&
-        between "${#column}" 20 120 &&
+        printf '%s.' "$column" >>columns &&
+        if [[ -v limit ]]; then equal "$column" "$limit"; else has "$column" "^$2: " && between "${#column}" 20 120; fi &&
         answer=$(as-user "$(job "$1" UserName)" gpuresv why "$1" --json) &&
         equal "$(jq -r '"\(.job) \(.code) \(.waiting_helps)"' <<<"$answer")" "$1 $2 $3" &&
         has "$(jq -r .message <<<"$answer")" "${@:4}" &&
@@ -36,7 +35,7 @@ is_explained() {
 
     sandbox-ctl kill gpuresvd
     late=$(submit bob -G1 -t 5)
-    await_reason "$late" '^ServiceUnavailable: gpuresv does not answer; this job is safe'
+    await_reason "$late" '^ServiceUnavailable: gpuresv does not answer, this job is safe'
     sandbox-ctl start gpuresvd
     await_state "$late" RUNNING
 }
@@ -196,7 +195,7 @@ is_explained() {
     scontrol reconfigure
     holder=$(start bob -L matlab -t 5)
     job=$(submit alice -G1 -L matlab -t 5)
-    explained "$job" BlockedBySlurm true 'licences that it asks for are all in use' 'pays nothing'
+    limit=Licenses explained "$job" BlockedBySlurm true 'licences that it asks for are all in use' 'pays nothing'
     equal "$(leases "$job" length)" 0
     scancel "$holder"
     await_state "$job" RUNNING

@@ -300,7 +300,7 @@ EOF
     scontrol update partition=gpu state=down
     catch_up
     job=$(submit bob --gres=gpu:large:2 -t 5)
-    await_reason "$job" BlockedBySlurm PartitionDown
+    await_reason "$job" '^PartitionDown$'
     throughout 10 undisturbed "$victim"
     scontrol update partition=gpu state=up
     await_state "$job" RUNNING

@@ -35,7 +35,7 @@ load helpers
 @test "with the class full a job says so, starts when a GPU frees, and pays for the time used" {
     first=$(start alice --gres=gpu:large:2 -t 60)
     second=$(submit bob --gres=gpu:large:1 -t 60)
-    await_reason "$second" '^OnDemandLeaseDenied: no capacity for 1 large GPU; retrying; start by '
+    await_reason "$second" '^OnDemandLeaseDenied: no capacity for 1 large GPU, retrying, start by '
     equal "$(why "$second" waiting_helps)" true
     equal "$(leases "$first" '.[0].cost')" 2
 

@@ -29,7 +29,7 @@ spent() { gpuresv balance --user "$1" --workspace "$2" --json | jq -r '.[0] | "\
     book alice 4 now 2h
     job=$(submit alice --gres=gpu:large:1 -t 180)
     renews=$(alice gpuresv balance --json | jq -r '.[0].renews')
-    await_reason "$job" "^OnDemandLeaseDenied: its owner's budget does not cover it; clears at $(date -ud "$renews" '+%F %H:%M') UTC$"
+    await_reason "$job" "^OnDemandLeaseDenied: its owner's budget does not cover it, clears at $(date -ud "$renews" '+%F %H:%M') UTC$"
     has "$(alice gpuresv why "$job")" 'costs 3 SU' 'has 2 SU left of 10 SU' 'renews at' 'starts by itself then'
     equal "$(why "$job" estimated_start) $(date -ud "$renews" +%a%T)" "$renews Mon00:00:00"
     lacks "$(bob gpuresv why "$job") $(scontrol show job "$job")" ' SU'
@@ -50,7 +50,7 @@ spent() { gpuresv balance --user "$1" --workspace "$2" --json | jq -r '.[0] | "\
     eventually gpuresv status
     book alice 4 now 2h
     job=$(submit alice --gres=gpu:large:1 -t 180)
-    await_reason "$job" 'budget does not cover it; clears at'
+    await_reason "$job" 'budget does not cover it, clears at'
     await_state "$job" RUNNING
 }
 

@@ -188,8 +188,9 @@ void Promises::check_reasons(const Memory& memory) const {
         if (!task.waits_for_gpus() || task.released() || job.completing)
             continue;
         const auto* reason = memory.reasons.of(id);
-        const bool says_why = !reason ? job.reason == (job.not_before > slurm_.now ? "BeginTime" : "JobArrayTaskLimit")
-                                      : job.reason.starts_with(name_of(reason->code)) && !reason->detail.empty();
+        const bool says_why = !reason
+                                  ? job.reason == (job.not_before > slurm_.now ? "BeginTime" : "JobArrayTaskLimit")
+                                  : job.reason.starts_with(cut(reason->column(), ':').first) && !reason->detail.empty();
         require(Promise::reason, says_why && job.reason.size() <= 120,
                 [&] { return fmt::format("job {} waits with the reason '{}'", job.id.text(), job.reason); });
     }

@@ -52,7 +52,7 @@ TEST(a_lease_beyond_the_budget_waits_for_the_renewal_and_then_starts) {
     SiteShortOfBudget site(3h);
     const Time renewal = monday + 159h;
     EXPECT_EQ(site.order_at(monday + 40h).reason,
-              "OnDemandLeaseDenied: its owner's budget does not cover it; clears at 2027-01-11 00:00 UTC");
+              "OnDemandLeaseDenied: its owner's budget does not cover it, clears at 2027-01-11 00:00 UTC");
     const auto reason = reason_of(site, {1});
     EXPECT_HAS(reason.detail, "costs 3 SU", "2 SU left of 10 SU", "renews at 2027-01-11 00:00 UTC");
     EXPECT(reason.waiting_helps && reason.estimated_start == renewal);
@@ -71,7 +71,7 @@ TEST(a_lease_beyond_any_budget_says_that_waiting_will_not_help) {
     SiteShortOfBudget site(11h);
     for (const Time now : {monday + 40h, monday + 200h}) {
         EXPECT_EQ(site.order_at(now).reason,
-                  "OnDemandLeaseDenied: its owner's budget does not cover it; waiting will not help");
+                  "OnDemandLeaseDenied: its owner's budget does not cover it, waiting will not help");
         const auto reason = reason_of(site, {1});
         EXPECT(!reason.waiting_helps);
         EXPECT_HAS(reason.detail, "costs 11 SU", "Waiting will not help");
