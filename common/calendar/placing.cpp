@@ -3,9 +3,9 @@
 namespace gpuresv {
 namespace {
 
-// Lower is better: GPUs that running jobs would have to give up, then GPUs left over.
-std::optional<std::pair<int, int>> placing_cost(const Schedule& schedule, const PlacementRequest& placing,
-                                                const Slot& slot) {
+// Lower is better: GPUs that running jobs would have to give up, then the node's Weight, then GPUs left over.
+using PlacingCost = std::tuple<int, std::uint32_t, int>;
+std::optional<PlacingCost> placing_cost(const Schedule& schedule, const PlacementRequest& placing, const Slot& slot) {
     const auto room = schedule.calendar.room(slot.node, placing.span, placing.view);
     if (!slot.load.fits(room))
         return std::nullopt;
@@ -16,7 +16,7 @@ std::optional<std::pair<int, int>> placing_cost(const Schedule& schedule, const 
             slot.load.beyond(schedule.calendar.room(slot.node, opening, placing.view.with(claims::of_runs)));
         displaced = lack == Load{} ? 0 : 1 + lack.gpu_total();
     }
-    return std::pair{displaced, room.gpu_total()};
+    return PlacingCost{displaced, schedule.cluster().nodes[slot.node].weight, room.gpu_total()};
 }
 
 // Gives the GPUs that do not divide evenly to the nodes that must have them, then to any with room.
@@ -48,7 +48,7 @@ std::optional<Slots> choose(const Schedule& schedule, const PlacementRequest& pl
     if (auto slots = need.choose(cost); !slots || add_odd_gpus(schedule, placing, *slots))
         return slots;
     // The tightest nodes had no room for the odd GPUs, so try those that have.
-    auto slots = need.choose([&](const Slot& slot) -> std::optional<std::pair<bool, std::pair<int, int>>> {
+    auto slots = need.choose([&](const Slot& slot) -> std::optional<std::pair<bool, PlacingCost>> {
         const auto plain = cost(slot);
         const Slot larger{
             slot.node, booking_load(schedule.cluster().nodes[slot.node], placing.gpu_class, each + 1, placing.shape)};

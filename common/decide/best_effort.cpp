@@ -20,12 +20,13 @@ std::optional<Slots> idle_nodes(const Pass& pass, const Allocation& allocation, 
     // Those of a guaranteed quota are left out, or the job might wait for ever beside idle GPUs.
     const auto booked = View{claims::firm}.skipping(
         [](const Claim& claim) { return claim.kind == claims::booking && claim.span.end == never; });
-    return option.need.choose([&](const Slot& slot) -> std::optional<int> {
+    return option.need.choose([&](const Slot& slot) -> std::optional<BestEffortRank> {
         if (!allocation.can_start(slot) || next_window(pass, {slot}) < shortest.end ||
             !pass.calendar.fits(slot, {pass.now, pass.now + pass.config.grace + 1s}, {claims::against_best_effort}) ||
             (!starting.empty() && !pass.calendar.fits(slot, starting, booked)))
             return std::nullopt;
         return rank_for_best_effort(
+            pass.site_rank(slot.node),
             pass.calendar.room(slot.node, {pass.now, pass.now + pass.lead()}, {claims::promised}).gpu_total());
     });
 }

@@ -26,9 +26,9 @@ std::optional<Slots> cheapest_nodes(const Pass& pass, const Allocation& allocati
             return std::nullopt;
         const auto victims = soon ? victims_for(pass, allocation, slot, {Cause::Kind::lease, span.start}) : Victims{};
         if (!victims)
-            return rank_for_planned_lease(std::nullopt, room.gpu_total());
+            return rank_for_planned_lease(std::nullopt, pass.site_rank(slot.node), room.gpu_total());
         return rank_for_planned_lease(victims->runs == std::vector{given} ? PreemptionCost{} : victims->cost,
-                                      room.gpu_total());
+                                      pass.site_rank(slot.node), room.gpu_total());
     });
 }
 
@@ -90,7 +90,8 @@ std::optional<Opening> opening_now(const Pass& pass, const Allocation& allocatio
             const auto& name = pass.cluster().nodes[slot.node].name;
             const bool doubtful =
                 pass.seen.completing.contains(name) || (job.failure && job.failure->nodes.contains(name));
-            return rank_for_lease(doubtful, room.gpu_total(), allocation.available(slot.node).gpu_total());
+            return rank_for_lease(doubtful, pass.site_rank(slot.node), room.gpu_total(),
+                                  allocation.available(slot.node).gpu_total());
         });
         if (slots)
             return Opening{option, *slots, Interval{pass.now, pass.now + length}.until(next_window(pass, *slots))};

@@ -27,6 +27,8 @@ struct Node {
     Megabytes temporary_disk = 0;
     // Its other generic resources, both as "nic" and as "nic:fast". Slurm counts their use.
     GresCounts other_gres;
+    // Slurm prefers the nodes of the lowest Weight.
+    std::uint32_t weight = 0;
 
     Load capacity() const;
     // Leaves out classes that the node does not have.
@@ -51,6 +53,7 @@ struct Node {
         field("cores_per_socket", self.cores_per_socket);
         field("temporary_disk", self.temporary_disk);
         field("other_gres", self.other_gres);
+        field("weight", self.weight);
     }
 };
 

@@ -102,13 +102,17 @@ struct Observation {
     // Nodes that do not answer, as all do just after slurmctld restarts. They start no job, but keep their bookings
     // until Slurm calls them down.
     std::set<std::string> silent;
+    // Nodes that are powered down, and must boot for a job.
+    std::set<std::string> asleep;
     // Sorted by id.
     std::vector<Job> jobs;
     std::vector<Window> windows;
     std::vector<Fence> fences;
     Names guards;
 
-    auto all_but_jobs() const { return std::tie(cluster, all_nodes, completing, silent, windows, fences, guards); }
+    auto all_but_jobs() const {
+        return std::tie(cluster, all_nodes, completing, silent, asleep, windows, fences, guards);
+    }
     std::span<const Job> jobs_from(const JobId& first) const {
         return {std::partition_point(jobs.begin(), jobs.end(), [&](const Job& job) { return job.id < first; }),
                 jobs.end()};
@@ -119,6 +123,9 @@ struct Observation {
         return from.empty() || from.front().id != id ? nullptr : from.data();
     }
 };
+
+// How Slurm itself ranks a node: first those that are awake, and then by Weight. The lowest rank is preferred.
+using SiteRank = std::pair<bool, std::uint32_t>;
 
 struct World {
     const Config& config;
@@ -133,6 +140,9 @@ struct World {
 
     bool is_gated(const Job& job) const { return job.state && mode != Mode::disabled; }
     bool in_service(NodeIndex node) const { return cluster().nodes[node].up && mode != Mode::disabled; }
+    SiteRank site_rank(NodeIndex node) const {
+        return {seen.asleep.contains(cluster().nodes[node].name), cluster().nodes[node].weight};
+    }
     GpuCounts gpus_in_service() const { return mode == Mode::disabled ? GpuCounts{} : cluster().gpus_in_service(); }
 
     const Cluster& cluster() const { return seen.cluster; }

@@ -1,28 +1,29 @@
 // Which of the nodes that would do a job gets. Each function gives a node's rank, and the lowest ranks are chosen.
 #pragma once
 
+#include "common/model/world.h"
 #include "common/policy/victims.h"
 
 namespace gpuresv {
 
 // For a lease that starts now. A node is `doubtful` while Slurm cleans it, or if the job has failed to start there.
-// Of the others, the tightest fit keeps whole nodes free for large jobs.
-using LeaseRank = std::tuple<bool, int, int>;
-inline LeaseRank rank_for_lease(bool doubtful, int unpromised_gpus, int idle_gpus) {
-    return {doubtful, unpromised_gpus, idle_gpus};
+// Of the others, the site's choice comes first. Among equals, the tightest fit keeps whole nodes free for large jobs.
+using LeaseRank = std::tuple<bool, SiteRank, int, int>;
+inline LeaseRank rank_for_lease(bool doubtful, SiteRank site, int unpromised_gpus, int idle_gpus) {
+    return {doubtful, site, unpromised_gpus, idle_gpus};
 }
 
 // For a lease that starts later: the node where stops lose the least work. `cost` is nothing if they cannot clear it.
-using PlannedRank = std::tuple<bool, PreemptionCost, int>;
-inline PlannedRank rank_for_planned_lease(std::optional<PreemptionCost> cost, int unpromised_gpus) {
-    return {!cost, cost.value_or(PreemptionCost{}), unpromised_gpus};
+using PlannedRank = std::tuple<bool, PreemptionCost, SiteRank, int>;
+inline PlannedRank rank_for_planned_lease(std::optional<PreemptionCost> cost, SiteRank site, int unpromised_gpus) {
+    return {!cost, cost.value_or(PreemptionCost{}), site, unpromised_gpus};
 }
 
 // Among a booking's own nodes. One that is already being cleared for the job comes first, so that nobody is stopped in
 // vain. Then come those that are free, then the cheapest to clear, and then the tightest fit.
 using BookingRank = std::tuple<bool, bool, PlannedRank>;
 inline BookingRank rank_in_booking(bool being_cleared, bool free, std::optional<PreemptionCost> cost, int spare_gpus) {
-    return {!cost || !being_cleared, !free, rank_for_planned_lease(cost, spare_gpus)};
+    return {!cost || !being_cleared, !free, rank_for_planned_lease(cost, {}, spare_gpus)};
 }
 
 // For a booking that moves to where its job can start. The rest of it is likeliest to fit where the least is promised.
@@ -30,7 +31,8 @@ inline std::pair<bool, int> rank_for_moving_booking(bool free, int unpromised_gp
     return {!free, -unpromised_gpus};
 }
 
-// Where the least is promised, a best-effort job will be left alone longest.
-inline int rank_for_best_effort(int unpromised_gpus) { return -unpromised_gpus; }
+// Of the site's choice, a best-effort job will be left alone longest where the least is promised.
+using BestEffortRank = std::pair<SiteRank, int>;
+inline BestEffortRank rank_for_best_effort(SiteRank site, int unpromised_gpus) { return {site, -unpromised_gpus}; }
 
 } // namespace gpuresv

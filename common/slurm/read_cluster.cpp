@@ -35,7 +35,8 @@ Node node_of(const node_info_t& info, const slurm_conf_t& settings) {
               .sockets = info.sockets,
               .cores_per_socket = info.cores,
               .temporary_disk = info.tmp_disk,
-              .other_gres = other_gres(text_of(info.gres))};
+              .other_gres = other_gres(text_of(info.gres)),
+              .weight = info.weight};
     node.cores = std::max(1, info.cpus_efctv / node.cpus_per_core);
     if ((settings.select_type_param & counts_memory) != 0)
         node.memory = static_cast<Megabytes>(info.real_memory - info.mem_spec_limit);
@@ -105,6 +106,8 @@ void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partiti
         if (!asleep && ((info.node_state & NODE_STATE_NO_RESPOND) != 0 ||
                         (info.node_state & NODE_STATE_BASE) == NODE_STATE_UNKNOWN))
             seen.silent.insert(all.back().name);
+        if ((info.node_state & NODE_STATE_POWERED_DOWN) != 0)
+            seen.asleep.insert(all.back().name);
         if ((info.node_state & NODE_STATE_COMPLETING) != 0)
             seen.completing.insert(all.back().name);
     }

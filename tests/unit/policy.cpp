@@ -37,20 +37,30 @@ TEST(usage_fades_within_two_weeks) {
 }
 
 TEST(a_lease_takes_the_tightest_node_that_is_not_in_doubt) {
-    EXPECT(rank_for_lease(false, 2, 8) < rank_for_lease(false, 4, 4));
-    EXPECT(rank_for_lease(false, 8, 8) < rank_for_lease(true, 1, 1));
-    EXPECT(rank_for_best_effort(8) < rank_for_best_effort(1));
+    EXPECT(rank_for_lease(false, {}, 2, 8) < rank_for_lease(false, {}, 4, 4));
+    EXPECT(rank_for_lease(false, {}, 8, 8) < rank_for_lease(true, {}, 1, 1));
+    EXPECT(rank_for_best_effort({}, 8) < rank_for_best_effort({}, 1));
 }
 
 TEST(stops_go_where_they_cost_least_unless_one_has_begun) {
     const PreemptionCost cheap{{0, 0, 1}};
     const PreemptionCost dear{{5, 0, 0}};
-    EXPECT(rank_for_planned_lease(cheap, 8) < rank_for_planned_lease(dear, 1));
-    EXPECT(rank_for_planned_lease(dear, 8) < rank_for_planned_lease(std::nullopt, 1));
+    EXPECT(rank_for_planned_lease(cheap, {}, 8) < rank_for_planned_lease(dear, {}, 1));
+    EXPECT(rank_for_planned_lease(dear, {}, 8) < rank_for_planned_lease(std::nullopt, {}, 1));
     EXPECT(rank_in_booking(true, false, dear, 4) < rank_in_booking(false, true, PreemptionCost{}, 1));
     EXPECT(rank_in_booking(false, true, PreemptionCost{}, 4) < rank_in_booking(false, false, cheap, 1));
     EXPECT(rank_in_booking(false, false, dear, 4) < rank_in_booking(true, false, std::nullopt, 1));
     EXPECT(rank_for_moving_booking(true, 1) < rank_for_moving_booking(false, 8));
+}
+
+TEST(the_sites_choice_of_node_comes_before_a_tight_fit_but_after_sparing_a_job) {
+    const SiteRank light{false, 1};
+    const SiteRank heavy{false, 100};
+    EXPECT(rank_for_lease(false, light, 8, 8) < rank_for_lease(false, heavy, 1, 1));
+    EXPECT(rank_for_lease(false, heavy, 8, 8) < rank_for_lease(false, {true, 1}, 1, 1));
+    EXPECT(rank_for_best_effort(light, 1) < rank_for_best_effort(heavy, 8));
+    EXPECT(rank_for_planned_lease(PreemptionCost{}, heavy, 8) <
+           rank_for_planned_lease(PreemptionCost{{0, 0, 1}}, light, 1));
 }
 
 } // namespace
