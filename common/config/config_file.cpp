@@ -100,7 +100,11 @@ Workspace read_workspace(const std::string& name, TomlSection& section, const Co
     section.read("manager_horizon", workspace.manager_horizon, 1s);
     section.read("max_booking", workspace.max_booking, 1s);
     section.read("manager_max_booking", workspace.manager_max_booking, 1s);
-    section.read("max_lease", workspace.max_lease, 1s);
+    // No length is below a second, so 0 stays only if the key is absent.
+    Duration max_lease{};
+    section.read("max_lease", max_lease, 1s);
+    if (max_lease > 0s)
+        workspace.max_lease = max_lease;
     section.read("max_booked_percent", workspace.max_booked_percent, 0, 100);
     section.read("max_gpus_per_user", workspace.max_gpus_per_user);
     section.read("max_gpus", workspace.max_gpus);

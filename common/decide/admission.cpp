@@ -7,7 +7,7 @@ namespace gpuresv {
 Time next_window(const Pass& pass, const Slots& slots) { return pass.calendar.next(slots, claims::windows, pass.now); }
 
 Duration lease_length(const Pass& pass, const Waiting& job, const Option& option) {
-    return option.lease_length(pass.config, job.workspace->max_lease);
+    return option.lease_length(pass.config, pass.cluster().longest_lease(job.workspace->max_lease));
 }
 
 void take_options(Run& run, const JobRequest& request, bool best_effort) {

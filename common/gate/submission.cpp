@@ -19,9 +19,12 @@ Bookings pointers_to(const std::vector<Reservation>& bookings) {
     return pointers;
 }
 
-std::string lease_forecast(const Config& config, const Option& option, const std::string& workspace, Interval covered) {
+std::string lease_forecast(const Snapshot& site, const Option& option, const std::string& workspace, Interval covered) {
+    const auto& config = site.config;
     const auto* rules = config.workspace(workspace);
-    const Interval span{covered.end, covered.start + option.lease_length(config, rules ? rules->max_lease : forever)};
+    const Interval span{
+        covered.end,
+        covered.start + option.lease_length(config, rules ? site.cluster.longest_lease(rules->max_lease) : forever)};
     const auto gpus =
         option.shape.whole_nodes ? GpuCounts{{option.shape.gpu_class, gpus_asked(option)}} : option.shape.total;
     const auto lease = fmt::format("a lease of {} for {}", gpus_text(gpus), duration_text(span.length()));
@@ -29,7 +32,8 @@ std::string lease_forecast(const Config& config, const Option& option, const std
                       : lease + ", costing up to " + su_text(price(pricing_of(gpus, config), span, config.zone));
 }
 
-std::string forecast(const Applicant& job, const Matches& matches, const Config& config, Time now) {
+std::string forecast(const Applicant& job, const Matches& matches, const Snapshot& site, Time now) {
+    const auto& config = site.config;
     const auto& option = job.demand.options.front();
     if (job.demand.best_effort)
         return "This job is best-effort: free of charge, with no guarantee.";
@@ -38,7 +42,7 @@ std::string forecast(const Applicant& job, const Matches& matches, const Config&
     if (matches.usable.empty())
         return fmt::format("{}This job will take {}; it is guaranteed for that long.",
                            matches.problem ? "Your booking is too small for it. " : "",
-                           lease_forecast(config, option, job.workspace, {now, now}));
+                           lease_forecast(site, option, job.workspace, {now, now}));
     const auto& booking = *matches.usable.front();
     if (booking.is_quota())
         return "This job will use its workspace's guaranteed GPUs if they have room, guaranteed while it runs and paid "
@@ -47,8 +51,7 @@ std::string forecast(const Applicant& job, const Matches& matches, const Config&
     const auto line = fmt::format("This job will use {}, guaranteed until that ends", booking.summary(config.zone));
     if (!job.request.booking.empty() || !config.leases || config.app || option.runtime <= span.length())
         return line + ", at no extra cost.";
-    return fmt::format("{}, and then {}, if one can be had.", line,
-                       lease_forecast(config, option, job.workspace, span));
+    return fmt::format("{}, and then {}, if one can be had.", line, lease_forecast(site, option, job.workspace, span));
 }
 
 } // namespace
@@ -101,7 +104,7 @@ Answer check_submission(const Submission& job, const Snapshot* snapshot, const B
         return {};
     return {std::nullopt,
             (applicant.demand.best_effort_ignored ? "OptionIgnored: best-effort is not offered here. " : "") +
-                forecast(applicant, matches, config, now)};
+                forecast(applicant, matches, *snapshot, now)};
 }
 
 std::optional<std::string> named_booking(const Submission& job, const Snapshot* snapshot,

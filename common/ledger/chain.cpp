@@ -118,10 +118,10 @@ Interval usable_span(const Schedule& schedule, const Run& run, const Reservation
         booking.span.from(from).until(schedule.calendar.next(schedule.slots(run.placement), claims::window, from));
     if (!booking.is_quota())
         return span;
-    const auto* workspace = schedule.config.workspace(run.payer.workspace);
+    const auto longest = schedule.cluster().longest_lease(schedule.config.workspace(run.payer.workspace)->max_lease);
     // One that has no time limit is guaranteed piece by piece, because each piece is paid ahead.
-    const auto piece = std::min(workspace->max_lease, schedule.config.default_runtime + schedule.lead());
-    const bool limited = run.limit_end <= from + workspace->max_lease;
+    const auto piece = std::min(longest, schedule.config.default_runtime + schedule.lead());
+    const bool limited = run.limit_end <= from + longest;
     return span.until(limited ? run.limit_end : from + piece);
 }
 

@@ -70,6 +70,14 @@ std::vector<const Partition*> Cluster::managed_partitions(std::string_view names
 GpuCounts Cluster::all_gpus() const { return sum_gpus(nodes, false); }
 GpuCounts Cluster::gpus_in_service() const { return sum_gpus(nodes, true); }
 
+Duration Cluster::longest_lease(std::optional<Duration> configured) const {
+    Duration longest = 168h;
+    for (const auto& partition : partitions)
+        if (partition.managed() && partition.max_time < forever)
+            longest = std::max(longest, partition.max_time);
+    return configured.value_or(longest);
+}
+
 Names Cluster::classes() const {
     Names names;
     for (const auto& entry : all_gpus())

@@ -175,6 +175,8 @@ struct Cluster {
     GpuCounts all_gpus() const;
     GpuCounts gpus_in_service() const;
     Names classes() const;
+    // `configured` is a workspace's max_lease. Without one it is a week, or a partition's MaxTime if that is longer.
+    Duration longest_lease(std::optional<Duration> configured) const;
 
     bool operator==(const Cluster&) const = default;
     static void fields(auto& self, auto&& field) {

@@ -64,7 +64,8 @@ struct Workspace {
     Duration manager_horizon = 24h * 180;
     Duration max_booking = 48h;
     Duration manager_max_booking = 168h;
-    Duration max_lease = 168h;
+    // Nothing leaves it to `longest_lease`.
+    std::optional<Duration> max_lease;
     int max_booked_percent = 25;
     std::optional<int> max_gpus_per_user;
     std::optional<int> max_gpus;

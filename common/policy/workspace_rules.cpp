@@ -105,7 +105,7 @@ private:
     Result length() const {
         const bool booking = wanted_.is_booking();
         const auto longest = !booking
-                                 ? workspace_.max_lease
+                                 ? world_.cluster().longest_lease(workspace_.max_lease)
                                  : std::max(workspace_.max_booking, manager_ ? workspace_.manager_max_booking : 0s);
         if (is_free() || wanted_.span.length() <= longest)
             return std::nullopt;

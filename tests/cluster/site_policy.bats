@@ -20,3 +20,11 @@ restart_with() {
     # g1 is now the tighter fit.
     equal "$(job "$(start alice --gres=gpu:medium:1 -t 5)" NodeList)" g2
 }
+
+@test "a lease may be as long as the partition's MaxTime, unless the workspace says otherwise" {
+    scontrol create partition=long nodes=h1 maxtime=14-0
+    catch_up
+    eventually has_event "$(start alice -p long -G1 -t 10-0)" RuntimeGuaranteed ' for (10d|9d23h59m)'
+    configure <<<$'[workspace.default]\nmax_lease = "168h"'
+    await_reason "$(submit alice -p long -G1 -t 10-0)" 'longer than the longest lease'
+}
