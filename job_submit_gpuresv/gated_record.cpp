@@ -42,7 +42,8 @@ JobRequest GatedRecord::recorded_request() const {
     JobRequest request;
     slurm::overlay(request, description);
     request.time_by_operator = view.time_by_operator;
-    // An account that Slurm filled in is not the user's choice of workspace.
+    request.account_path = record_account_path(record).text;
+    // An account that Slurm filled in need not name a workspace.
     if (view.default_account && (!state || state->request.account.empty()))
         request.account.clear();
     if (state) {

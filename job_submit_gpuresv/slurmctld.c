@@ -208,6 +208,47 @@ job_record_t* record_component(job_record_t* record, uint32_t offset) {
     return find_het_job_record(record->het_job_id, offset);
 }
 
+/* The caller holds the lock on associations. A user's association lies beneath that of its own account. */
+static struct AccountPath path_of(const slurmdb_assoc_rec_t* association) {
+    struct AccountPath path = {""};
+    size_t used = 0;
+    for (; association && association->usage; association = association->usage->parent_assoc_ptr) {
+        const bool is_root = !association->usage->parent_assoc_ptr;
+        if (association->user || !association->acct || (is_root && used > 0))
+            continue;
+        const size_t length = strlen(association->acct);
+        if (used + length + 2 > sizeof(path.text))
+            break;
+        if (used > 0)
+            path.text[used++] = ',';
+        for (size_t index = 0; index < length; ++index)
+            path.text[used++] = association->acct[index];
+    }
+    return path;
+}
+
+struct AccountPath record_account_path(const job_record_t* record) {
+    assoc_mgr_lock_t locks = {.assoc = READ_LOCK};
+    assoc_mgr_lock(&locks);
+    const struct AccountPath path = path_of(record->assoc_ptr);
+    assoc_mgr_unlock(&locks);
+    return path;
+}
+
+/* Slurm finds the association only after the plugins have run, so this asks for it in the same way. */
+struct AccountPath slurmctld_account_path(const job_desc_msg_t* description) {
+    slurmdb_assoc_rec_t wanted = {.acct = description->account,
+                                  .partition = description->partition ? description->partition : default_part_name,
+                                  .uid = description->user_id};
+    slurmdb_assoc_rec_t* found = NULL;
+    assoc_mgr_lock_t locks = {.assoc = READ_LOCK, .user = READ_LOCK};
+    assoc_mgr_lock(&locks);
+    assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, 0, &found, true);
+    const struct AccountPath path = path_of(found);
+    assoc_mgr_unlock(&locks);
+    return path;
+}
+
 bool record_may_be_changed_by(job_record_t* record, uint32_t uid) {
     if (record->user_id == uid || validate_operator(uid))
         return true;

@@ -47,6 +47,13 @@ void record_describe(const struct job_record* record, job_desc_msg_t* descriptio
 struct job_record* record_component(struct job_record* record, uint32_t offset);
 /* In minutes, what its partition allows it. */
 uint32_t record_longest_limit(const struct job_record* record);
+/* For both, the account that Slurm gives the job and then those above it, as "child,parent". Slurm's root account
+ * is left out of the latter. A path that does not fit loses its last accounts. */
+struct AccountPath {
+    char text[512];
+};
+struct AccountPath record_account_path(const struct job_record* record);
+struct AccountPath slurmctld_account_path(const job_desc_msg_t* description);
 bool record_may_be_changed_by(struct job_record* record, uint32_t uid);
 
 void record_set_comment(struct job_record* record, const char* comment);

@@ -17,6 +17,7 @@ Submission submission_of(const job_desc_msg_t& description) {
                    .immediate = description.immediate != 0,
                    .at_terminal = slurm::has_spank_variable(description, spank_names::at_terminal)};
     slurm::overlay(job.request, description);
+    job.request.account_path = slurmctld_account_path(&description).text;
     job.request.best_effort = slurm::has_spank_variable(description, spank_names::best_effort);
     job.request.no_overstay = slurm::has_spank_variable(description, spank_names::no_overstay);
     if (description.reservation && slurmctld_reservation_kind(description.reservation) == NO_SUCH_RESERVATION)

@@ -31,7 +31,7 @@ PendingReasons::PendingReasons(Pass& pass, Memory& memory)
 void PendingReasons::record(const Job& job, const Reason& reason) {
     pass_.ledger.append(Event{.time = pass_.now,
                               .user = job.user,
-                              .workspace = pass_.config.workspace_of(job.state->request.account),
+                              .workspace = pass_.config.workspace_of(job.state->request),
                               .job = job.id,
                               .code = reason.code,
                               .message = reason.detail});

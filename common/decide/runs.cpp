@@ -134,7 +134,7 @@ void take_over(Pass& pass, const Job& job, bool was_closed, Time last_seen) {
             .limit_end = job.ended,
             .placement = job.allocation,
             .gpus = gpus_of(job.allocation),
-            .payer = {pass.config.workspace_of(job.state->request.account), job.user, person.name},
+            .payer = {pass.config.workspace_of(job.state->request), job.user, person.name},
             .guarantee = pass.now};
     run.start();
     const auto until = job.grant()->guarantee;

@@ -82,7 +82,7 @@ std::optional<Waiting> as_waiting(Pass& pass, Demands& demands, const StartFailu
         return std::nullopt;
     }
     const auto& person = pass.people(job.user);
-    const auto workspace = pass.config.workspace_of(request.account);
+    const auto workspace = pass.config.workspace_of(request);
     if (const auto refusal = check_membership(person, workspace, pass.config)) {
         pass.reasons.explain(job, why_refused(pass, job, *refusal));
         return std::nullopt;
@@ -154,7 +154,7 @@ JobId Waiting::next_id() const {
 
 Bookings bookings_open_to(const Pass& pass, const Job& job) {
     const auto& request = job.state->request;
-    auto bookings = pass.ledger.bookings_for(job.user, pass.config.workspace_of(request.account));
+    auto bookings = pass.ledger.bookings_for(job.user, pass.config.workspace_of(request));
     if (job.attempt > 0 && request.signal != 0)
         std::erase_if(bookings, [&](const Reservation* booking) {
             return booking->span.end <= pass.now + std::min(request.signal_lead, pass.config.notice);
@@ -164,7 +164,7 @@ Bookings bookings_open_to(const Pass& pass, const Job& job) {
 
 Bookings bookings_named_by(const Pass& pass, const Job& job) {
     const auto& request = job.state->request;
-    const auto workspace = pass.config.workspace_of(request.account);
+    const auto workspace = pass.config.workspace_of(request);
     auto bookings = bookings_open_to(pass, job);
     std::erase_if(bookings, [&](const Reservation* booking) {
         return !booking->answers_to(request.booking) || !booking->serves(job.user, workspace);

@@ -87,7 +87,7 @@ Answer check_submission(const Submission& job, const Snapshot* snapshot, const B
     if (request.booking.empty() && !job.at_terminal)
         return {};
     const auto all = resolve(request, snapshot->cluster, config);
-    const auto workspace = config.workspace_of(request.account);
+    const auto workspace = config.workspace_of(request);
     const Applicant applicant{request, std::get<Demand>(all), job.user, workspace};
     if (!request.booking.empty() && applicant.demand.best_effort)
         return refused(Code::NoReservation,
@@ -111,7 +111,7 @@ std::optional<std::string> named_booking(const Submission& job, const Snapshot* 
                                          const BookingSource& bookings) {
     if (job.request.booking.empty() || !snapshot)
         return std::nullopt;
-    const auto workspace = snapshot->config.workspace_of(job.request.account);
+    const auto workspace = snapshot->config.workspace_of(job.request);
     for (const auto& booking : bookings(job.user, snapshot->config.workspace(workspace) ? workspace : ""))
         if (booking.answers_to(job.request.booking))
             return booking.title();

@@ -256,7 +256,8 @@ std::vector<ReservationId> book(Schedule& schedule, const Person& person, const 
         throw malformed("--per-user needs --team.");
     if (request.repeat && !request.start)
         throw malformed("A series needs a fixed --start, not asap.");
-    const auto workspace = request.workspace.empty() ? schedule.config.default_workspace : request.workspace;
+    const auto workspace =
+        request.workspace.empty() ? default_workspace_of(person, schedule.config) : request.workspace;
     if (auto refusal = check_membership(person, workspace, schedule.config))
         throw std::move(*refusal);
 

@@ -30,11 +30,15 @@ const Workspace* Config::workspace(std::string_view name) const {
     return nullptr;
 }
 
-std::string Config::workspace_of(const std::string& account) const {
+std::string Config::workspace_of(const std::string& account, std::string_view account_path) const {
     if (app)
         return lower(account.empty() ? default_workspace : account);
-    const auto& name = workspaces.empty() || account.empty() ? default_workspace : account;
-    const auto* found = workspace(name);
+    if (workspaces.empty())
+        return default_workspace;
+    const auto& name = account.empty() ? default_workspace : account;
+    const auto* found = account.empty() ? nullptr : workspace(account);
+    for (; !found && !account_path.empty(); account_path = cut(account_path, ',').second)
+        found = workspace(cut(account_path, ',').first);
     return found ? found->name : name;
 }
 

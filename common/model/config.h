@@ -1,9 +1,8 @@
 // What gpuresv.toml can set, with the defaults.
 #pragma once
 
-#include "common/base/text.h"
 #include "common/base/zone.h"
-#include "common/model/resources.h"
+#include "common/model/job_request.h"
 #include "common/model/su.h"
 
 #include <optional>
@@ -161,8 +160,10 @@ struct Config {
     // Null if there is none. Case does not count, because Slurm lowers the case of accounts. With an app, which has the
     // rules, every name gives the open workspace.
     const Workspace* workspace(std::string_view name) const;
-    // The name of the workspace that pays for a job, which may not exist.
-    std::string workspace_of(const std::string& account) const;
+    // The name of the workspace that pays for a job, which may not exist. `account` is what its owner wrote. Of
+    // `account_path`, the first account that has a workspace of its name counts.
+    std::string workspace_of(const std::string& account, std::string_view account_path = "") const;
+    std::string workspace_of(const JobRequest& job) const { return workspace_of(job.account, job.account_path); }
     Names workspace_names() const;
     // "ask help@example.org", for sentences about what only staff can mend.
     std::string ask_staff() const;

@@ -32,6 +32,8 @@ struct GresLists {
 struct JobRequest {
     std::string partition;
     std::string account;
+    // The account that Slurm gives the job, and then those above it, as "child,parent". Empty without accounting.
+    std::string account_path;
     // --reservation, where it does not name one of Slurm's.
     std::string booking;
     GresLists gres;
@@ -77,6 +79,7 @@ struct JobRequest {
     static void fields(auto& self, auto&& field) {
         field("partition", self.partition);
         field("account", self.account);
+        field("account_path", self.account_path);
         field("booking", self.booking);
         field("per_job", self.gres.per_job);
         field("per_node", self.gres.per_node);

@@ -1,5 +1,6 @@
 #include "common/slurm/accounting.h"
 
+#include "common/request/gres.h"
 #include "common/slurm/library.h"
 
 #include <slurm/slurmdb.h>
@@ -8,37 +9,108 @@ namespace gpuresv::slurm {
 namespace {
 
 // Null where Slurm has no accounting.
-Owned<assoc_mgr_info_msg_t, slurm_free_assoc_mgr_info_msg> load_accounting(std::uint32_t parts) {
-    assoc_mgr_info_request_msg_t request{.flags = parts};
+Owned<assoc_mgr_info_msg_t, slurm_free_assoc_mgr_info_msg> load_accounting(assoc_mgr_info_request_msg_t request) {
     assoc_mgr_info_msg_t* raw = nullptr;
     if (text_of(configuration().accounting_storage_type).ends_with("slurmdbd"))
         check(slurm_load_assoc_mgr_info(&request, &raw), "read Slurm's accounts");
     return Owned<assoc_mgr_info_msg_t, slurm_free_assoc_mgr_info_msg>(raw);
 }
 
+// Lowers `limits` to the GPU limits among `counts`, which has an entry for each resource that Slurm tracks.
+GpuLimits tightened(GpuLimits limits, const std::uint64_t* counts, const assoc_mgr_info_msg_t& info) {
+    for (std::uint32_t index = 0; counts && index < info.tres_cnt; ++index) {
+        const auto [name, gpu_class] = cut(info.tres_names[index], ':');
+        if (name != "gres/gpu" || counts[index] >= NO_VAL64)
+            continue;
+        auto& limit = limits.try_emplace(std::string(gpu_class), largest_count).first->second;
+        limit = std::min(limit, capped(counts[index]));
+    }
+    return limits;
+}
+
+class Tables {
+public:
+    explicit Tables(const assoc_mgr_info_msg_t& info) : info_(info) {
+        for_each<slurmdb_qos_rec_t>(info.qos_list, [&](const auto& record) {
+            const auto& name = qos_names_[std::to_string(record.id)] = lower(text_of(record.name));
+            (*qos)[name] = {.in_all = tightened({}, record.grp_tres_ctld, info),
+                            .per_user = tightened({}, record.max_tres_pu_ctld, info),
+                            .per_account = tightened({}, record.max_tres_pa_ctld, info),
+                            .allows_jobs = std::min({record.grp_jobs, record.grp_submit_jobs, record.max_jobs_pu,
+                                                     record.max_submit_jobs_pu}) > 0,
+                            .overrides_partition = (record.flags & QOS_FLAG_OVER_PART_QOS) != 0};
+        });
+        for_each<slurmdb_assoc_rec_t>(info.assoc_list, [&](const auto& record) { by_id_[record.id] = &record; });
+    }
+
+    Association association_of(const slurmdb_assoc_rec_t& own) const {
+        // Slurm has already handed the limits for each user down from the accounts, but not those for a group.
+        Association association{.partition = text_of(own.partition),
+                                .allows_jobs = own.max_jobs > 0 && own.max_submit_jobs > 0};
+        for_each<char>(own.qos_list, [&](const char& id) {
+            if (const auto name = qos_names_.find(&id); name != qos_names_.end())
+                association.qos.push_back(name->second);
+        });
+        Names path{text_of(own.acct)};
+        for (const auto* level = &own; level; level = parent_of(*level)) {
+            association.limits = tightened(std::move(association.limits), level->grp_tres_ctld, info_);
+            association.allows_jobs = association.allows_jobs && level->grp_jobs > 0 && level->grp_submit_jobs > 0;
+            if (parent_of(*level) && text_of(level->acct) != path.back())
+                path.push_back(text_of(level->acct));
+        }
+        association.account_path = join(path, ",");
+        return association;
+    }
+
+    std::shared_ptr<std::map<std::string, Qos>> qos = std::make_shared<std::map<std::string, Qos>>();
+
+private:
+    const slurmdb_assoc_rec_t* parent_of(const slurmdb_assoc_rec_t& record) const {
+        const auto found = by_id_.find(record.parent_id);
+        return found == by_id_.end() || found->second == &record ? nullptr : found->second;
+    }
+
+    const assoc_mgr_info_msg_t& info_;
+    std::map<std::string, std::string> qos_names_;
+    std::map<std::uint32_t, const slurmdb_assoc_rec_t*> by_id_;
+};
+
 } // namespace
 
 QosFlags load_qos_flags() {
     QosFlags flags;
-    if (const auto info = load_accounting(ASSOC_MGR_INFO_FLAG_QOS))
+    if (const auto info = load_accounting({.flags = ASSOC_MGR_INFO_FLAG_QOS}))
         for_each<slurmdb_qos_rec_t>(info->qos_list, [&](const auto& qos) { flags[text_of(qos.name)] = qos.flags; });
     return flags;
 }
 
-AssociationsByUser load_associations() {
-    AssociationsByUser associations;
-    const auto info = load_accounting(ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS);
+std::optional<AccountingUsers> load_users(std::string only) {
+    auto* raw = slurm_list_create(nullptr);
+    const Owned<std::remove_pointer_t<decltype(raw)>, slurm_list_destroy> names(raw);
+    if (!only.empty())
+        slurm_list_append(raw, only.data());
+    const auto info = load_accounting(
+        {.flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS | ASSOC_MGR_INFO_FLAG_QOS, .user_list = raw});
     if (!info)
-        return associations;
+        return std::nullopt;
+    const Tables tables(*info);
+    AccountingUsers users;
+    std::map<Uid, std::string> default_accounts;
     for_each<slurmdb_user_rec_t>(info->user_list, [&](const auto& user) {
-        associations[Uid{user.uid}].is_operator = user.admin_level >= SLURMDB_ADMIN_OPERATOR;
+        users[Uid{user.uid}].is_operator = user.admin_level >= SLURMDB_ADMIN_OPERATOR;
+        default_accounts[Uid{user.uid}] = text_of(user.default_acct);
     });
-    for_each<slurmdb_assoc_rec_t>(info->assoc_list, [&](const auto& association) {
-        if (association.user)
-            associations[Uid{association.uid}].accounts[text_of(association.acct)] =
-                association.usage ? association.usage->fs_factor : 0;
+    for_each<slurmdb_assoc_rec_t>(info->assoc_list, [&](const auto& record) {
+        if (!record.user)
+            return;
+        auto& user = users[Uid{record.uid}];
+        user.accounts[text_of(record.acct)] = record.usage ? record.usage->fs_factor : 0;
+        user.accounting.qos = tables.qos;
+        const auto& added = user.accounting.associations.emplace_back(tables.association_of(record));
+        if (default_accounts[Uid{record.uid}] == text_of(record.acct))
+            user.accounting.default_path = added.account_path;
     });
-    return associations;
+    return users;
 }
 
 } // namespace gpuresv::slurm

@@ -15,7 +15,7 @@ constexpr Duration time_to_confirm = 2min;
 // A job that names a series waits for its current or next booking, so cancelling later ones does not affect it.
 bool waits_for(const Schedule& schedule, Demands& demands, const Job& job, const LedgerCache::List& bookings) {
     const auto& request = job.state->request;
-    const auto workspace = schedule.config.workspace_of(request.account);
+    const auto workspace = schedule.config.workspace_of(request);
     const bool named = !request.booking.empty();
     if (std::none_of(bookings.begin(), bookings.end(), [&](const Reservation* booking) {
             return booking->serves(job.user, workspace) && booking->span.end > job.not_before &&

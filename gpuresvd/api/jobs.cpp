@@ -67,7 +67,7 @@ const Run& run_named(const Call& call, const Transaction& transaction, const Job
 }
 
 Payer owner_of(const Job& job, const Config& config) {
-    return {job.state ? config.workspace_of(job.state->request.account) : "", job.user};
+    return {job.state ? config.workspace_of(job.state->request) : "", job.user};
 }
 
 Json explanation(const JobId& job, std::string_view code, const std::string& message, bool waiting_helps,

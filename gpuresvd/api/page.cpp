@@ -81,7 +81,7 @@ Json show_me(const Call& call) {
         workspaces.push(Json::object({{"name", name},
                                       {"manager", role_of(call.person, workspace) == Role::manager},
                                       {"team_mode", workspace.team_mode},
-                                      {"default", name == config->default_workspace}}));
+                                      {"default", name == default_workspace_of(call.person, *config)}}));
     }
     return Json::object({{"user", call.person.name},
                          {"uid", format_as(call.person.uid)},

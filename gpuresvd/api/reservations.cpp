@@ -131,6 +131,7 @@ Su price_after(Duration delay, const std::vector<Reservation>& series, const Arg
 } // namespace
 
 Json create_booking(const Call& call) {
+    const auto person = call.service.people.find_afresh(call.person.uid);
     return call.change([&](Transaction& transaction) {
         if (transaction.mode == Mode::disabled)
             throw denied_for_now("disabled", "gpuresv is turned off, so nothing can be booked. Jobs run without it; " +
@@ -138,7 +139,7 @@ Json create_booking(const Call& call) {
         const auto request = booking_from(call.arguments, transaction);
         auto schedule = transaction.schedule();
         std::vector<Reservation> series;
-        for (const auto id : book(schedule, call.person, request)) {
+        for (const auto id : book(schedule, *person, request)) {
             series.push_back(*transaction.ledger.find(id));
             if (call.arguments.flag("dry_run"))
                 series.back().id = series.back().edit_booking().series = ReservationId::none;

@@ -51,6 +51,15 @@ Person look_up(Uid user) {
     return person;
 }
 
+void add_accounting(Person& person, const slurm::AccountingUsers& users) {
+    const auto own = users.find(person.uid);
+    person.accounting = own == users.end() ? Accounting{} : own->second.accounting;
+    if (own == users.end())
+        return;
+    person.administrator = person.administrator || own->second.is_operator;
+    person.accounts = own->second.accounts;
+}
+
 } // namespace
 
 std::shared_ptr<const Person> People::find(Uid user) {
@@ -58,7 +67,7 @@ std::shared_ptr<const Person> People::find(Uid user) {
     const auto [looked_up, earlier, queued] = known_[user];
     if (earlier && Clock::now() - looked_up < freshness)
         return earlier;
-    const auto associations = associations_;
+    const auto accounting = accounting_;
     lock.unlock();
 
     auto person = look_up(user);
@@ -68,11 +77,21 @@ std::shared_ptr<const Person> People::find(Uid user) {
         person.known = earlier->known;
         person.groups = earlier->groups;
     }
-    if (const auto own = associations->find(user); own != associations->end()) {
-        person.administrator = person.administrator || own->second.is_operator;
-        person.accounts = own->second.accounts;
-    }
+    if (accounting)
+        add_accounting(person, *accounting);
     lock.lock();
+    return (known_[user] = {Clock::now(), std::make_shared<const Person>(std::move(person))}).person;
+}
+
+std::shared_ptr<const Person> People::find_afresh(Uid user) {
+    auto person = *find(user);
+    try {
+        if (const auto users = slurm::load_users(person.name))
+            add_accounting(person, *users);
+    } catch (const slurm::Error&) {
+        // The change that this is for is refused anyway if Slurm stays silent.
+    }
+    const std::lock_guard lock(mutex_);
     return (known_[user] = {Clock::now(), std::make_shared<const Person>(std::move(person))}).person;
 }
 
@@ -110,19 +129,19 @@ std::shared_ptr<const Person> People::find(const std::string& name) {
 }
 
 void People::refresh() {
-    if (const std::lock_guard lock(mutex_); standings_read_ && Clock::now() - *standings_read_ < freshness)
+    if (const std::lock_guard lock(mutex_); accounting_read_ && Clock::now() - *accounting_read_ < freshness)
         return;
-    auto associations = std::make_shared<const slurm::AssociationsByUser>(slurm::load_associations());
+    auto users = slurm::load_users();
     const std::lock_guard lock(mutex_);
-    standings_read_ = Clock::now();
-    associations_ = std::move(associations);
+    accounting_read_ = Clock::now();
+    accounting_ = users ? std::make_shared<const slurm::AccountingUsers>(std::move(*users)) : nullptr;
     for (auto& entry : known_)
         entry.second.looked_up -= freshness;
 }
 
 void People::forget() {
     const std::lock_guard lock(mutex_);
-    standings_read_.reset();
+    accounting_read_.reset();
 }
 
 } // namespace gpuresv

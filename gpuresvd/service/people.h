@@ -23,6 +23,10 @@ public:
     // Throws a Refusal if there is no such user.
     std::shared_ptr<const Person> find(const std::string& name);
 
+    // Asks Slurm's accounting about this user now, so that a change which was just made there counts. While Slurm does
+    // not answer, it returns what was known.
+    std::shared_ptr<const Person> find_afresh(Uid user);
+
     // Reads Slurm's accounting if it is time to. Throws slurm::Error.
     void refresh();
     void forget();
@@ -40,8 +44,9 @@ private:
     std::map<Uid, Known> known_;
     // The users whom `catch_up` has yet to look up.
     std::deque<Uid> outdated_;
-    std::shared_ptr<const slurm::AssociationsByUser> associations_ = std::make_shared<slurm::AssociationsByUser>();
-    std::optional<Clock::time_point> standings_read_;
+    // Null where Slurm has no accounting, and until that has been read.
+    std::shared_ptr<const slurm::AccountingUsers> accounting_;
+    std::optional<Clock::time_point> accounting_read_;
 };
 
 } // namespace gpuresv

@@ -56,7 +56,7 @@ releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.l
     refused 1 'not a member' bob gpuresv book --class medium --duration 1h --workspace physics
     equal "$(why "$(start alice -A physics -G1 -t 5)" reservation)" "$booking"
 
-    # The account that Slurm fills in is not the user's choice of workspace, also after an update.
+    # The account that Slurm fills in need not have a workspace, also after an update.
     job=$(submit bob -G1 -t 5 --hold)
     bob scontrol release "$job"
     await_state "$job" RUNNING

@@ -28,3 +28,26 @@ restart_with() {
     configure <<<$'[workspace.default]\nmax_lease = "168h"'
     await_reason "$(submit alice -p long -G1 -t 10-0)" 'longer than the longest lease'
 }
+
+@test "jobs and bookings belong to the workspace of Slurm's account, or of one above it" {
+    sacctmgr -i add account physics
+    sacctmgr -i add account optics parent=physics
+    sacctmgr -i add user alice,bob account=optics
+    sacctmgr -i modify user alice set defaultaccount=optics
+    eventually bash -c 'scontrol show assoc_mgr flags=users | grep "alice.*DefAccount=optics"'
+    configure <<<$'default_workspace = "open"\n[workspace.open]\n[workspace.physics]\naccounts = ["physics"]'
+    paid_by() { equal "$(leases "$(start "${@:2}" --gres=gpu:medium:1 -t 5)" '.[0].workspace')" "$1"; }
+    paid_by physics alice
+    paid_by physics bob -A optics
+    paid_by open bob
+
+    job=$(submit bob --gres=gpu:medium:1 -t 5 --hold)
+    bob scontrol update job "$job" account=optics
+    bob scontrol release "$job"
+    await_state "$job" RUNNING
+    equal "$(leases "$job" '.[0].workspace')" physics
+
+    booking=$(book alice 1 now 1h --class large)
+    reservation_is "$booking" workspace physics
+    equal "$(why "$(start alice --gres=gpu:large:1 --reservation "$booking")" reservation)" "$booking"
+}

@@ -199,5 +199,16 @@ TEST(ten_thousand_accounts_are_within_the_limits) {
     EXPECT_EQ(parsed(text).workspaces.size(), 10'000U);
 }
 
+TEST(a_job_belongs_to_the_nearest_account_that_has_a_workspace) {
+    const auto config =
+        parse_config("default_workspace = 'open'\n[workspace.open]\n[workspace.Physics]\n[workspace.lasers]", "");
+    EXPECT_EQ(config.workspace_of("", "optics,physics"), "Physics");
+    EXPECT_EQ(config.workspace_of("optics", "optics,physics"), "Physics");
+    EXPECT_EQ(config.workspace_of("", "lasers,optics,physics"), "lasers");
+    EXPECT_EQ(config.workspace_of("", "biology"), "open");
+    EXPECT_EQ(config.workspace_of("biology", "biology"), "biology");
+    EXPECT_EQ(Config{}.workspace_of("optics", "optics,physics"), "default");
+}
+
 } // namespace
 } // namespace gpuresv::test
