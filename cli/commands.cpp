@@ -40,6 +40,7 @@ Options with_shape(const Options& more) {
                     {"--cpus,-c", "N", "CPUs on each node (the GPUs' share)"},
                     {"--mem", "SIZE", "Memory on each node, such as 32G (the GPUs' share)"},
                     {"--constraint,-C", "FEATURES", "Node features, as for sbatch"},
+                    {"--partition,-p", "NAME", "Only on this partition's nodes (any that you may use)"},
                     {"--duration,-t", "DURATION", "How long: 8h, 1h30m, or as for sbatch --time"}};
     options.insert(options.end(), more.begin(), more.end());
     return options;

@@ -192,7 +192,8 @@ bool respread(Schedule& schedule, const Reservation& booking, const std::map<Nod
         all.push_back({index, booking_load(node, booking.gpu_class(), count, booking.shape)});
         if (count <= gpus_on(booking.placement, node.name))
             continue;
-        if (!Constraint::passes(constraint.alternatives().front().each, node.features))
+        if (!placing.bookable.allows(index) ||
+            !Constraint::passes(constraint.alternatives().front().each, node.features))
             return false;
         grown.push_back({index, all.back().load.at_least(schedule.used(booking, index, placing.span))});
     }

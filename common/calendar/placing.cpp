@@ -76,7 +76,8 @@ PlacementRequest placement_request(const Schedule& schedule, const Reservation& 
             .gpus = booking.gpu_total(),
             .shape = booking.shape,
             .span = booking.span.from(schedule.now),
-            .view = view.skipping(claims::booking, booking.id)};
+            .view = view.skipping(claims::booking, booking.id),
+            .bookable = {schedule, booking}};
 }
 
 Load booking_load(const Node& node, const std::string& gpu_class, int gpus, const BookingShape& shape) {
@@ -96,12 +97,13 @@ std::vector<Need> needs_of(const Cluster& cluster, const PlacementRequest& placi
                std::any_of(placing.around.begin(), placing.around.end(),
                            [&](const Slot& slot) { return slot.node == node; });
     };
-    for (const auto& alternative : constraint.alternatives()) {
+    const auto add_need = [&](const Constraint::Alternative& alternative, const Bookable& bookable) {
         auto& need = needs.emplace_back(Need{.nodes = placing.shape.nodes});
         for (NodeIndex index = 0; index < cluster.nodes.size(); ++index) {
             const auto& node = cluster.nodes[index];
             if (!may_be_chosen(index) || count_of(node.gpus, placing.gpu_class) < gpus ||
-                (placing.allowed && !placing.allowed(index)) || !Constraint::passes(alternative.each, node.features))
+                (placing.allowed && !placing.allowed(index)) || !bookable.allows(index) ||
+                !Constraint::passes(alternative.each, node.features))
                 continue;
             if (const auto load = booking_load(node, placing.gpu_class, gpus, placing.shape);
                 load.fits(node.capacity()))
@@ -110,7 +112,11 @@ std::vector<Need> needs_of(const Cluster& cluster, const PlacementRequest& placi
         for (const auto& anchor : placing.around)
             need.quotas.push_back({{anchor.node}, 1});
         need.add_quotas(alternative, cluster);
-    }
+    };
+    for (const auto& bookable :
+         placing.shape.nodes > 1 ? placing.bookable.each_partition() : std::vector{placing.bookable})
+        for (const auto& alternative : constraint.alternatives())
+            add_need(alternative, bookable);
     return needs;
 }
 

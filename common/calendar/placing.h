@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/calendar/schedule.h"
+#include "common/request/bookable.h"
 
 namespace gpuresv {
 
@@ -15,6 +16,7 @@ struct PlacementRequest {
     Slots around;
     // Empty allows all.
     std::function<bool(NodeIndex)> allowed;
+    Bookable bookable;
 };
 
 // For the rest of a booking, wherever it stands now.
@@ -23,7 +25,8 @@ PlacementRequest placement_request(const Schedule& schedule, const Reservation& 
 // `gpus` of a booking on one node, with their cores and memory.
 Load booking_load(const Node& node, const std::string& gpu_class, int gpus, const BookingShape& shape);
 
-// The nodes that could ever hold `gpus` of a request: one Need for each alternative of its constraint.
+// The nodes that could ever hold `gpus` of a request: one Need for each alternative of its constraint and, if it
+// has several nodes, for each partition that it may lie in.
 std::vector<Need> needs_of(const Cluster& cluster, const PlacementRequest& placing, int gpus);
 
 // Packs bookings tightly, and keeps those that open soon clear of running jobs where it can.

@@ -237,6 +237,7 @@ Config read_config(const toml::table& table, const TakenPorts& taken) {
     read_times(section, config);
     section.read("partitions", config.partitions);
     section.read("best_effort_partitions", config.best_effort_partitions);
+    section.read("unbookable_partitions", config.unbookable_partitions);
     section.read("leases", config.leases);
     section.read("best_effort", config.best_effort);
     if (const auto order = section.choice("queue_order", {"fifo", "fairshare"}))

@@ -16,7 +16,7 @@ Decisions decide(const World& world, LedgerCache& ledger, LedgerBackend& backend
     // Keep the bookings whole, and on the nodes that suit them best.
     keep_quotas(pass);
     relink_runs(pass);
-    repair_bookings(pass);
+    repair_bookings(pass, memory.access_check);
     replace_bookings(pass, allocation);
 
     Preemption preemption(pass, allocation, std::move(lost_stops));

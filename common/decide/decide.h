@@ -8,11 +8,18 @@
 
 namespace gpuresv {
 
+// When all bookings were last checked against what their owners may use, and the partitions as they were then.
+struct AccessCheck {
+    Time time;
+    std::vector<Partition> partitions;
+};
+
 // What one pass leaves for the next. Losing it costs a retry or a repeated event, never a promise.
 struct Memory {
     Demands demands;
     std::vector<Plan> plans;
     Clearings clearings;
+    AccessCheck access_check;
     PendingReasons::Memory reasons;
     StartFailures start_failures;
     DependencyWatch::Memory dependencies;

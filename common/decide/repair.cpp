@@ -20,9 +20,11 @@ std::vector<bool> overdrawn_nodes(const Pass& pass) {
     return overdrawn;
 }
 
-// Gives up what the booking's nodes no longer have. What its running jobs use, it keeps.
+// Gives up what the booking's nodes no longer have, and the nodes that its owner may no longer use. What its running
+// jobs use, it keeps.
 void shed(Pass& pass, const Reservation& booking, const std::vector<bool>& overdrawn) {
     const auto span = booking.span.from(pass.now);
+    const Bookable bookable(pass, booking);
     Slots kept;
     bool changed = false;
     for (const auto& share : booking.placement) {
@@ -33,12 +35,12 @@ void shed(Pass& pass, const Reservation& booking, const std::vector<bool>& overd
         const auto& node = pass.cluster().nodes[*index];
         Slot slot{*index, node.load_of(share)};
         changed = changed || slot.load.gpu_total() != total_of(share.gpus);
-        if (overdrawn[*index]) {
+        if (const bool allowed = bookable.allows(*index); overdrawn[*index] || !allowed) {
             auto others = View{claims::firm}.skipping(claims::booking, booking.id);
             for (const auto* run : pass.runs_in(booking))
                 others = others.skipping(run->id);
             const int used = pass.used(booking, *index, span).gpu_total();
-            for (int gpus = slot.load.gpu_total(); gpus > used && !pass.calendar.fits(slot, span, others);
+            for (int gpus = slot.load.gpu_total(); gpus > used && !(allowed && pass.calendar.fits(slot, span, others));
                  changed = true)
                 slot.load = booking_load(node, booking.gpu_class(), --gpus, booking.shape);
         }
@@ -143,8 +145,10 @@ void account_for_losses(Pass& pass, const Reservation& booking) {
         fmt::format("Your {} loses {}, because nodes are out of service or under maintenance{}. {} It recovers by "
                     "itself if they return{}.",
                     booking.summary(pass.zone()), join(lost, " and "),
-                    pass.config.app ? ", or have no room for it in one piece" : "", money,
-                    pass.config.app ? "" : ", and cancelling it carries no penalty"));
+                    pass.config.app                           ? ", or have no room for it in one piece"
+                    : Bookable(pass, booking).is_restricted() ? ", or are closed to you"
+                                                              : "",
+                    money, pass.config.app ? "" : ", and cancelling it carries no penalty"));
 }
 
 // The bookings that may lack something. The others are whole, on nodes that hold them.
@@ -166,6 +170,20 @@ std::set<ReservationId> in_doubt(const Pass& pass, const std::vector<bool>& over
         }
     }
     return bookings;
+}
+
+// Nothing tells when someone leaves a group or an account, so all bookings are looked at now and then.
+void doubt_access(const Pass& pass, AccessCheck& last, std::set<ReservationId>& doubted) {
+    constexpr Duration interval = 1min;
+    if (pass.now < last.time + interval && last.partitions == pass.cluster().partitions)
+        return;
+    last = {pass.now, pass.cluster().partitions};
+    for (const auto& [id, reservation] : pass.ledger.reservations()) {
+        const Bookable bookable(pass, reservation);
+        const auto is_allowed = [&](const Slot& slot) { return bookable.allows(slot.node); };
+        if (bookable.is_restricted() && !std::ranges::all_of(pass.slots(reservation.placement), is_allowed))
+            doubted.insert(id);
+    }
 }
 
 void spare_overstayers(Pass& pass, const Allocation& allocation, const Reservation& booking) {
@@ -207,9 +225,10 @@ void spare_overstayers(Pass& pass, const Allocation& allocation, const Reservati
 
 } // namespace
 
-void repair_bookings(Pass& pass) {
+void repair_bookings(Pass& pass, AccessCheck& last_check) {
     const auto overdrawn = overdrawn_nodes(pass);
     auto doubted = in_doubt(pass, overdrawn);
+    doubt_access(pass, last_check, doubted);
     const auto if_live = [&](ReservationId id, const auto& deal_with) {
         if (const auto* booking = pass.ledger.find(id);
             booking && booking->is_booking() && booking->span.end > pass.now)

@@ -22,7 +22,7 @@ bool within_per_user_limit(const Pass& pass, const AwaitedGpus& awaited, const R
                            Time from, RunId except = RunId::none);
 
 // repair.cpp
-void repair_bookings(Pass& pass);
+void repair_bookings(Pass& pass, AccessCheck& last_check);
 void replace_bookings(Pass& pass, const Allocation& allocation);
 
 // lease_queue.cpp

@@ -230,6 +230,45 @@ Refusal cannot_hold(const Cluster& cluster, const PlacementRequest& placing) {
             counted(total_of(most.gpus), "GPU"), counted(most.cores, "CPU"), most.memory));
 }
 
+Refusal not_bookable(const Schedule& schedule, const Reservation& booking, const Bookable& bookable) {
+    const auto& named = booking.shape.partition;
+    const auto open = bookable.names();
+    const auto problem = !open.empty()
+                             ? fmt::format("The partitions that you may book ({}) cannot hold {} in this shape.",
+                                           join(open), gpus_text(booking.gpus))
+                         : named.empty() ? std::string("There is no partition that you may book.")
+                                         : fmt::format("You may not book partition {}.", quote(named));
+    return denied(
+        "partition_not_bookable",
+        fmt::format("{} A partition must be open to bookings, and Slurm must let you run jobs in it with your "
+                    "groups and account. If its MaxTime is under {}, the booking may be no longer than that. "
+                    "See 'sinfo', or {}.",
+                    problem, duration_text(short_partition), schedule.config.ask_staff()));
+}
+
+// The booking from `request.start` or now on, in a shape that the person's partitions could hold. It has no nodes yet.
+Reservation draft_booking(const Schedule& schedule, const Person& person, const BookingRequest& request) {
+    const auto& cluster = schedule.cluster();
+    if (!request.partition.empty() &&
+        (request.partition.find(',') != std::string::npos || cluster.managed_partitions(request.partition).empty()))
+        throw malformed(fmt::format("--partition: {} is not one partition with GPUs that gpuresv manages.",
+                                    quote(request.partition)));
+    auto booking = shaped_booking(cluster, request);
+    booking.payer = {request.workspace.empty() ? default_workspace_of(person, schedule.config)
+                                               : schedule.config.workspace_of(request.workspace),
+                     person.uid, person.name, request.team};
+    booking.span.start = std::max(schedule.now, request.start.value_or(schedule.now));
+    booking.span.end = booking.span.start + request.duration;
+    if (const Bookable bookable(schedule, booking); bookable.is_restricted()) {
+        try {
+            booking.shape = shaped_booking(cluster, request, bookable).shape;
+        } catch (const Refusal&) {
+            throw not_bookable(schedule, booking, bookable);
+        }
+    }
+    return booking;
+}
+
 } // namespace
 
 void check_count(const Schedule& schedule, const Person& person, std::size_t more) {
@@ -240,11 +279,14 @@ void check_count(const Schedule& schedule, const Person& person, std::size_t mor
                         most_bookings_per_user, held, more));
 }
 
-Time earliest_booking(const Schedule& schedule, const BookingRequest& request) {
-    auto booking = shaped_booking(schedule.cluster(), request);
-    booking.span.start = std::max(schedule.now, request.start.value_or(schedule.now));
-    booking.span.end = booking.span.start + request.duration;
-    return earliest_start(schedule, placement_request(schedule, booking));
+void check_bookable(const Schedule& schedule, const Reservation& booking) {
+    if (const auto placing = placement_request(schedule, booking);
+        placing.bookable.is_restricted() && !could_ever_hold(schedule.cluster(), placing))
+        throw not_bookable(schedule, booking, placing.bookable);
+}
+
+Time earliest_booking(const Schedule& schedule, const Person& person, const BookingRequest& request) {
+    return earliest_start(schedule, placement_request(schedule, draft_booking(schedule, person, request)));
 }
 
 std::vector<ReservationId> book(Schedule& schedule, const Person& person, const BookingRequest& request) {
@@ -261,29 +303,29 @@ std::vector<ReservationId> book(Schedule& schedule, const Person& person, const 
     if (auto refusal = check_membership(person, workspace, schedule.config))
         throw std::move(*refusal);
 
-    auto booking = shaped_booking(schedule.cluster(), request);
-    booking.payer = {schedule.config.workspace(workspace)->name, person.uid, person.name, request.team};
+    auto booking = draft_booking(schedule, person, request);
     booking.created = schedule.now;
     booking.pricing = pricing_of(booking.gpus, schedule.config);
     booking.details = Booking{.name = request.name, .per_user = request.per_user, .keep = request.keep};
     check_name(schedule, booking);
     if (!request.repeat)
         check_count(schedule, person, 1);
-    const Time start = std::max(schedule.now, request.start.value_or(schedule.now));
-    booking.span = {start, start + request.duration};
     if (!request.start && !place_new(schedule, booking))
-        if (const Time next = earliest_booking(schedule, request); next < never)
+        if (const Time next = earliest_booking(schedule, person, request); next < never)
             booking.span = {next, next + request.duration};
 
     return request.repeat ? add_series(schedule, person, booking, *request.repeat)
                           : std::vector{add_booking(schedule, person, booking)};
 }
 
-Reservation shaped_booking(const Cluster& cluster, const BookingRequest& request) {
-    PlacementRequest placing{
-        .gpu_class = class_of(cluster, request),
-        .gpus = gpu_count(request),
-        .shape = {.cpus = request.cpus, .memory = request.memory, .constraint = request.constraint}};
+Reservation shaped_booking(const Cluster& cluster, const BookingRequest& request, const Bookable& bookable) {
+    PlacementRequest placing{.gpu_class = class_of(cluster, request),
+                             .gpus = gpu_count(request),
+                             .shape = {.cpus = request.cpus,
+                                       .memory = request.memory,
+                                       .constraint = request.constraint,
+                                       .partition = request.partition},
+                             .bookable = bookable};
     int widest = 1;
     for (const auto& node : cluster.nodes)
         widest = std::max(widest, count_of(node.gpus, placing.gpu_class));

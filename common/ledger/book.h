@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/refusal.h"
-#include "common/calendar/schedule.h"
+#include "common/calendar/placing.h"
 
 namespace gpuresv {
 
@@ -24,6 +24,7 @@ struct BookingRequest {
     int cpus = 0;
     Megabytes memory = 0;
     std::string constraint;
+    std::string partition;
     // Nothing for as soon as possible.
     std::optional<Time> start;
     Duration duration{};
@@ -38,13 +39,16 @@ struct BookingRequest {
 // Throws a Refusal if the person may not have so many more bookings.
 void check_count(const Schedule& schedule, const Person& person, std::size_t more);
 
+// Throws a Refusal if the partitions that its owner may book could never hold the booking.
+void check_bookable(const Schedule& schedule, const Reservation& booking);
+
 // Like every operation on the schedule, it throws a Refusal and leaves the rolling back to its caller.
 std::vector<ReservationId> book(Schedule& schedule, const Person& person, const BookingRequest& request);
 
 // The earliest start of such a booking, from `request.start` or now on, or `never`.
-Time earliest_booking(const Schedule& schedule, const BookingRequest& request);
+Time earliest_booking(const Schedule& schedule, const Person& person, const BookingRequest& request);
 
 // A booking with only its GPUs and shape filled in. Throws a Refusal that names the most that is possible.
-Reservation shaped_booking(const Cluster& cluster, const BookingRequest& request);
+Reservation shaped_booking(const Cluster& cluster, const BookingRequest& request, const Bookable& bookable = {});
 
 } // namespace gpuresv

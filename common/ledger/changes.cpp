@@ -104,9 +104,11 @@ bool lengthen(Schedule& schedule, const Reservation& booking, Time end) {
             placing.view = placing.view.skipping(run->id);
     auto in_place = placing;
     in_place.span = added;
+    const auto slots = schedule.slots(booking.placement);
     // Nobody is sold more of what is degraded, but a reservation app has sold it already.
     if ((booking.degraded(schedule.now) && !schedule.config.app) ||
-        !clear_by_repacking(schedule, schedule.slots(booking.placement), in_place)) {
+        !std::ranges::all_of(slots, [&](const Slot& slot) { return placing.bookable.allows(slot.node); }) ||
+        !clear_by_repacking(schedule, slots, in_place)) {
         if (schedule.has_runs(booking) || !move_whole(schedule, booking, placing))
             return false;
     }
@@ -135,9 +137,12 @@ void extend(Schedule& schedule, const Person& person, const Reservation& booking
     const Su extra = price_of(longer, added, schedule.zone());
     if (auto refusal = check_rules(schedule, schedule.ledger, person, longer, extra))
         throw std::move(*refusal);
+    check_bookable(schedule, longer);
     if (!lengthen(schedule, booking, added.end)) {
         const Time next = earliest_start(
-            schedule, placement_request(schedule, {.gpus = booking.gpus, .span = added, .shape = booking.shape}));
+            schedule,
+            placement_request(schedule,
+                              {.payer = booking.payer, .gpus = booking.gpus, .span = added, .shape = booking.shape}));
         throw denied_for_now("capacity_physical",
                              fmt::format("The {} cannot be extended to {}: its GPUs are promised to others.{}",
                                          booking.title(), schedule.zone().text(added.end),
@@ -202,6 +207,7 @@ void adopt(Schedule& schedule, const Person& person, const Reservation& booking)
 
     auto adopted = booking;
     adopted.payer = {workspace->name, person.uid, person.name};
+    check_bookable(schedule, adopted);
     const Su remaining = price_of(booking, {schedule.now, never}, schedule.zone());
     schedule.ledger.append(entry_for(booking, -remaining, {schedule.now, "adopted", person.name}));
     auto rest = adopted;

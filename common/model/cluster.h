@@ -62,8 +62,12 @@ struct AccessList {
     Names allowed;
     Names denied;
 
-    bool admits(const std::string& name) const {
-        return allowed.empty() ? !contains(denied, name) : contains(allowed, name);
+    // Whether it admits something that goes by all of these names.
+    bool admits(const Names& names) const {
+        const auto has_one = [&](const Names& list) {
+            return std::find_first_of(list.begin(), list.end(), names.begin(), names.end()) != list.end();
+        };
+        return allowed.empty() ? !has_one(denied) : has_one(allowed);
     }
 
     bool operator==(const AccessList&) const = default;
@@ -127,7 +131,18 @@ struct Partition {
     Megabytes first_node_memory = 0;
     // Whether the CPUs that MaxMemPerCPU adds to a node are rounded up to the same number for each task.
     bool widens_tasks_evenly = false;
+    // Whether naming an account in `accounts` also names those beneath it.
+    bool accounts_include_children = false;
+    // The QOS whose limits the partition adds to a job's, or "".
+    std::string own_qos;
 
+    bool is_open_to(const Names& users_groups, bool super_user) const {
+        return super_user || (!root_only && AccessList{groups}.admits(users_groups));
+    }
+    // `path` is a job's account and then those above it, as "child,parent".
+    bool admits_account(std::string_view path) const {
+        return accounts.admits(split(accounts_include_children ? path : cut(path, ',').first, ','));
+    }
     bool managed() const { return !nodes.empty(); }
     bool allows_cpus(std::int64_t on_a_node) const { return max_cpus_per_node == 0 || on_a_node <= max_cpus_per_node; }
 
@@ -161,6 +176,7 @@ struct Partition {
         field("no_memory_per_cpu", self.no_memory_per_cpu);
         field("first_node_memory", self.first_node_memory);
         field("widens_tasks_evenly", self.widens_tasks_evenly);
+        field("accounts_include_children", self.accounts_include_children);
     }
 };
 
@@ -168,6 +184,9 @@ struct Cluster {
     // The GPU nodes of the managed partitions, sorted by name.
     std::vector<Node> nodes;
     std::vector<Partition> partitions;
+    // From AccountingStorageEnforce. The plugin needs neither.
+    bool needs_association = false;
+    bool enforces_limits = false;
 
     std::optional<NodeIndex> find(std::string_view node) const;
     // The managed ones among a job's comma-separated partitions; "" is the default partition.

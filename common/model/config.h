@@ -128,6 +128,7 @@ struct Config {
     // Empty means all that have GPUs.
     Names partitions;
     Names best_effort_partitions;
+    Names unbookable_partitions;
     std::string timezone;
     Zone zone{""};
     Duration default_runtime = 1h;

@@ -43,12 +43,15 @@ struct BookingShape {
     int cpus = 0;
     Megabytes memory = 0;
     std::string constraint;
+    // Empty for any that its owner may use.
+    std::string partition;
 
     static void fields(auto& self, auto&& field) {
         field("nodes", self.nodes);
         field("cpus", self.cpus);
         field("memory", self.memory);
         field("constraint", self.constraint);
+        field("partition", self.partition);
     }
 };
 

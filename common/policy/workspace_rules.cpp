@@ -1,5 +1,7 @@
 #include "common/policy/workspace_rules.h"
 
+#include "common/request/bookable.h"
+
 #include <fmt/core.h>
 
 namespace gpuresv {
@@ -42,7 +44,7 @@ public:
                 return refusal;
         Result passing;
         for (const auto rule : {&RuleCheck::member_budget, &RuleCheck::pool_budget, &RuleCheck::gpus_per_user,
-                                &RuleCheck::gpus_per_workspace, &RuleCheck::booked_share}) {
+                                &RuleCheck::gpus_per_workspace, &RuleCheck::slurm_limits, &RuleCheck::booked_share}) {
             auto refusal = (this->*rule)();
             if (refusal && !refusal->retryable)
                 return refusal;
@@ -230,6 +232,25 @@ private:
         if (!workspace_.max_gpus || is_free())
             return std::nullopt;
         return at_once("The " + name(), *workspace_.max_gpus, ledger_.of_workspace(workspace_.name));
+    }
+
+    // Slurm itself is asked about a lease. A team booking is shared, so no one member's limits bound it.
+    Result slurm_limits() const {
+        if (!wanted_.is_booking() || wanted_.payer.team)
+            return std::nullopt;
+        for (const auto& gpu_class : {std::string(), wanted_.gpu_class()}) {
+            const auto limit = slurm_gpu_limit(world_, wanted_, gpu_class);
+            if (!limit)
+                continue;
+            auto own = ledger_.of_user(wanted_.payer.user);
+            std::erase_if(own, [&](const Reservation* other) {
+                return !other->is_booking() || other->payer.team ||
+                       (!gpu_class.empty() && other->gpu_class() != gpu_class);
+            });
+            if (auto refusal = at_once("Under Slurm's limits for your account and QOS, a user", *limit, own))
+                return refusal;
+        }
+        return std::nullopt;
     }
 
     Result booked_share() const {

@@ -5,21 +5,14 @@
 namespace gpuresv {
 namespace {
 
-bool is_open_to(const Partition& partition, const Submitter& submitter) {
-    const auto is_allowed = [&](const std::string& group) { return contains(partition.groups, group); };
-    return submitter.super_user ||
-           (!partition.root_only &&
-            (partition.groups.empty() || std::any_of(submitter.groups.begin(), submitter.groups.end(), is_allowed)));
-}
-
 std::string_view bar_of(const Partition& partition, const JobRequest& request, const Submitter& submitter,
                         Duration longest) {
-    if (partition.needs_reservation || !is_open_to(partition, submitter))
+    if (partition.needs_reservation || !partition.is_open_to(submitter.groups, submitter.super_user))
         return "PartitionConfig";
-    if (!partition.accounts.admits(submitter.account))
+    if (!partition.admits_account(request.account_path.empty() ? submitter.account : request.account_path))
         return "AccountNotAllowed";
     // Without accounting, Slurm ignores these two lists.
-    if (!submitter.qos.empty() && !partition.qos.admits(submitter.qos))
+    if (!submitter.qos.empty() && !partition.qos.admits({submitter.qos}))
         return "QOSNotAllowed";
     if (request.time_min.value_or(request.time_limit.value_or(0s)) > longest)
         return "PartitionTimeLimit";

@@ -3,10 +3,14 @@
 #include "common/request/gres.h"
 #include "common/slurm/library.h"
 
+#include <set>
 #include <slurm/slurmdb.h>
 
 namespace gpuresv::slurm {
 namespace {
+
+// A bit of AccountingStorageEnforce, which only Slurm's private headers name.
+constexpr unsigned enforce_qos = 1U << 3;
 
 // Null where Slurm has no accounting.
 Owned<assoc_mgr_info_msg_t, slurm_free_assoc_mgr_info_msg> load_accounting(assoc_mgr_info_request_msg_t request) {
@@ -33,6 +37,7 @@ public:
     explicit Tables(const assoc_mgr_info_msg_t& info) : info_(info) {
         for_each<slurmdb_qos_rec_t>(info.qos_list, [&](const auto& record) {
             const auto& name = qos_names_[std::to_string(record.id)] = lower(text_of(record.name));
+            limit_factors_[name] = record.limit_factor > 0 && record.limit_factor < NO_VAL ? record.limit_factor : 1;
             (*qos)[name] = {.in_all = tightened({}, record.grp_tres_ctld, info),
                             .per_user = tightened({}, record.max_tres_pu_ctld, info),
                             .per_account = tightened({}, record.max_tres_pa_ctld, info),
@@ -43,14 +48,19 @@ public:
         for_each<slurmdb_assoc_rec_t>(info.assoc_list, [&](const auto& record) { by_id_[record.id] = &record; });
     }
 
-    Association association_of(const slurmdb_assoc_rec_t& own) const {
+    Association association_of(const slurmdb_assoc_rec_t& own, bool may_use_any_qos) const {
         // Slurm has already handed the limits for each user down from the accounts, but not those for a group.
         Association association{.partition = text_of(own.partition),
                                 .allows_jobs = own.max_jobs > 0 && own.max_submit_jobs > 0};
-        for_each<char>(own.qos_list, [&](const char& id) {
-            if (const auto name = qos_names_.find(&id); name != qos_names_.end())
-                association.qos.push_back(name->second);
-        });
+        std::set<std::string> listed;
+        for_each<char>(own.qos_list, [&](const char& id) { listed.insert(&id); });
+        double factor = 0;
+        for (const auto& [id, name] : qos_names_) {
+            if (may_use_any_qos || listed.contains(id)) {
+                association.qos.push_back(name);
+                factor = std::max(factor, limit_factors_.at(name));
+            }
+        }
         Names path{text_of(own.acct)};
         for (const auto* level = &own; level; level = parent_of(*level)) {
             association.limits = tightened(std::move(association.limits), level->grp_tres_ctld, info_);
@@ -58,6 +68,9 @@ public:
             if (parent_of(*level) && text_of(level->acct) != path.back())
                 path.push_back(text_of(level->acct));
         }
+        // A QOS's LimitFactor scales the association's limits. The most generous one counts.
+        for (auto& [gpu_class, limit] : association.limits)
+            limit = static_cast<int>(std::min<double>(largest_count, limit * (factor > 0 ? factor : 1)));
         association.account_path = join(path, ",");
         return association;
     }
@@ -72,6 +85,7 @@ private:
 
     const assoc_mgr_info_msg_t& info_;
     std::map<std::string, std::string> qos_names_;
+    std::map<std::string, double> limit_factors_;
     std::map<std::uint32_t, const slurmdb_assoc_rec_t*> by_id_;
 };
 
@@ -106,7 +120,8 @@ std::optional<AccountingUsers> load_users(std::string only) {
         auto& user = users[Uid{record.uid}];
         user.accounts[text_of(record.acct)] = record.usage ? record.usage->fs_factor : 0;
         user.accounting.qos = tables.qos;
-        const auto& added = user.accounting.associations.emplace_back(tables.association_of(record));
+        const auto& added = user.accounting.associations.emplace_back(tables.association_of(
+            record, user.is_operator || (configuration().accounting_storage_enforce & enforce_qos) == 0));
         if (default_accounts[Uid{record.uid}] == text_of(record.acct))
             user.accounting.default_path = added.account_path;
     });

@@ -21,6 +21,10 @@ constexpr unsigned counts_cores = CR_CORE;
 constexpr unsigned one_task_per_core = CR_ONE_TASK_PER_CORE;
 #endif
 
+// The bits of AccountingStorageEnforce, which only Slurm's private headers name.
+constexpr unsigned enforce_associations = 1U << 0;
+constexpr unsigned enforce_limits = 1U << 1;
+
 bool in_service(std::uint32_t state) {
     const auto base = state & NODE_STATE_BASE;
     constexpr auto absent = NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_INVALID_REG;
@@ -73,7 +77,12 @@ Partition partition_of(const partition_info_t& info, const slurm_conf_t& setting
         .groups = allowed_names(info.allow_groups),
         .one_task_per_core = (settings.select_type_param & one_task_per_core) != 0,
         .whole_sockets = allocates_sockets(info, settings),
-        .widens_tasks_evenly = SLURM_SINCE(24, 11)};
+        .widens_tasks_evenly = SLURM_SINCE(24, 11),
+        .accounts_include_children = SLURM_SINCE(24, 11),
+        .own_qos = lower(text_of(info.qos_char))};
+    // Later releases heed the lists of accounts only where associations are enforced.
+    if (SLURM_SINCE(24, 11) && (settings.accounting_storage_enforce & enforce_associations) == 0)
+        partition.accounts = {};
     const auto amount = [](std::uint64_t memory) { return megabytes(memory & ~MEM_PER_CPU); };
     // A partition's 0 for each CPU replaces the cluster's amount, but its 0 for each node does not.
     const auto usual = info.def_mem_per_cpu != 0 ? info.def_mem_per_cpu : settings.def_mem_per_cpu;
@@ -128,6 +137,8 @@ void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partiti
             if (managed(info) && !all[index].gpus.empty())
                 by_name[all[index].name] = &all[index];
     auto& cluster = seen.cluster;
+    cluster.needs_association = (settings.accounting_storage_enforce & enforce_associations) != 0;
+    cluster.enforces_limits = (settings.accounting_storage_enforce & enforce_limits) != 0;
     for (const auto& [name, node] : by_name)
         cluster.nodes.push_back(*node);
 

@@ -21,6 +21,7 @@ BookingRequest shape_from(const Arguments& given, const World& world) {
                            .cpus = given.count("cpus"),
                            .memory = given.memory("mem"),
                            .constraint = given.text("constraint"),
+                           .partition = given.text("partition"),
                            .duration = given.duration("duration")};
     if (lower(trim(given.text("start"))) != "asap")
         request.start = given.time("start", world.zone(), world.now).value_or(world.now);
@@ -275,7 +276,7 @@ Json show_availability(const Call& call) {
             request.gpu_class = gpu_class;
             try {
                 if (wants_slot)
-                    entry.set("earliest", time_json(earliest_booking(schedule, request)));
+                    entry.set("earliest", time_json(earliest_booking(schedule, call.person, request)));
             } catch (const Refusal& refusal) {
                 if (refusal.kind == Refusal::Kind::malformed)
                     throw;

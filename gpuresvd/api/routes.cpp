@@ -43,8 +43,8 @@ const std::vector<Route>& routes() {
     static const std::vector<Route> all{
         priced_change(
             {"POST", "/api/v1/reservations", create_booking,
-             Names{"class", "gpus", "nodes", "gpus_per_node", "cpus", "mem", "constraint", "start", "duration", "end",
-                   "name", "workspace", "team", "per_user", "keep", "repeat", "until", "skip"}}),
+             Names{"class", "gpus", "nodes", "gpus_per_node", "cpus", "mem", "constraint", "partition", "start",
+                   "duration", "end", "name", "workspace", "team", "per_user", "keep", "repeat", "until", "skip"}}),
         {"GET", "/api/v1/reservations", list_reservations, Names{"all", "user", "workspace"}},
         {"GET", "/api/v1/reservations/{id}", show_reservation, Names{}},
         priced_change({"POST", "/api/v1/reservations/{id}/cancel", cancel_reservation, Names{"series", "stops"}}),
@@ -53,7 +53,8 @@ const std::vector<Route>& routes() {
         on_own_ledger(
             {"POST", "/api/v1/reservations/{id}/waive", waive_penalty, Names{"member_only", "idempotency_key"}}),
         {"GET", "/api/v1/availability", show_availability,
-         Names{"class", "gpus", "nodes", "gpus_per_node", "cpus", "mem", "constraint", "start", "duration", "days"}},
+         Names{"class", "gpus", "nodes", "gpus_per_node", "cpus", "mem", "constraint", "partition", "start", "duration",
+               "days"}},
         {"GET", "/api/v1/jobs", list_jobs, Names{"workspace"}},
         {"GET", "/api/v1/jobs/{job}", explain_job, Names{}},
         priced_change({"POST", "/api/v1/jobs/{job}/extend", extend_guarantee, Names{"by"}}),

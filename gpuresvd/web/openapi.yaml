@@ -26,6 +26,7 @@ paths:
                 cpus: { $ref: "#/components/schemas/Count" }
                 mem: { type: [string, integer], examples: [32G] }
                 constraint: { type: string }
+                partition: { type: string }
                 start: { type: string, examples: ["tomorrow 09:00", "2027-01-05T09:00:00Z", asap] }
                 duration: { type: string, examples: [8h] }
                 end: { type: string, description: Instead of duration. }
@@ -144,6 +145,7 @@ paths:
         - { name: cpus, in: query, schema: { type: integer } }
         - { name: mem, in: query, schema: { type: string } }
         - { name: constraint, in: query, schema: { type: string } }
+        - { name: partition, in: query, schema: { type: string } }
         - { name: start, in: query, schema: { type: string } }
         - { name: duration, in: query, schema: { type: string } }
         - { name: days, in: query, schema: { type: integer, default: 7, maximum: 200 } }

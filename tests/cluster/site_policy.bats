@@ -4,13 +4,6 @@
 
 load helpers
 
-# restart_with LINE...: adds lines to slurm.conf.
-restart_with() {
-    printf '%s\n' "$@" >>/etc/slurm/slurm.conf
-    sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld
-    catch_up
-}
-
 @test "jobs and bookings get the nodes of the lowest Weight" {
     scontrol update nodename=g1 weight=100
     catch_up
@@ -50,4 +43,49 @@ restart_with() {
     booking=$(book alice 1 now 1h --class large)
     reservation_is "$booking" workspace physics
     equal "$(why "$(start alice --gres=gpu:large:1 --reservation "$booking")" reservation)" "$booking"
+}
+
+@test "nobody books more than Slurm's limits would let them run" {
+    sacctmgr -i modify user bob set GrpTRES=gres/gpu=2
+    sacctmgr -i modify user carol set MaxSubmitJobs=0
+    sacctmgr -i modify qos normal set MaxTRESPerUser=gres/gpu=3
+    eventually bash -c 'scontrol show assoc_mgr flags=qos,assoc users=bob,carol | grep -q "MaxSubmitJobs=0"'
+    eventually bash -c '! as-user alice gpuresv book --class medium --gpus 4 --duration 1h --dry-run'
+    refused 1 "Slurm's limits.* 3 GPUs at once" alice gpuresv book --class medium --gpus 4 --duration 1h
+    refused 1 "Slurm's limits.* 2 GPUs at once" bob gpuresv book --class medium --gpus 3 --duration 1h
+    book bob 2 now 1h
+    refused 1 'already holds 2' bob gpuresv book --class large --duration 1h
+    book bob 2 now+2hours 1h
+    sacctmgr -i modify qos normal set LimitFactor=1.5
+    eventually bob gpuresv book --class large --duration 1h
+    refused 1 'no partition that you may book' carol gpuresv book --class large --duration 1h
+    refused 1 'no partition that you may book' setpriv --reuid 65534 --regid 65534 --clear-groups gpuresv book --class large --duration 1h
+}
+
+@test "a booking lies only on nodes that its owner may use, and follows a change of access" {
+    sacctmgr -i add account physics
+    sacctmgr -i add user alice account=physics
+    scontrol create partition=owner nodes=g1 allowaccounts=physics
+    scontrol create partition=debug nodes=h1 maxtime=30
+    scontrol update partition=gpu nodes=g2
+    catch_up
+    booking=$(book bob 4 now+1hour 1h)
+    reservation_is "$booking" 'nodes | join(",")' g2
+    refused 1 'no room' carol gpuresv book --class medium --start now+1hour --duration 1h
+    refused 1 'may not book partition .owner' bob gpuresv book --class medium -p owner --duration 1h
+    refused 1 'may book \(gpu\) cannot hold 8' bob gpuresv book --class medium --gpus 8 --duration 1h
+    refused 2 'not one partition' bob gpuresv book --class medium -p nowhere --duration 1h
+    eventually alice gpuresv book --class medium -p owner --duration 10m
+
+    refused 1 'MaxTime is under 4h' bob gpuresv book --class large --duration 1h
+    refused 1 'MaxTime is under 4h' bob gpuresv extend "$(book bob 1 now 30m --class large)" --by 1m
+
+    scontrol update partition=gpu allowaccounts=physics
+    eventually booking_event "$booking" ReservationDegraded 'closed to you'
+    scontrol update partition=owner allowaccounts=all
+    eventually booking_event "$booking" ReservationRestored
+    reservation_is "$booking" 'nodes | join(",")' g1
+
+    configure <<<'unbookable_partitions = ["debug"]'
+    refused 1 'cannot hold 1 large' carol gpuresv book --class large --duration 5m
 }
