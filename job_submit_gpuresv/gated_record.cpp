@@ -95,7 +95,8 @@ void GatedRecord::unconfine(job_desc_msg_t& description) {
 }
 
 RecordStatus GatedRecord::status() const {
-    return {view.restart_cnt, view.pending, view.running, view.completing, view.held, view.held_by_user};
+    return {view.restart_cnt,           view.pending, view.running, view.completing, view.held, view.held_by_user,
+            from_unix(view.submit_time)};
 }
 
 void GatedRecord::hold() {

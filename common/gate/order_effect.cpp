@@ -33,9 +33,14 @@ std::optional<Duration> undo_release(const Order& order, const RecordStatus& job
     if (order.drop_booking && order.revision == state.revision)
         state.request.booking.clear();
     state.stale = false;
-    if (!std::exchange(state.grant, std::nullopt))
+    const auto last = std::exchange(state.grant, std::nullopt);
+    if (!last)
         return std::nullopt;
-    return state.ended_attempt == job.attempt - 1 ? 1s : 12s;
+    const bool ended_by_gpuresv = state.ended_attempt == job.attempt - 1;
+    // As on stock Slurm, a requeued job loses its age. One that left because it was being stopped keeps it.
+    if (!ended_by_gpuresv && !last->signal_due && !last->deadline)
+        state.since = std::max(state.since, job.submitted);
+    return ended_by_gpuresv ? 1s : 12s;
 }
 
 } // namespace

@@ -13,6 +13,8 @@ struct RecordStatus {
     bool completing = false;
     bool held = false;
     bool held_by_user = false;
+    // Slurm sets this anew at each requeue.
+    Time submitted;
 };
 
 struct OrderEffect {

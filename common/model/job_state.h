@@ -88,7 +88,7 @@ struct Pin {
 
 struct JobState {
     JobRequest request;
-    // When it was first submitted; Slurm forgets that on a requeue.
+    // When it joined the queue. Slurm starts that afresh at each requeue, but a job that gpuresv stopped keeps its age.
     Time since;
     // Grows with every change to the request. A release names the revision that it was decided on.
     int revision = 0;

@@ -89,3 +89,15 @@ load helpers
     configure <<<'unbookable_partitions = ["debug"]'
     refused 1 'cannot hold 1 large' carol gpuresv book --class large --duration 5m
 }
+
+@test "a job that requeues itself goes behind those that have waited" {
+    first=$(start alice --gres=gpu:large:2 -t 5)
+    holder=$(submit carol --gres=gpu:large:2 -t 5)
+    waiter=$(submit bob --gres=gpu:large:2 -t 5)
+    eventually past $(($(now) + 1))
+    alice scontrol requeue "$first"
+    await_state "$holder" RUNNING
+    await_reason "$first" '^WaitingInQueue: position 2'
+    scancel "$holder"
+    await_state "$waiter" RUNNING
+}

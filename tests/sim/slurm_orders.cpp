@@ -8,7 +8,8 @@ std::optional<OrderEffect> Task::take(const Order& order) {
                               .pending = job.phase == Job::Phase::pending,
                               .running = running(),
                               .completing = job.completing,
-                              .held = job.held};
+                              .held = job.held,
+                              .submitted = job.submitted};
     auto effect = state ? effect_of(order, status, *state) : std::nullopt;
     if (effect)
         set_state(effect->state.value());

@@ -90,5 +90,16 @@ TEST(an_end_records_why_and_requeues_unless_the_job_asked_for_its_stop) {
     EXPECT(effect_of({.kind = Kind::end, .requeue = true}, running, std::nullopt).value().requeue);
 }
 
+TEST(a_requeued_job_keeps_its_age_only_if_it_was_being_stopped) {
+    const Time first = from_unix(100);
+    const RecordStatus requeued{.attempt = 1, .pending = true, .held = true, .submitted = from_unix(200)};
+    const auto age_of = [&](const JobState& state) { return state_after({.attempt = 1}, requeued, state).since; };
+    EXPECT_EQ(age_of({.since = first, .grant = Grant{}}), requeued.submitted);
+    EXPECT_EQ(age_of({.since = first, .grant = Grant{}, .ended_attempt = 0}), first);
+    EXPECT_EQ(age_of({.since = first, .grant = Grant{.signal_due = true}}), first);
+    EXPECT_EQ(age_of({.since = first, .grant = Grant{.deadline = first}}), first);
+    EXPECT_EQ(age_of({.since = first}), first);
+}
+
 } // namespace
 } // namespace gpuresv::test
