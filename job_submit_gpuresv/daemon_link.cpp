@@ -103,6 +103,13 @@ bool DaemonLink::wake_for(Uid user, const std::string& account) {
     return send(std::to_string(format_as(user)) + ' ' + account.substr(0, longest_account));
 }
 
+void DaemonLink::answer(const std::vector<Assessment>& assessments) const {
+    // Not from `socket_`, whose unread datagrams stand for wake-ups.
+    send_datagram(datagram_socket(AF_UNIX),
+                  {reinterpret_cast<const char*>(assessments.data()), assessments.size() * sizeof(Assessment)},
+                  local_address(folder_.assessments_socket()));
+}
+
 bool DaemonLink::send(const std::string& wake_up) {
     // A sweep takes one place in the daemon's short queue. If that is full all the same, the daemon reads everyone's
     // jobs.

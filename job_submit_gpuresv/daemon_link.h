@@ -3,6 +3,7 @@
 
 #include "common/base/files.h"
 #include "common/gate/submission.h"
+#include "common/model/assessment.h"
 
 #include <sys/stat.h>
 
@@ -36,6 +37,9 @@ public:
     bool wake_for(Uid user);
     // The same for a new job, which is hurried if it has an open booking.
     bool wake_for(Uid user, const std::string& account);
+
+    // Sends the answer to an `assess` order. It is lost if the daemon has no room for it, which then asks again.
+    void answer(const std::vector<Assessment>& assessments) const;
 
 private:
     struct DamagedFile {};

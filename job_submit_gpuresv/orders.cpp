@@ -140,6 +140,8 @@ int carry_out(const Order& order, job_desc_msg_t& description, GatedRecord& job)
         return end(*effect, job);
     case Order::Kind::dismiss:
         return dismiss(*effect, description, job);
+    case Order::Kind::assess:
+        break;
     }
     return outdated;
 }
@@ -152,10 +154,26 @@ void carry_out_for_others(const Order& order, job_desc_msg_t& description) {
     }
 }
 
+void assess(const Order& order) {
+    std::vector<Assessment> assessments;
+    for (const auto& [number, accrues_from] : order.questions) {
+        Assessment assessment{};
+        if (auto* record = slurmctld_find_record(number);
+            record && record_assess(record, to_unix(accrues_from), &assessment))
+            assessments.push_back(assessment);
+    }
+    DaemonLink::instance().answer(assessments);
+}
+
 } // namespace
 
 int on_order(const Order& order, job_desc_msg_t& description, job_record* record) {
     slurmctld_set_text(&description.admin_comment, nullptr);
+    // It is refused, so that Slurm does not go on to treat the job as changed.
+    if (order.kind == Order::Kind::assess) {
+        assess(order);
+        return outdated;
+    }
     // It runs once this update has ended. Even an outdated order may be the last after others.
     if (order.kind == Order::Kind::release && !order.more_follow)
         slurmctld_wake_scheduler();

@@ -14,8 +14,10 @@
 #if SLURM_SINCE(24, 11)
 #include "src/common/slurm_opt.h"
 #include "src/interfaces/job_submit.h"
+#include "src/interfaces/priority.h"
 #include "src/stepmgr/gres_stepmgr.h"
 #else
+#include "src/common/slurm_priority.h"
 #include "src/slurmctld/gres_ctld.h"
 #include "src/slurmctld/job_submit.h"
 typedef struct job_details job_details_t;
@@ -257,6 +259,80 @@ bool record_may_be_changed_by(job_record_t* record, uint32_t uid) {
 #else
     return assoc_mgr_is_user_acct_coord(acct_db_conn, uid, record->account);
 #endif
+}
+
+static void assess_priority(job_record_t* record, time_t accrues_from, struct Assessment* assessment) {
+    job_details_t* details = record->details;
+    const time_t accrue_time = details->accrue_time;
+    details->accrue_time = accrues_from;
+    /* With several partitions or QOS, Slurm would make a table of priorities. 24.11 neither copies that when it splits
+     * an array nor resizes it after an update, so the job is asked about with only its first of each. */
+    __typeof__(record->part_ptr_list) partitions = record->part_ptr_list;
+    record->part_ptr_list = NULL;
+#if SLURM_SINCE(24, 11)
+    list_t* qos = record->qos_list;
+    record->qos_list = NULL;
+    assessment->priority = priority_g_set(0, record);
+    record->qos_list = qos;
+#else
+    assessment->priority = priority_g_set(0, record);
+#endif
+    record->part_ptr_list = partitions;
+    details->accrue_time = accrue_time;
+    if (!record->prio_factors)
+        return;
+    assessment->factors = (struct PriorityFactors){.age = record->prio_factors->priority_age,
+                                                   .association = record->prio_factors->priority_assoc,
+                                                   .fair_share = record->prio_factors->priority_fs,
+                                                   .job_size = record->prio_factors->priority_js,
+                                                   .partition = record->prio_factors->priority_part,
+                                                   .qos = record->prio_factors->priority_qos,
+                                                   .site = (double)record->prio_factors->priority_site - NICE_OFFSET};
+    for (uint32_t index = 0; record->prio_factors->priority_tres && index < record->prio_factors->tres_cnt; ++index)
+        assessment->factors.tres += record->prio_factors->priority_tres[index];
+}
+
+/* Slurm's checks look at one partition and one QOS, and the job might run in another. */
+static bool has_alternatives(const job_record_t* record) {
+#if SLURM_SINCE(24, 11)
+    return record->part_ptr_list || record->qos_list;
+#else
+    return record->part_ptr_list;
+#endif
+}
+
+static uint32_t limit_holding(job_record_t* record) {
+    if (!record->part_ptr || !record->tres_req_cnt || has_alternatives(record))
+        return 0;
+    uint64_t* counts = xcalloc((size_t)slurmctld_tres_cnt, sizeof(uint64_t));
+    for (int index = 0; index < slurmctld_tres_cnt; ++index)
+        counts[index] = record->tres_req_cnt[index];
+    /* Without an amount, Slurm counts all of a node's memory, though the job will get only its GPUs' share. */
+    if (!(record->bit_flags & JOB_MEM_SET) || record->details->pn_min_memory == 0)
+        counts[TRES_ARRAY_MEM] = counts[TRES_ARRAY_BILLING] = 0;
+    /* The checks overwrite the job's reason, and would make an unset time limit look like one of the account's. */
+    const uint32_t reason = record->state_reason;
+    char* column = record->state_desc;
+    const uint16_t time_set_by = record->limit_set.time;
+    record->state_desc = NULL;
+    const bool runnable = acct_policy_job_runnable_pre_select(record, false) &&
+                          acct_policy_job_runnable_post_select(record, counts, false);
+    const uint32_t limit = runnable ? 0 : record->state_reason;
+    xfree(record->state_desc);
+    record->state_desc = column;
+    record->state_reason = reason;
+    record->limit_set.time = time_set_by;
+    xfree(counts);
+    return limit;
+}
+
+bool record_assess(job_record_t* record, time_t accrues_from, struct Assessment* assessment) {
+    if (!IS_JOB_PENDING(record) || IS_JOB_COMPLETING(record) || !record->details || record->priority != 0)
+        return false;
+    *assessment = (struct Assessment){.record = record->job_id, .limit = limit_holding(record)};
+    if (xstrstr(slurm_conf.priority_type, "multifactor"))
+        assess_priority(record, accrues_from, assessment);
+    return true;
 }
 
 void record_set_comment(job_record_t* record, const char* comment) {

@@ -1,6 +1,8 @@
 /* What the plugin needs from inside slurmctld, behind public types. Only slurmctld.c sees Slurm's private headers. */
 #pragma once
 
+#include "common/model/assessment.h"
+
 #include <slurm/slurm.h>
 
 #ifdef __cplusplus
@@ -55,6 +57,10 @@ struct AccountPath {
 struct AccountPath record_account_path(const struct job_record* record);
 struct AccountPath slurmctld_account_path(const job_desc_msg_t* description);
 bool record_may_be_changed_by(struct job_record* record, uint32_t uid);
+
+/* Asks Slurm's own code about a job that waits and is held, as if it had been eligible since `accrues_from`. Returns
+ * false for any other job. The job is left as it was. */
+bool record_assess(struct job_record* record, time_t accrues_from, struct Assessment* assessment);
 
 void record_set_comment(struct job_record* record, const char* comment);
 /* An administrator's hold. A waiting job shows `reason`; NULL keeps the one that it has. */

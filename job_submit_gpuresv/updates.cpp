@@ -19,20 +19,20 @@ class TakenOver {
 public:
     explicit TakenOver(job_desc_msg_t& description) : description_(description) {
         const auto kept = text_of(description.script);
-        if (!kept.starts_with(mark) || kept.size() < mark.size() + 2)
+        if (!kept.starts_with(mark))
             return;
-        if (const char priority = kept[mark.size()]; priority != '-')
-            description.priority = priority == 'r' ? INFINITE : 0;
-        if (kept[mark.size() + 1] == '=')
-            slurmctld_set_text(&description.reservation, kept.substr(mark.size() + 2).c_str());
+        const auto [priority, reservation] = cut(std::string_view(kept).substr(mark.size()), '=');
+        description.priority = parse_number<std::uint32_t>(priority).value_or(description.priority);
+        if (!reservation.empty())
+            slurmctld_set_text(&description.reservation, std::string(reservation).c_str());
         slurmctld_set_text(&description.script, nullptr);
     }
 
-    void take(bool reservation) {
-        const char priority = description_.priority == INFINITE ? 'r' : description_.priority == 0 ? 'h' : '-';
-        const auto kept = std::string(mark) + priority + (reservation ? '=' + text_of(description_.reservation) : "-");
+    void take(bool priority, bool reservation) {
+        const auto kept = std::string(mark) + (priority ? std::to_string(description_.priority) : "") + '=' +
+                          (reservation ? text_of(description_.reservation) : "");
         slurmctld_set_text(&description_.script, kept.c_str());
-        if (priority != '-')
+        if (priority)
             description_.priority = NO_VAL;
         if (reservation)
             slurmctld_set_text(&description_.reservation, nullptr);
@@ -53,6 +53,7 @@ int change_hold(JobState& state, const job_desc_msg_t& description, bool by_oper
         if (state.hold == Hold::none || (state.hold == Hold::administrator && !by_operator))
             return ESLURM_ACCESS_DENIED;
         state.hold = Hold::none;
+        state.priority = 0;
     }
     return SLURM_SUCCESS;
 }
@@ -91,7 +92,13 @@ int update_gated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, Ta
         // Under priority/basic a change of nice lifts any hold, unless the job has that value already.
         if (description.nice != NO_VAL && (by_operator || description.nice >= NICE_OFFSET))
             record_set_nice(job.record, description.nice);
-        taken.take(names_booking && !reservation.empty());
+        const bool holds_or_releases = description.priority == 0 || description.priority == INFINITE;
+        // Slurm would refuse a priority for a held job. It still does for anyone but an operator.
+        const bool sets_priority =
+            !holds_or_releases && description.priority != NO_VAL && by_operator && job.view.pending;
+        if (sets_priority)
+            state.priority = description.priority;
+        taken.take(holds_or_releases || sets_priority, names_booking && !reservation.empty());
     }
     job.save();
     if (description.admin_comment)

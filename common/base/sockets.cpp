@@ -1,6 +1,5 @@
 #include "common/base/sockets.h"
 
-#include <array>
 #include <cstring>
 #include <linux/sockios.h>
 #include <memory>
@@ -8,6 +7,7 @@
 #include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 namespace gpuresv {
 namespace {
@@ -46,6 +46,15 @@ Descriptor datagram_socket(int family) {
     return made;
 }
 
+Descriptor local_datagram_listener(const std::string& path) {
+    auto socket = datagram_socket(AF_UNIX);
+    const auto address = local_address(path);
+    unlink(path.c_str());
+    if (bind(socket.get(), address.get(), address.length) < 0)
+        throw_errno("listen on " + path);
+    return socket;
+}
+
 Descriptor listening_socket(int type, int port) {
     for (const int family : {AF_INET6, AF_INET}) {
         Descriptor made(socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -73,14 +82,15 @@ bool has_unread_datagrams(const Descriptor& socket) {
     return ioctl(socket.get(), SIOCOUTQ, &bytes) == 0 && bytes > 0;
 }
 
-std::optional<Datagram> receive_datagram(const Descriptor& socket) {
-    std::array<char, 64> buffer{};
+std::optional<Datagram> receive_datagram(const Descriptor& socket, std::size_t longest) {
+    std::string buffer(longest, 0);
     Address from;
     const auto size = recvfrom(socket.get(), buffer.data(), buffer.size(), 0,
                                reinterpret_cast<sockaddr*>(&from.storage), &from.length);
     if (size < 0)
         return std::nullopt;
-    return Datagram{{buffer.data(), static_cast<std::size_t>(size)}, from};
+    buffer.resize(static_cast<std::size_t>(size));
+    return Datagram{std::move(buffer), from};
 }
 
 } // namespace gpuresv

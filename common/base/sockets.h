@@ -21,6 +21,8 @@ Address local_address(const std::string& path);
 std::optional<Address> host_address(const std::string& host, int port);
 
 Descriptor datagram_socket(int family);
+// Replaces a socket that is left at the path.
+Descriptor local_datagram_listener(const std::string& path);
 // Bound to the port on every address of the host, in IPv6 as well where the host has it.
 Descriptor listening_socket(int type, int port);
 
@@ -34,6 +36,6 @@ struct Datagram {
     Address from;
 };
 // Nothing if none is waiting.
-std::optional<Datagram> receive_datagram(const Descriptor& socket);
+std::optional<Datagram> receive_datagram(const Descriptor& socket, std::size_t longest = 64);
 
 } // namespace gpuresv

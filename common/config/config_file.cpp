@@ -240,7 +240,7 @@ Config read_config(const toml::table& table, const TakenPorts& taken) {
     section.read("unbookable_partitions", config.unbookable_partitions);
     section.read("leases", config.leases);
     section.read("best_effort", config.best_effort);
-    if (const auto order = section.choice("queue_order", {"fifo", "fairshare"}))
+    if (const auto order = section.choice("queue_order", order_names))
         config.queue_order = static_cast<QueueOrder>(*order);
     config.mode = read_mode(section);
     section.read("headroom_percent", config.headroom_percent, 0, 100);

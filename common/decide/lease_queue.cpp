@@ -14,11 +14,7 @@ public:
     LeaseQueue(Admission& admission, BookedJobs& booked, ProvisionalLeases& provisional, LeasePlans& plans,
                std::map<NodeIndex, Time>& repacking_failed)
         : admission_(admission), pass_(admission.pass), booked_(booked), provisional_(provisional), plans_(plans),
-          repacking_failed_(repacking_failed), gaps_(pass_, admission.allocation) {
-        for (const auto& job : pass_.seen.jobs)
-            if (job.id.task && job.started)
-                turns_[job.id.number] = std::max(turns_[job.id.number], Turn{*job.started, job.record});
-    }
+          repacking_failed_(repacking_failed), gaps_(pass_, admission.allocation), ranks_(pass_, pass_.ledger) {}
 
     void serve(const std::vector<Components>& jobs) {
         using Place = std::pair<QueueRank, std::size_t>;
@@ -36,23 +32,7 @@ public:
     }
 
 private:
-    double usage_of(Uid user) {
-        const auto [usage, is_new] = usage_.try_emplace(user);
-        if (is_new)
-            usage->second = recent_usage(pass_.ledger, pass_.config, user, pass_.now);
-        return usage->second;
-    }
-
-    QueueRank rank_of(const Waiting& job) {
-        QueuedJob queued{.since = job.job->state->since, .requeued = job.job->attempt > 0};
-        if (const auto turn = turns_.find(job.job->id.number); turn != turns_.end())
-            queued.last_turn = turn->second;
-        if (const auto share = job.person->accounts.find(job.job->account); share != job.person->accounts.end())
-            queued.fair_share = share->second;
-        else if (pass_.config.queue_order == QueueOrder::fairshare)
-            queued.usage = usage_of(job.job->user);
-        return queue_rank(pass_.config.queue_order, queued);
-    }
+    QueueRank rank_of(const Waiting& job) { return ranks_.of(*job.job); }
 
     bool start_all(const Components& components) {
         auto& first = *components.front();
@@ -118,10 +98,8 @@ private:
         if (!opening || job.backing_off || !is_permitted(pass_, job, *opening))
             return false;
         start_lease(admission_, job, *opening);
-        usage_[job.job->user] +=
-            to_number(price(pricing_of(opening->option->shape.total, pass_.config), opening->span, pass_.zone()));
-        if (job.job->id.task || !job.job->next_tasks.empty())
-            turns_[job.job->id.number] = {pass_.now, ++latest_turn_};
+        ranks_.count_start(*job.job,
+                           price(pricing_of(opening->option->shape.total, pass_.config), opening->span, pass_.zone()));
         return true;
     }
 
@@ -141,10 +119,8 @@ private:
     LeasePlans& plans_;
     std::map<NodeIndex, Time>& repacking_failed_;
     Gaps gaps_;
-    std::map<std::uint32_t, Turn> turns_;
-    std::uint64_t latest_turn_ = UINT32_MAX;
+    QueueRanks ranks_;
     int repackings_ = 0;
-    std::map<Uid, double> usage_;
     RoomSearch search_;
 };
 

@@ -164,15 +164,22 @@ Reason waiting_for_node(const World& world, const JobRequest& request, std::opti
 }
 
 Reason waiting_in_queue(const World& world, const std::string& gpu_class, int ahead, std::optional<Time> start) {
+    const bool by_priority = world.queue_order() == QueueOrder::priority;
     const int passed = ahead >= 1000 ? 1000 : ahead >= 100 ? 100 : planned_jobs;
     const auto position =
         ahead < planned_jobs ? fmt::format("position {}", ahead + 1) : fmt::format("beyond position {}", passed);
-    return estimated(world,
-                     {Code::WaitingInQueue, fmt::format("{} in line for {} GPUs", position, gpu_class),
-                      fmt::format("Earlier jobs come first: this one is {}{} in line for {} GPUs. Waiting is free, and "
-                                  "a shorter --time may fill a gap sooner.",
-                                  ahead < planned_jobs ? "at " : "", position, gpu_class)},
-                     start);
+    return estimated(
+        world,
+        {Code::WaitingInQueue, fmt::format("{} in line for {} GPUs", position, gpu_class),
+         fmt::format(
+             "{} come first: this one is {}{} in line for {} GPUs. Waiting is free, and "
+             "a shorter --time may fill a gap sooner. {}",
+             by_priority ? "Jobs of higher priority" : "Earlier jobs", ahead < planned_jobs ? "at " : "", position,
+             gpu_class,
+             by_priority
+                 ? "A higher QOS or a lower --nice moves it up, and 'gpuresv queue' shows what its priority is made of."
+                 : "A job that has a booking goes first, and 'gpuresv queue' shows the line.")},
+        start);
 }
 
 Reason waits_for_components() {

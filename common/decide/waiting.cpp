@@ -74,7 +74,38 @@ Submitter submitter_of(const Pass& pass, const Job& job) {
     return submitter;
 }
 
-std::optional<Waiting> as_waiting(Pass& pass, Demands& demands, const StartFailures& failures, const Job& job) {
+// The owners of the jobs that could be stopped soon, or are being stopped.
+struct Stoppable {
+    explicit Stoppable(const Pass& pass) {
+        for (const auto& [id, run] : pass.ledger.runs()) {
+            if (const auto* job = pass.job(run.job);
+                job && run.guarantee < std::min(run.limit_end, pass.now + pass.lead())) {
+                users.insert(job->user);
+                accounts.insert(job->account);
+                for (const auto& account : job->state ? split(job->state->request.account_path, ',') : Names{})
+                    accounts.insert(account);
+            }
+        }
+    }
+
+    // Such a job may be what uses up the limit. Then only trying tells whether the waiting job can start.
+    bool may_lift(const std::string& limit, const Job& job) const {
+        const bool is_shared = limit.find("PerUser") == std::string::npos;
+        const auto path = split(job.state->request.account_path, ',');
+        const bool shares_an_account =
+            accounts.contains(job.account) ||
+            std::any_of(path.begin(), path.end(), [&](const auto& one) { return accounts.contains(one); });
+        return explain_slurm_reason(limit).waiting_helps &&
+               (users.contains(job.user) || (is_shared && shares_an_account) ||
+                (limit.starts_with("QOSGrp") && !users.empty()));
+    }
+
+    std::set<Uid> users;
+    std::set<std::string> accounts;
+};
+
+std::optional<Waiting> as_waiting(Pass& pass, Demands& demands, const StartFailures& failures,
+                                  const Stoppable& stoppable, const Job& job) {
     const auto& request = job.state->request;
     const auto& resolved = demands.of(request, submitter_of(pass, job), pass.config);
     if (const auto* reason = std::get_if<Reason>(&resolved)) {
@@ -91,6 +122,11 @@ std::optional<Waiting> as_waiting(Pass& pass, Demands& demands, const StartFailu
                     failures.of(job)};
     if (const auto word = waiting.demand->blocked; !word.empty()) {
         pass.reasons.explain(job, blocked_by_slurm(std::string(word)));
+        return std::nullopt;
+    }
+    if (const auto* assessed = pass.assessed(job);
+        assessed && !assessed->limit.empty() && !stoppable.may_lift(assessed->limit, job)) {
+        pass.reasons.explain(job, blocked_by_slurm(assessed->limit));
         return std::nullopt;
     }
     if (waiting.demand->best_effort_ignored)
@@ -175,6 +211,7 @@ Bookings bookings_named_by(const Pass& pass, const Job& job) {
 std::vector<Waiting> gather_waiting(Pass& pass, Demands& demands, const StartFailures& failures,
                                     DependencyWatch dependencies) {
     std::vector<Waiting> waiting;
+    const Stoppable stoppable(pass);
     waiting.reserve(pass.seen.jobs.size());
     for (const auto& job : pass.seen.jobs) {
         if (job.phase != Job::Phase::pending || !pass.is_gated(job) || pass.run_of(job.id))
@@ -185,7 +222,7 @@ std::vector<Waiting> gather_waiting(Pass& pass, Demands& demands, const StartFai
             continue;
         else if (const auto word = slurm_wait(pass, job); !word.empty())
             pass.reasons.explain_as_slurm(job, word);
-        else if (auto found = as_waiting(pass, demands, failures, job))
+        else if (auto found = as_waiting(pass, demands, failures, stoppable, job))
             waiting.push_back(std::move(*found));
     }
     drop_incomplete_components(pass, waiting);

@@ -20,6 +20,8 @@ bool is_current(const Order& order, const RecordStatus& job, const std::optional
         return job.running && (state || order.requeue);
     case Kind::dismiss:
         return !job.completing && (job.pending || job.running);
+    case Kind::assess:
+        return false;
     }
     return false;
 }

@@ -37,6 +37,7 @@ public:
     bool is_disabled() const;
     std::string lock() const { return path_ + "/lock"; }
     std::string wake_socket() const { return path_ + "/wake"; }
+    std::string assessments_socket() const { return path_ + "/assessments"; }
     std::string snapshot() const { return path_ + "/snapshot.json"; }
     // One small file for each owner, so that a submission reads only what concerns it, however many bookings there are.
     std::string bookings() const { return path_ + "/bookings"; }

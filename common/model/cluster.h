@@ -135,6 +135,7 @@ struct Partition {
     bool accounts_include_children = false;
     // The QOS whose limits the partition adds to a job's, or "".
     std::string own_qos;
+    int priority_tier = 1;
 
     bool is_open_to(const Names& users_groups, bool super_user) const {
         return super_user || (!root_only && AccessList{groups}.admits(users_groups));
@@ -184,7 +185,9 @@ struct Cluster {
     // The GPU nodes of the managed partitions, sorted by name.
     std::vector<Node> nodes;
     std::vector<Partition> partitions;
-    // From AccountingStorageEnforce. The plugin needs neither.
+    // PriorityType is priority/multifactor.
+    bool has_priorities = false;
+    // From AccountingStorageEnforce. The plugin needs none of these three.
     bool needs_association = false;
     bool enforces_limits = false;
 

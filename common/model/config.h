@@ -116,7 +116,8 @@ struct AppSettings {
     static void fields(auto& self, auto&& field) { field("url", self.url); }
 };
 
-enum class QueueOrder { fifo, fairshare };
+enum class QueueOrder { fifo, fairshare, priority };
+inline const Names order_names{"fifo", "fairshare", "priority"};
 
 // gpuresv.toml chooses one of the first two. `gpuresv admin disable` overrides it.
 enum class Mode { enforce, observe, disabled };
@@ -144,7 +145,8 @@ struct Config {
     Duration event_retention = 24h * 90;
     bool leases = true;
     bool best_effort = false;
-    QueueOrder queue_order = QueueOrder::fifo;
+    // Nothing follows the PriorityType of Slurm.
+    std::optional<QueueOrder> queue_order;
     int headroom_percent = 0;
     Milli overstay_rate = milli_one;
     std::string default_workspace = "default";

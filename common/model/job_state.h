@@ -97,6 +97,8 @@ struct JobState {
     // The fields that gpuresv overwrote, as bits of `Pin`. `request` has the user's values.
     unsigned pinned = 0;
     Hold hold = Hold::none;
+    // What an operator has set with `scontrol update priority=`, or 0.
+    std::uint32_t priority = 0;
     std::optional<Grant> grant;
     // The last attempt that gpuresv ended.
     std::optional<int> ended_attempt;
@@ -113,6 +115,7 @@ struct JobState {
         field("stale", self.stale);
         field("pinned", self.pinned);
         field("hold", self.hold);
+        field("priority", self.priority);
         field("grant", self.grant);
         field("ended_attempt", self.ended_attempt);
         field("reason", self.reason);
@@ -134,6 +137,8 @@ struct Order {
         end,
         // Give the job back to Slurm as its owner asked for it. Refused while gpuresv enforces.
         dismiss,
+        // Change nothing, but send the daemon Slurm's assessment of the jobs in `questions`.
+        assess,
     };
 
     struct Addressee {
@@ -146,6 +151,18 @@ struct Order {
             field("record", self.record);
             field("attempt", self.attempt);
             field("grant", self.grant);
+        }
+    };
+
+    struct Question {
+        std::uint32_t record = 0;
+        // Slurm gives a held job no age, so it is told from when to count.
+        Time accrues_from;
+
+        bool operator==(const Question&) const = default;
+        static void fields(auto& self, auto&& field) {
+            field("record", self.record);
+            field("from", self.accrues_from);
         }
     };
 
@@ -169,6 +186,7 @@ struct Order {
     bool drop_booking = false;
     // For `end`, from a node that has signalled the job: whether to requeue it, should it have been dismissed since.
     std::optional<bool> requeue;
+    std::vector<Question> questions;
 
     // What one of the `others` gets.
     Order to(const Addressee& other) const {
@@ -188,6 +206,7 @@ struct Order {
         field("more_follow", self.more_follow);
         field("drop_booking", self.drop_booking);
         field("requeue", self.requeue);
+        field("questions", self.questions);
     }
 };
 

@@ -2,6 +2,7 @@
 // time.
 #pragma once
 
+#include "common/model/assessment.h"
 #include "common/model/cluster.h"
 #include "common/model/job_state.h"
 #include "common/model/person.h"
@@ -9,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <unordered_map>
 
 namespace gpuresv {
 
@@ -34,6 +36,7 @@ struct Job {
     bool completing = false;
     int attempt = 0;
     bool held = false;
+    int nice = 0;
     // The Reason column.
     std::string reason;
     // srun or salloc.
@@ -65,6 +68,16 @@ struct Job {
 
     bool operator==(const Job&) const = default;
 };
+
+// Slurm's last assessment of a waiting job.
+struct Assessed {
+    std::uint32_t priority = 0;
+    PriorityFactors factors{};
+    // Slurm's word for the limit that holds it, or "".
+    std::string limit;
+};
+// By record.
+using Assessments = std::unordered_map<std::uint32_t, Assessed>;
 
 // One occurrence of a Slurm reservation that is not gpuresv's.
 struct Window {
@@ -137,7 +150,19 @@ struct World {
     // The mode in force, which is not always the configured one. While gpuresv is disabled it has no job and no node,
     // so a pass ends all leases and refunds all bookings as degraded. They recover when it enforces again.
     Mode mode = Mode::enforce;
+    // Null where Slurm is not asked.
+    const Assessments* assessments = nullptr;
 
+    // Null if Slurm has not been asked about the job.
+    const Assessed* assessed(const Job& job) const {
+        if (!assessments)
+            return nullptr;
+        const auto found = assessments->find(job.record);
+        return found == assessments->end() ? nullptr : &found->second;
+    }
+    QueueOrder queue_order() const {
+        return config.queue_order.value_or(cluster().has_priorities ? QueueOrder::priority : QueueOrder::fifo);
+    }
     bool is_gated(const Job& job) const { return job.state && mode != Mode::disabled; }
     bool in_service(NodeIndex node) const { return cluster().nodes[node].up && mode != Mode::disabled; }
     SiteRank site_rank(NodeIndex node) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/ledger_cache.h"
+#include "common/model/world.h"
 
 namespace gpuresv {
 
@@ -9,7 +10,7 @@ namespace gpuresv {
 using Turn = std::pair<Time, std::uint64_t>;
 
 struct QueuedJob {
-    // When it was first submitted.
+    // When it joined the queue.
     Time since;
     bool requeued = false;
     // Nothing unless it is an array of which a task has started.
@@ -17,13 +18,43 @@ struct QueuedJob {
     // Slurm's fair-share factor for its owner and account, where Slurm has one. Otherwise `recent_usage` counts.
     std::optional<double> fair_share;
     double usage = 0;
+    // The highest of its partitions' PriorityTier.
+    int tier = 0;
+    int nice = 0;
+    // Slurm's own figure, which has its nice value in it, and the one that an operator has set. Each is 0 if there is
+    // none.
+    std::uint32_t priority = 0;
+    std::uint32_t set_priority = 0;
 };
 
 // The lowest rank goes first.
-using QueueRank = std::pair<double, Turn>;
+using QueueRank = std::tuple<int, std::int64_t, int, double, Turn>;
 QueueRank queue_rank(QueueOrder order, const QueuedJob& job);
 
 // In SU, what a user has spent in the last two weeks, with each day counting less than the one after it.
 double recent_usage(const LedgerCache& ledger, const Config& config, Uid user, Time now);
+
+// Ranks the gated jobs that wait at one moment.
+class QueueRanks {
+public:
+    QueueRanks(const World& world, const LedgerCache& ledger);
+
+    QueueRank of(const Job& job);
+    // A job that has just been given a lease at that price counts against its owner and its array.
+    void count_start(const Job& job, Su price);
+
+private:
+    double& usage_of(Uid user);
+    int tier_of(const JobRequest& request);
+
+    const World& world_;
+    const LedgerCache& ledger_;
+    // By array.
+    std::map<std::uint32_t, Turn> turns_;
+    std::uint64_t latest_turn_ = UINT32_MAX;
+    std::map<Uid, double> usage_;
+    // By a job's list of partitions.
+    std::map<std::string, int> tiers_;
+};
 
 } // namespace gpuresv

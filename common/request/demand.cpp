@@ -61,6 +61,8 @@ public:
           asks_(gpu_asks(request)), constraint_(request.constraint),
           partitions_(cluster.managed_partitions(request.partition)),
           filled_limit_(filled_limit(request, cluster, submitter)) {
+        // Slurm tries a job's partitions from the highest tier down.
+        std::ranges::stable_sort(partitions_, std::greater{}, &Partition::priority_tier);
         if (filled_limit_)
             request_.time_limit = filled_limit_;
         // They are read for every node count, and may be of any length.

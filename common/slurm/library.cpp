@@ -158,8 +158,10 @@ JobId id_of(const slurm_job_info_t& job) {
 }
 
 std::string reason_of(const slurm_job_info_t& job) {
-    return job.state_desc ? job.state_desc : reason_name(static_cast<job_state_reason>(job.state_reason));
+    return job.state_desc ? job.state_desc : reason_word(job.state_reason);
 }
+
+std::string reason_word(std::uint32_t reason) { return reason_name(static_cast<job_state_reason>(reason)); }
 
 std::vector<int> expand_ranges(std::string_view ranges, std::size_t most) {
     std::vector<int> numbers;

@@ -66,6 +66,8 @@ bool is_controller();
 JobId id_of(const slurm_job_info_t& job);
 // The Reason column.
 std::string reason_of(const slurm_job_info_t& job);
+// The word for one of Slurm's numbered reasons.
+std::string reason_word(std::uint32_t reason);
 
 // "0-3,8" as {0, 1, 2, 3, 8}, but no more than `most` numbers.
 std::vector<int> expand_ranges(std::string_view ranges, std::size_t most = 4096);

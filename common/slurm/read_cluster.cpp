@@ -79,7 +79,8 @@ Partition partition_of(const partition_info_t& info, const slurm_conf_t& setting
         .whole_sockets = allocates_sockets(info, settings),
         .widens_tasks_evenly = SLURM_SINCE(24, 11),
         .accounts_include_children = SLURM_SINCE(24, 11),
-        .own_qos = lower(text_of(info.qos_char))};
+        .own_qos = lower(text_of(info.qos_char)),
+        .priority_tier = info.priority_tier};
     // Later releases heed the lists of accounts only where associations are enforced.
     if (SLURM_SINCE(24, 11) && (settings.accounting_storage_enforce & enforce_associations) == 0)
         partition.accounts = {};
@@ -137,6 +138,7 @@ void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partiti
             if (managed(info) && !all[index].gpus.empty())
                 by_name[all[index].name] = &all[index];
     auto& cluster = seen.cluster;
+    cluster.has_priorities = text_of(settings.priority_type).ends_with("multifactor");
     cluster.needs_association = (settings.accounting_storage_enforce & enforce_associations) != 0;
     cluster.enforces_limits = (settings.accounting_storage_enforce & enforce_limits) != 0;
     for (const auto& [name, node] : by_name)

@@ -112,6 +112,7 @@ Job job_of(const slurm_job_info_t& info) {
             .completing = (info.job_state & JOB_COMPLETING) != 0,
             .attempt = info.restart_cnt,
             .held = info.priority == 0,
+            .nice = static_cast<int>(std::int64_t{info.nice} - NICE_OFFSET),
             .reason = reason_of(info),
             .interactive = info.batch_flag == 0,
             .submitted = from_unix(info.submit_time),

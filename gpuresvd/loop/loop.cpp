@@ -3,22 +3,12 @@
 #include <array>
 #include <poll.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 namespace gpuresv {
 namespace {
 
 // Linux queues no more datagrams unless net.unix.max_dgram_qlen is raised, and the plugin does not wait for room.
 constexpr int surely_queued = 10;
-
-Descriptor listen_for_wake_ups(const std::string& path) {
-    auto socket = datagram_socket(AF_UNIX);
-    const auto address = local_address(path);
-    unlink(path.c_str());
-    if (bind(socket.get(), address.get(), address.length) < 0)
-        throw_errno("listen on " + path);
-    return socket;
-}
 
 // Returns the observation as if no job had passed the gate.
 std::shared_ptr<Observation> without_states(Observation seen) {
@@ -30,7 +20,7 @@ std::shared_ptr<Observation> without_states(Observation seen) {
 } // namespace
 
 Loop::Loop(Service& service, const Descriptor& lock)
-    : service_(service), lock_(lock), wake_ups_(listen_for_wake_ups(service.folder().wake_socket())),
+    : service_(service), lock_(lock), wake_ups_(local_datagram_listener(service.folder().wake_socket())),
       node_notifier_(service.config()->port) {}
 
 // A wake-up holds the uid of the job's owner and, if the job is new, its account.
@@ -76,7 +66,8 @@ void Loop::pass(bool caller_waits) {
     polling_.begin_pass(caller_waits, begun, current_time());
     const auto [seen, in_part] = observe();
     const auto mode = service_.folder().is_disabled() ? Mode::disabled : config_->mode;
-    if (mode == Mode::enforce && polling_.is_decision_fresh(current_time()) && service_.confirm_unchanged(*seen)) {
+    if (mode == Mode::enforce && polling_.is_decision_fresh(current_time()) && !assessor_.is_due() &&
+        service_.confirm_unchanged(*seen)) {
         service_.people.catch_up();
         futimens(lock_.get(), nullptr);
         return;
@@ -94,8 +85,9 @@ void Loop::pass(bool caller_waits) {
     const auto deciding = Clock::now();
     // Without the plugin an order would only overwrite a job's comment. Other controllers can still use the ledger.
     const bool plugged_in = slurm::has_gpuresv(observer_.settings());
-    auto decisions = service_.pass(plugged_in ? seen : without_states(*seen), std::exchange(refused_releases_, {}),
-                                   Mode::enforce, in_part);
+    const auto gated = plugged_in ? seen : without_states(*seen);
+    auto decisions =
+        service_.pass(gated, std::exchange(refused_releases_, {}), Mode::enforce, in_part, assessor_.assess(*gated));
     if (!plugged_in)
         decisions.orders.clear();
     futimens(lock_.get(), nullptr);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpuresvd/loop/applier.h"
+#include "gpuresvd/loop/assessor.h"
 #include "gpuresvd/loop/installation_check.h"
 #include "gpuresvd/loop/passive_mode.h"
 
@@ -32,6 +33,7 @@ private:
     Applier applier_{node_notifier_};
     slurm::PollingPolicy polling_;
     slurm::Observer observer_;
+    Assessor assessor_{service_.folder().assessments_socket()};
     PassiveMode passive_mode_{service_, observer_};
     InstallationCheck installation_check_{service_, observer_};
     std::shared_ptr<const Config> config_;

@@ -158,7 +158,7 @@ void Service::transact_locked(const std::function<void(Transaction&)>& work, Kee
     // Where an app is the ledger, a key that writes is that app's, for its pushes.
     const bool serves_a_controller = !config_->app && Keys(store_.database()).serve_a_controller();
     const auto& config = trial ? *trial : serves_a_controller ? config_without_no_shows_ : *config_;
-    Transaction transaction{{config, *seen_, directory, current_time(), false, mode_},
+    Transaction transaction{{config, *seen_, directory, current_time(), false, mode_, assessments_.get()},
                             ledger_,
                             memory_,
                             app_,
@@ -241,7 +241,7 @@ void Service::change_mode(Mode mode) {
 }
 
 Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals, Mode mode,
-                        bool seen_in_part) {
+                        bool seen_in_part, std::shared_ptr<const Assessments> assessments) {
     std::set<Uid> users;
     for (const auto& job : seen->jobs)
         if (job.state && users.insert(job.user).second)
@@ -252,6 +252,7 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
     if (mode != mode_)
         change_mode(mode);
     seen_ = std::move(seen);
+    assessments_ = std::move(assessments);
     needs_pass_ = false;
     memory_.start_failures.refusals = std::move(refusals);
     const Time last_seen = std::exchange(observed_at_, current_time());

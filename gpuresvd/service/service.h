@@ -66,7 +66,7 @@ public:
     // `refusals` are the releases of the last pass that Slurm refused. A pass in observe mode switches
     // to the trial ledger. Until a pass in another mode, all calls use that ledger too, and nobody is notified.
     Decisions pass(std::shared_ptr<const Observation> seen, std::map<JobId, std::string> refusals, Mode mode,
-                   bool seen_in_part = false);
+                   bool seen_in_part = false, std::shared_ptr<const Assessments> assessments = {});
     Mode mode() const { return mode_; }
     const StateFolder& folder() const { return folder_; }
 
@@ -115,6 +115,7 @@ private:
     Memory memory_;
     app::State app_;
     std::shared_ptr<const Observation> seen_;
+    std::shared_ptr<const Assessments> assessments_;
     // Something has changed since the last pass, or that pass could not store or publish its changes.
     bool needs_pass_ = true;
     Time observed_at_;

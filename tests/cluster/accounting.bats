@@ -8,12 +8,27 @@ load rollout
 
 releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.log; }
 
-@test "a job that an association's GPU limit holds is taken back and explained, without a busy loop" {
+@test "a job that an association's GPU limit holds is explained, and not released until it can start" {
     sacctmgr -i modify account lab set GrpTRES=gres/gpu=2
     first=$(start alice -G2 -t 5)
     job=$(submit bob -G1 -t 5)
     await_reason "$job" '^AssocGrpGRES$'
     has "$(bob gpuresv why "$job")" '^BlockedBySlurm: .*AssocGrpGRES.*its account has reached a limit on GPUs.*starts when other jobs under that limit end'
+    throughout 12 in_state "$job" PENDING
+    equal "$(releases_of "$job")" 0
+    equal "$(leases "$job" length)" 0
+
+    scancel "$first"
+    await_state "$job" RUNNING 10
+    equal "$(leases "$job" length)" 1
+}
+
+@test "a job of several partitions that a limit holds is taken back and explained, without a busy loop" {
+    scontrol create partition=other nodes=g1,g2,h1
+    sacctmgr -i modify account lab set GrpTRES=gres/gpu=2
+    first=$(start alice -G2 -t 5)
+    job=$(submit bob -p gpu,other -G1 -t 5)
+    await_reason "$job" '^AssocGrpGRES$'
     throughout 12 in_state "$job" PENDING
     between "$(releases_of "$job")" 1 3
     # While it is being tried, its lease counts.

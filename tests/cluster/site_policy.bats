@@ -101,3 +101,34 @@ load helpers
     scancel "$holder"
     await_state "$waiter" RUNNING
 }
+
+@test "a job that a limit will always hold stops nobody, and starts when the limit is raised" {
+    sacctmgr -i modify user alice set MaxTRESPerJob=gres/gpu=1
+    eventually bash -c 'scontrol show assoc_mgr flags=assoc users=alice | grep -q "MaxTRESPJ=gres/gpu=1"'
+    victim=$(class=large overstayer bob 2)
+    eventually is_overstaying "$victim"
+    job=$(submit alice --gres=gpu:large:2 -t 5)
+    await_reason "$job" '^AssocMaxGRESPerJob$'
+    throughout 7 undisturbed "$victim"
+    no_event "$victim" TerminationWarning
+    sacctmgr -i modify user alice set MaxTRESPerJob=gres/gpu=2
+    await_state "$job" RUNNING
+}
+
+@test "an overstayer that uses up an account's limit still makes way for a booked job under that account" {
+    sacctmgr -i add account optics parent=lab
+    sacctmgr -i add user bob account=optics
+    sacctmgr -i modify account lab set GrpTRES=gres/gpu=2
+    eventually bob sbatch --test-only -A optics --wrap true
+    victim=$(class=large overstayer bob 2 -A optics --no-requeue)
+    eventually is_overstaying "$victim"
+    start alice --gres=gpu:large:2 --reservation "$(book alice 2 asap 1h --class large)"
+    in_state "$victim" PREEMPTED
+}
+
+@test "a limit on memory does not hold a job that names none and fits" {
+    sacctmgr -i modify user alice set GrpTRES=mem=5000
+    eventually bash -c 'scontrol show assoc_mgr flags=assoc users=alice | grep -q "mem=5000"'
+    start alice --gres=gpu:medium:1 -t 5
+    await_reason "$(submit alice --gres=gpu:medium:1 --mem=6000 -t 5)" '^AssocGrpMemLimit$'
+}

@@ -72,6 +72,7 @@ bool Slurm::apply(const JobOrder& addressed) {
         end(*task, Ending::stopped, effect->requeue);
         break;
     case Order::Kind::dismiss:
+    case Order::Kind::assess:
         throw std::logic_error("the simulated plugin always enforces, and so dismisses no job");
     }
     return true;

@@ -45,7 +45,7 @@ TEST(reads_the_file_however_it_was_saved) {
         trying(text);
         const auto config = parsed(text);
         EXPECT_EQ(config.grace, 90s);
-        EXPECT_EQ(config.queue_order, QueueOrder::fairshare);
+        EXPECT(config.queue_order == QueueOrder::fairshare);
         EXPECT_EQ(config.overstay_rate, 1500);
         EXPECT_EQ(config.ask_staff(), "ask Zoë <aide@example.org>");
         const auto large = config.gpu_class("large");

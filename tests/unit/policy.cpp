@@ -63,5 +63,29 @@ TEST(the_sites_choice_of_node_comes_before_a_tight_fit_but_after_sparing_a_job) 
            rank_for_planned_lease(PreemptionCost{{0, 0, 1}}, light, 1));
 }
 
+TEST(under_priority_the_tier_comes_first_and_then_slurms_figure_or_an_operators) {
+    const std::vector<QueuedJob> in_order{{.since = monday + 5h, .tier = 10, .priority = 1},
+                                          {.since = monday + 4h, .priority = 5, .set_priority = 9000},
+                                          {.since = monday + 3h, .nice = 7, .priority = 1000},
+                                          {.since = monday + 1h, .last_turn = Turn{monday + 9h, 1}, .priority = 100},
+                                          {.since = monday + 2h, .priority = 100},
+                                          {.since = monday, .priority = 9999, .set_priority = 50}};
+    for (std::size_t index = 1; index < in_order.size(); ++index)
+        EXPECT(goes_before(QueueOrder::priority, in_order[index - 1], in_order[index]));
+}
+
+TEST(tiers_nice_and_an_operators_priority_count_under_every_order) {
+    const std::vector<QueuedJob> in_order{{.since = monday + 6h, .tier = 10},
+                                          {.since = monday + 5h, .set_priority = 900},
+                                          {.since = monday + 4h, .set_priority = 2},
+                                          {.since = monday + 3h, .nice = -1},
+                                          {.since = monday + 2h},
+                                          {.since = monday + 1h, .nice = 1},
+                                          {.since = monday, .set_priority = 1}};
+    for (const auto order : {QueueOrder::fifo, QueueOrder::fairshare, QueueOrder::priority})
+        for (std::size_t index = 1; index < in_order.size(); ++index)
+            EXPECT(goes_before(order, in_order[index - 1], in_order[index]));
+}
+
 } // namespace
 } // namespace gpuresv::test
