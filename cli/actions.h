@@ -19,6 +19,7 @@ void balance(Invocation& invocation);
 void usage(Invocation& invocation);
 
 void why(Invocation& invocation);
+void queue(Invocation& invocation);
 void events(Invocation& invocation);
 
 void web(Invocation& invocation);

@@ -53,6 +53,36 @@ void why(Invocation& invocation) {
     }
 }
 
+void queue(Invocation& invocation) {
+    const auto answer = invocation.call("GET", {"queue"});
+    if (printed_as_json(invocation, answer))
+        return;
+    auto jobs = answer["jobs"].items();
+    std::vector<Column> columns{{"JOB", "job"}, {"USER", "user"}, {"PRIORITY", "priority"}, {"NICE", "nice"}};
+    // A site uses only some of the factors, so the others get no column.
+    for (const auto& factor : std::vector<Column>{{"AGE", "age"},
+                                                  {"ASSOC", "association"},
+                                                  {"FAIRSHARE", "fair_share"},
+                                                  {"JOBSIZE", "job_size"},
+                                                  {"PARTITION", "partition"},
+                                                  {"QOS", "qos"},
+                                                  {"TRES", "tres"},
+                                                  {"SITE", "site"}}) {
+        bool is_used = false;
+        for (auto& job : jobs) {
+            const auto value = job["factors"].is_null() ? Json() : job["factors"][factor.key];
+            job.set(factor.key, value);
+            is_used = is_used || (!value.is_null() && value.integer() != 0);
+        }
+        if (is_used)
+            columns.push_back(factor);
+    }
+    columns.insert(columns.end(), {{"START", "estimated_start", true}, {"REASON", "code"}});
+    print_table(invocation, columns, jobs);
+    if (const auto more = answer["waiting"].integer() - std::ssize(jobs); more > 0)
+        fmt::print("{} more wait. Raise --limit to see them.\n", more);
+}
+
 void events(Invocation& invocation) {
     const bool follow = !invocation.take("follow").empty();
     const auto first = invocation.call("GET", {"events"});

@@ -47,6 +47,7 @@ Json show_availability(const Call& call);
 
 // jobs.cpp
 Json list_jobs(const Call& call);
+Json list_queue(const Call& call);
 Json explain_job(const Call& call);
 Json extend_guarantee(const Call& call);
 Json list_events(const Call& call);

@@ -1,11 +1,13 @@
 #include "common/decide/messages.h"
 #include "common/ledger/changes.h"
+#include "common/policy/queue_order.h"
 #include "common/slurm/job_calls.h"
 #include "common/slurm/library.h"
 #include "gpuresvd/api/calls.h"
 #include "gpuresvd/api/consent.h"
 #include "gpuresvd/service/record_json.h"
 
+#include <cmath>
 #include <fmt/core.h>
 
 namespace gpuresv {
@@ -13,6 +15,8 @@ namespace {
 
 constexpr int usual_events = 1000;
 constexpr std::size_t most_jobs_listed = 500;
+constexpr std::size_t usual_queue_length = 1000;
+constexpr std::size_t longest_queue_shown = 10'000;
 
 JobId parse_job(std::string_view text) {
     // Slurm numbers the components of a heterogeneous job one after the other.
@@ -146,7 +150,62 @@ Json run_json(const Transaction& transaction, const Run& run) {
         .set("extendable", run.running() && !run.best_effort && !run.stopping() && run.guarantee < run.limit_end);
 }
 
+// Null unless Slurm has given the job a priority.
+Json factors_json(const Assessed* assessed) {
+    if (!assessed || assessed->priority == 0)
+        return {};
+    const auto& factors = assessed->factors;
+    const auto whole = [](double factor) { return std::int64_t{std::lround(factor)}; };
+    return Json::object({{"age", whole(factors.age)},
+                         {"association", whole(factors.association)},
+                         {"fair_share", whole(factors.fair_share)},
+                         {"job_size", whole(factors.job_size)},
+                         {"partition", whole(factors.partition)},
+                         {"qos", whole(factors.qos)},
+                         {"tres", whole(factors.tres)},
+                         {"site", whole(factors.site)}});
+}
+
+Json queue_row(const Transaction& transaction, const Job& job, bool in_full) {
+    const auto* assessed = transaction.assessed(job);
+    const auto priority = job.state->priority != 0 ? job.state->priority : assessed ? assessed->priority : 0;
+    return explain_wait(transaction, job, in_full, job.reason)
+        .set("user", transaction.people(job.user).name)
+        .set("priority", priority == 0 ? Json() : Json(std::int64_t{priority}))
+        .set("nice", job.nice)
+        .set("factors", factors_json(assessed));
+}
+
 } // namespace
+
+Json list_queue(const Call& call) {
+    const auto most =
+        call.arguments.has("limit") ? static_cast<std::size_t>(call.arguments.count("limit")) : usual_queue_length;
+    if (most > longest_queue_shown)
+        throw malformed(
+            fmt::format("--limit: at most {} jobs can be shown. Choose some with --user.", longest_queue_shown));
+    const auto user = call.arguments.has("user") ? call.service.people.find(call.arguments.text("user")) : nullptr;
+    const bool is_private = (slurm::configuration().private_data & PRIVATE_DATA_JOBS) != 0;
+    return call.read([&](Transaction& transaction) {
+        const auto in_full = [&](const Job& job) {
+            return access_to(owner_of(job, transaction.config), call.person, transaction.config) == Access::full;
+        };
+        QueueRanks ranks(transaction, transaction.ledger);
+        std::vector<std::pair<QueueRank, const Job*>> line;
+        for (const auto& job : transaction.seen.jobs)
+            if (job.state && job.phase == Job::Phase::pending && !job.grant() && (!user || job.user == user->uid) &&
+                (!is_private || in_full(job)))
+                line.emplace_back(ranks.of(job), &job);
+        const auto shown = std::span(line).first(std::min(most, line.size()));
+        std::partial_sort(line.begin(), line.begin() + std::ssize(shown), line.end());
+        auto rows = Json::array();
+        for (const auto& [rank, job] : shown)
+            rows.push(queue_row(transaction, *job, in_full(*job)));
+        return Json::object({{"order", order_names.at(static_cast<std::size_t>(transaction.queue_order()))},
+                             {"waiting", line.size()},
+                             {"jobs", rows}});
+    });
+}
 
 Json list_jobs(const Call& call) {
     const auto workspace = lower(call.arguments.text("workspace"));

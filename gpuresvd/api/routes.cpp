@@ -56,6 +56,7 @@ const std::vector<Route>& routes() {
          Names{"class", "gpus", "nodes", "gpus_per_node", "cpus", "mem", "constraint", "partition", "start", "duration",
                "days"}},
         {"GET", "/api/v1/jobs", list_jobs, Names{"workspace"}},
+        {"GET", "/api/v1/queue", list_queue, Names{"user", "limit"}},
         {"GET", "/api/v1/jobs/{job}", explain_job, Names{}},
         priced_change({"POST", "/api/v1/jobs/{job}/extend", extend_guarantee, Names{"by"}}),
         {"GET", "/api/v1/events", list_events, Names{"job", "after", "limit"}},

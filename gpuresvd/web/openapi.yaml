@@ -199,6 +199,45 @@ paths:
                     earliest_stop: { $ref: "#/components/schemas/TimeOrNull" }
                     extendable: { type: boolean }
         default: { $ref: "#/components/responses/Refusal" }
+  /api/v1/queue:
+    get:
+      summary: List the waiting GPU jobs, in the order in which they get leases
+      parameters:
+        - { name: user, in: query, schema: { type: string } }
+        - { name: limit, in: query, schema: { type: integer, default: 1000, maximum: 10000 } }
+      responses:
+        "200":
+          description: Under Slurm's PrivateData=jobs, only the caller's jobs and those of workspaces that they manage.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [order, waiting, jobs]
+                properties:
+                  order: { enum: [fifo, fairshare, priority] }
+                  waiting: { type: integer, description: How many there are without the limit. }
+                  jobs:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Verdict"
+                      required: [user, priority, nice, factors]
+                      properties:
+                        user: { type: string }
+                        priority: { type: [integer, "null"] }
+                        nice: { type: integer }
+                        factors:
+                          type: [object, "null"]
+                          description: As sprio shows them. Null unless Slurm runs priority/multifactor.
+                          properties:
+                            age: { type: integer }
+                            association: { type: integer }
+                            fair_share: { type: integer }
+                            job_size: { type: integer }
+                            partition: { type: integer }
+                            qos: { type: integer }
+                            tres: { type: integer }
+                            site: { type: integer }
+        default: { $ref: "#/components/responses/Refusal" }
   /api/v1/jobs/{job}:
     get:
       summary: Say why a job waits, or what it is guaranteed

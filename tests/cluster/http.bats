@@ -22,7 +22,8 @@ metric_is() { equal "$(metric "$1")" "$2"; }
     as alice POST /api/v1/reservations/one/extend '{"by": "1h"}'
     as bob POST /api/v1/reservations/2/adopt '{"dry_run": true}'
     as alice POST "/api/v1/jobs/$job/extend" '{"by": "1m"}'
-    submit bob --gres=gpu:large:1 -t 5
+    await_reason "$(submit bob --gres=gpu:large:1 -t 5)" '^OnDemandLeaseDenied'
+    as alice GET /api/v1/queue
     as root POST /api/v1/maintenance '{"start": "now+2minutes", "duration": "1h", "dry_run": true}'
     as root POST /api/v1/maintenance '{"start": "now+9days", "duration": "1h"}'
     as alice POST /api/v1/reservations/2/cancel

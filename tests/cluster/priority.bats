@@ -81,3 +81,35 @@ six_priorities() {
     catch_up
     run_in raised raised old young nice last
 }
+
+queue() { "$1" gpuresv queue --json | jq -c "$2"; }
+
+@test "gpuresv queue lists the jobs in order, with the figures that sprio gives them" {
+    multifactor
+    block_h1
+    normal=$(enter normal bob --nice=30)
+    urgent=$(enter urgent carol --qos=deadline)
+    await_reason "$normal" '^WaitingInQueue: position 2'
+    has "$(bob gpuresv why "$normal")" 'higher priority come first.*lower --nice moves it up'
+    equal "$(queue bob '[.order, .waiting, (.jobs[] | .job, .user, .factors.qos, .nice)]')" \
+        "[\"priority\",2,\"$urgent\",\"carol\",100000,0,\"$normal\",\"bob\",10000,30]"
+    has "$(bob gpuresv queue --limit 1)" 'JOB +USER +PRIORITY +NICE +JOBSIZE +QOS +TRES +START +REASON' "$urgent +carol .* 20[0-9-]+ .*OnDemandLeaseDenied" '1 more wait'
+    refused 2 'at most 10000' bob gpuresv queue --limit 10001
+    equal "$(gpuresv queue --user bob --json | jq -r '.jobs[].job')" "$normal"
+
+    asked=$(queue bob '[.jobs[].priority]')
+    gpuresv admin disable
+    is_as_sprio() { equal "[$(sprio -h -S -y -o %Y | xargs | tr ' ' ,)]" "$asked"; }
+    eventually is_as_sprio
+}
+
+@test "gpuresv queue obeys PrivateData" {
+    multifactor PrivateData=jobs
+    sandbox-ctl stop gpuresvd && sandbox-ctl start gpuresvd
+    block_h1
+    enter other carol
+    own=$(enter own bob)
+    await_reason "$own" '^WaitingInQueue'
+    equal "$(queue bob '[.waiting, .jobs[].job]')" "[1,\"$own\"]"
+    equal "$(gpuresv queue --json | jq .waiting)" 2
+}
