@@ -144,7 +144,7 @@ void check_request(const JobRequest& request, const Snapshot& snapshot) {
     };
     const auto answer = check_submission({.request = request, .at_terminal = true}, &snapshot, bookings, now);
     if (!knows_partitions(snapshot.cluster, request))
-        return require(answer.accepted, "a partition that gpuresv does not know is left to Slurm");
+        return require(!answer.refusal, "a partition that gpuresv does not know is left to Slurm");
     require(!answer.text.empty() && answer.text == printable(answer.text), "the answer is fit for a terminal");
     const auto resolved = resolve(request, snapshot.cluster, snapshot.config);
     if (const auto* reason = std::get_if<Reason>(&resolved)) {
