@@ -50,13 +50,14 @@ def restart_slurm(users: int, settings: str) -> None:
 
 def time_in_job_submit() -> Samples:
     """Of gpuresv's plugin or else of the Lua one, while a burst of jobs fills the cluster."""
-    for plugin in (program("job_submit_stopwatch.so"), *Path("/usr/lib").glob("*/slurm-wlm/job_submit_lua.so")):
-        shutil.copy(plugin, SANDBOX / "lib")
+    slurms = next(Path("/usr/lib").glob("*/slurm-wlm"))
+    timed, home = ("gpuresv", SANDBOX / "lib") if HAS_GPURESV else ("lua", slurms)
+    Path("timed.so").symlink_to(home / f"job_submit_{timed}.so")
+    shutil.copy(program("job_submit_stopwatch.so"), f"job_submit_{timed}.so")
     shutil.copy(HERE / "job_submit.lua", SLURM_CONF.parent)
-    folders = f"{SANDBOX}/lib:{next(Path('/usr/lib').glob('*/slurm-wlm'))}"
-    plugins = f"stopwatch,{'gpuresv' if HAS_GPURESV else 'lua'},stopwatch"
+    folders = f"{Path.cwd()}:{SANDBOX}/lib:{slurms}"
     SLURM_CONF.write_text(re.sub(r"(?m)^(PluginDir|JobSubmitPlugins)=.*\n", "", SLURM_CONF.read_text()))
-    restart_slurm(100, f"{workload.slurm_lines()}PluginDir={folders}\nJobSubmitPlugins={plugins}\n")
+    restart_slurm(100, f"{workload.slurm_lines()}PluginDir={folders}\nJobSubmitPlugins={timed}\n")
     run(program("flood"), "submit", given=take_lines(workload.jobs(100), 2000))
     return {"time": [int(lap) / 1e9 for lap in Path("laps").read_text().split()]}
 

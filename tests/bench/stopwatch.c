@@ -1,4 +1,6 @@
-/* A job_submit plugin that is listed before and after another one, and writes down the nanoseconds in between. */
+/* Stands in for the job_submit plugin that timed.so links to, and writes down the nanoseconds of each of its calls.
+ * It cannot be listed before and after gpuresv's plugin instead, because that one calls all others first. */
+#include <dlfcn.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 #include <stdio.h>
@@ -8,28 +10,35 @@ const char plugin_name[] = "stopwatch";
 const char plugin_type[] = "job_submit/stopwatch";
 const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 
+static int (*timed_submit)(job_desc_msg_t*, uint32_t, char**);
+static int (*timed_modify)(job_desc_msg_t*, void*, uint32_t, char**);
+
 static long long nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-int job_submit(job_desc_msg_t* description, uint32_t uid, char** message) {
-    static const job_desc_msg_t* timed;
-    static long long begun;
-    (void)uid, (void)message;
-    if (!timed) {
-        timed = description;
-        begun = nanoseconds();
-        return SLURM_SUCCESS;
-    }
-    const long long took = nanoseconds() - begun;
-    timed = NULL;
-    FILE* laps = fopen("/run/sandbox/work/laps", "a");
-    return laps && fprintf(laps, "%lld\n", took) > 0 && fclose(laps) == 0 ? SLURM_SUCCESS : SLURM_ERROR;
+int init(void) {
+    void* timed = dlopen("/run/sandbox/work/timed.so", RTLD_LAZY);
+    if (!timed)
+        return SLURM_ERROR;
+    int (*timed_init)(void) = NULL;
+    *(void**)&timed_init = dlsym(timed, "init");
+    *(void**)&timed_submit = dlsym(timed, "job_submit");
+    *(void**)&timed_modify = dlsym(timed, "job_modify");
+    return timed_init ? timed_init() : SLURM_SUCCESS;
 }
 
-int job_modify(job_desc_msg_t* description, void* record, uint32_t uid) {
-    (void)description, (void)record, (void)uid;
-    return SLURM_SUCCESS;
+int job_submit(job_desc_msg_t* description, uint32_t uid, char** message) {
+    const long long begun = nanoseconds();
+    const int result = timed_submit(description, uid, message);
+    const long long took = nanoseconds() - begun;
+    FILE* laps = fopen("/run/sandbox/work/laps", "a");
+    return laps && fprintf(laps, "%lld\n", took) > 0 && fclose(laps) == 0 ? result : SLURM_ERROR;
+}
+
+/* Slurm 22.05 passes no `message`, and its plugins read none. */
+int job_modify(job_desc_msg_t* description, void* record, uint32_t uid, char** message) {
+    return timed_modify(description, record, uid, message);
 }
