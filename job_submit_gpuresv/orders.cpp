@@ -80,6 +80,7 @@ int release(const Order& order, job_desc_msg_t& description, GatedRecord& job) {
         return result;
     }
     job.mark_steps();
+    record_end_switch_wait(job.record);
     if (!order.guard.empty() && slurmctld_reservation_kind(order.guard.c_str()) != NO_SUCH_RESERVATION)
         slurmctld_set_text(&description.reservation, order.guard.c_str());
     // Slurm lifts the hold only after it has accepted all of the above.

@@ -191,6 +191,8 @@ void record_describe(const job_record_t* record, job_desc_msg_t* description) {
     description->req_nodes = details->req_nodes;
     description->exc_nodes = details->exc_nodes;
     description->features = details->features;
+    description->req_switch = record->req_switch;
+    description->contiguous = details->contiguous;
     if (record->bit_flags & JOB_MEM_SET)
         description->pn_min_memory = details->orig_pn_min_memory;
     if (details->whole_node)
@@ -514,6 +516,8 @@ void record_set_cpus(job_record_t* record, uint16_t per_task, uint16_t per_node)
     record->details->orig_cpus_per_task = per_task ? per_task : NO_VAL16;
     record->details->pn_min_cpus = record->details->orig_pn_min_cpus = per_node;
 }
+
+void record_end_switch_wait(job_record_t* record) { record->wait4switch_start = 1; }
 
 void record_require_no_nodes(job_record_t* record) {
     xfree(record->details->req_nodes);

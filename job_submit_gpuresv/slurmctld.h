@@ -81,6 +81,8 @@ void record_set_variable(struct job_record* record, const char* name, const char
 void record_set_size(struct job_record* record, uint32_t fewest_nodes, uint32_t most_nodes, uint32_t cpus);
 /* `per_task` is 0 if the user named none. */
 void record_set_cpus(struct job_record* record, uint16_t per_task, uint16_t per_node);
+/* Slurm would otherwise begin the wait of --switches at the job's release. */
+void record_end_switch_wait(struct job_record* record);
 void record_require_no_nodes(struct job_record* record);
 void record_set_tasks(struct job_record* record, uint32_t tasks);
 void record_set_tasks_per_node(struct job_record* record, uint16_t tasks);

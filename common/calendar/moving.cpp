@@ -197,6 +197,11 @@ bool respread(Schedule& schedule, const Reservation& booking, const std::map<Nod
             return false;
         grown.push_back({index, all.back().load.at_least(schedule.used(booking, index, placing.span))});
     }
+    Need together{.nodes = static_cast<int>(all.size()), .locality = {&schedule.cluster().topology}};
+    for (const auto& slot : all)
+        together.candidates.add(slot);
+    if (placing.local && !together.any())
+        return false;
     // Jobs that stay in the booking to their end lie inside its share, and must not count twice.
     for (const auto* run : schedule.runs_in(booking))
         if (std::all_of(run->chain.begin(), run->chain.end(),

@@ -4,7 +4,7 @@ namespace gpuresv {
 namespace {
 
 // Lower is better: GPUs that running jobs would have to give up, then the node's Weight, then GPUs left over.
-using PlacingCost = std::tuple<int, std::uint32_t, int>;
+using PlacingCost = std::pair<std::pair<int, std::uint32_t>, int>;
 std::optional<PlacingCost> placing_cost(const Schedule& schedule, const PlacementRequest& placing, const Slot& slot) {
     const auto room = schedule.calendar.room(slot.node, placing.span, placing.view);
     if (!slot.load.fits(room))
@@ -16,7 +16,7 @@ std::optional<PlacingCost> placing_cost(const Schedule& schedule, const Placemen
             slot.load.beyond(schedule.calendar.room(slot.node, opening, placing.view.with(claims::of_runs)));
         displaced = lack == Load{} ? 0 : 1 + lack.gpu_total();
     }
-    return PlacingCost{displaced, schedule.cluster().nodes[slot.node].weight, room.gpu_total()};
+    return PlacingCost{{displaced, schedule.cluster().nodes[slot.node].weight}, room.gpu_total()};
 }
 
 // Gives the GPUs that do not divide evenly to the nodes that must have them, then to any with room.
@@ -77,7 +77,8 @@ PlacementRequest placement_request(const Schedule& schedule, const Reservation& 
             .shape = booking.shape,
             .span = booking.span.from(schedule.now),
             .view = view.skipping(claims::booking, booking.id),
-            .bookable = {schedule, booking}};
+            .bookable = {schedule, booking},
+            .local = !booking.is_quota()};
 }
 
 Load booking_load(const Node& node, const std::string& gpu_class, int gpus, const BookingShape& shape) {
@@ -98,7 +99,8 @@ std::vector<Need> needs_of(const Cluster& cluster, const PlacementRequest& placi
                            [&](const Slot& slot) { return slot.node == node; });
     };
     const auto add_need = [&](const Constraint::Alternative& alternative, const Bookable& bookable) {
-        auto& need = needs.emplace_back(Need{.nodes = placing.shape.nodes});
+        auto& need = needs.emplace_back(
+            Need{.nodes = placing.shape.nodes, .locality = {placing.local ? &cluster.topology : nullptr}});
         for (NodeIndex index = 0; index < cluster.nodes.size(); ++index) {
             const auto& node = cluster.nodes[index];
             if (!may_be_chosen(index) || count_of(node.gpus, placing.gpu_class) < gpus ||

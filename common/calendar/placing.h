@@ -17,6 +17,8 @@ struct PlacementRequest {
     // Empty allows all.
     std::function<bool(NodeIndex)> allowed;
     Bookable bookable;
+    // One job may span all its nodes, so they obey the topology. Those of a guaranteed quota need not.
+    bool local = true;
 };
 
 // For the rest of a booking, wherever it stands now.

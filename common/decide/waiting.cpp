@@ -104,10 +104,24 @@ struct Stoppable {
     std::set<std::string> accounts;
 };
 
+// As in Slurm, --switches is a wish that lapses. One that could never be met is not waited for.
+const std::variant<Demand, Reason>& demand_of(Pass& pass, Demands& demands, const Job& job) {
+    const auto& request = job.state->request;
+    const auto submitter = submitter_of(pass, job);
+    const auto& as_asked = demands.of(request, submitter, pass.config);
+    if (request.switches == 0 ||
+        (std::holds_alternative<Demand>(as_asked) &&
+         !pass.timers.reached_or_set(std::max(job.state->since, job.not_before) + job.switch_wait)))
+        return as_asked;
+    auto anywhere = request;
+    anywhere.switches = 0;
+    return demands.of(anywhere, submitter, pass.config);
+}
+
 std::optional<Waiting> as_waiting(Pass& pass, Demands& demands, const StartFailures& failures,
                                   const Stoppable& stoppable, const Job& job) {
     const auto& request = job.state->request;
-    const auto& resolved = demands.of(request, submitter_of(pass, job), pass.config);
+    const auto& resolved = demand_of(pass, demands, job);
     if (const auto* reason = std::get_if<Reason>(&resolved)) {
         pass.reasons.explain(job, *reason);
         return std::nullopt;

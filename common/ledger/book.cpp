@@ -225,9 +225,10 @@ Refusal cannot_hold(const Cluster& cluster, const PlacementRequest& placing) {
     return denied(
         "RequestInfeasible",
         fmt::format(
-            "No nodes could ever hold {} in this shape. The class has {} on {}, with at most {}, {} and {} MB each.",
+            "No nodes could ever hold {} in this shape. The class has {} on {}, with at most {}, {} and {} MB each.{}",
             asked, counted(count_of(cluster.all_gpus(), placing.gpu_class), "GPU"), counted(nodes, "node"),
-            counted(total_of(most.gpus), "GPU"), counted(most.cores, "CPU"), most.memory));
+            counted(total_of(most.gpus), "GPU"), counted(most.cores, "CPU"), most.memory,
+            cluster.topology.switches.empty() ? "" : " The nodes of a booking must also share a switch."));
 }
 
 Refusal not_bookable(const Schedule& schedule, const Reservation& booking, const Bookable& bookable) {

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/base/time.h"
 #include "common/model/resources.h"
+#include "common/model/topology.h"
 
 #include <optional>
 #include <span>
@@ -185,9 +186,11 @@ struct Cluster {
     // The GPU nodes of the managed partitions, sorted by name.
     std::vector<Node> nodes;
     std::vector<Partition> partitions;
+    // The plugin needs none of the rest.
+    Topology topology;
     // PriorityType is priority/multifactor.
     bool has_priorities = false;
-    // From AccountingStorageEnforce. The plugin needs none of these three.
+    // From AccountingStorageEnforce.
     bool needs_association = false;
     bool enforces_limits = false;
 

@@ -68,6 +68,9 @@ struct JobRequest {
     NodeList nodelist;
     NodeList exclude;
     std::string constraint;
+    // The most leaf switches that it wants to span.
+    int switches = 0;
+    bool contiguous = false;
     // --signal.
     int signal = 0;
     Duration signal_lead{};
@@ -113,6 +116,8 @@ struct JobRequest {
         field("nodelist", self.nodelist.text);
         field("exclude", self.exclude.text);
         field("constraint", self.constraint);
+        field("switches", self.switches);
+        field("contiguous", self.contiguous);
         field("signal", self.signal);
         field("signal_lead", self.signal_lead);
         field("signal_shell", self.signal_shell);

@@ -47,6 +47,8 @@ struct Job {
     std::optional<Time> started;
     // While it runs, when its time limit ends.
     Time ended = never;
+    // How long it holds out for its --switches.
+    Duration switch_wait{};
     // What is still to be met.
     std::string dependency;
     // Of such a record, the first few tasks.

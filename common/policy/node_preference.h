@@ -1,4 +1,5 @@
 // Which of the nodes that would do a job gets. Each function gives a node's rank, and the lowest ranks are chosen.
+// Where a rank is a pair, the topology counts between its two parts.
 #pragma once
 
 #include "common/model/world.h"
@@ -7,16 +8,17 @@
 namespace gpuresv {
 
 // For a lease that starts now. A node is `doubtful` while Slurm cleans it, or if the job has failed to start there.
-// Of the others, the site's choice comes first. Among equals, the tightest fit keeps whole nodes free for large jobs.
-using LeaseRank = std::tuple<bool, SiteRank, int, int>;
-inline LeaseRank rank_for_lease(bool doubtful, SiteRank site, int unpromised_gpus, int idle_gpus) {
-    return {doubtful, site, unpromised_gpus, idle_gpus};
+// Of the others, the one where Slurm must preempt the least comes first, and then the site's choice. Among equals, the
+// tightest fit keeps whole nodes free for large jobs.
+using LeaseRank = std::pair<std::tuple<bool, int, SiteRank>, std::pair<int, int>>;
+inline LeaseRank rank_for_lease(bool doubtful, SiteRank site, int unpromised_gpus, int idle_gpus, int to_preempt = 0) {
+    return {{doubtful, to_preempt, site}, {unpromised_gpus, idle_gpus}};
 }
 
 // For a lease that starts later: the node where stops lose the least work. `cost` is nothing if they cannot clear it.
-using PlannedRank = std::tuple<bool, PreemptionCost, SiteRank, int>;
+using PlannedRank = std::pair<std::tuple<bool, PreemptionCost, SiteRank>, int>;
 inline PlannedRank rank_for_planned_lease(std::optional<PreemptionCost> cost, SiteRank site, int unpromised_gpus) {
-    return {!cost, cost.value_or(PreemptionCost{}), site, unpromised_gpus};
+    return {{!cost, cost.value_or(PreemptionCost{}), site}, unpromised_gpus};
 }
 
 // Among a booking's own nodes. One that is already being cleared for the job comes first, so that nobody is stopped in

@@ -194,10 +194,10 @@ private:
     }
 
     Need need_of(const Shape& shape, const Constraint::Alternative& alternative) {
-        Need need{.nodes = shape.nodes};
+        Need need{.nodes = shape.nodes, .locality = {&cluster_.topology, request_.switches, request_.contiguous}};
         need.quotas.push_back({.count = required_nodes(request_)});
-        const bool any_will_do =
-            search_ == Search::first_option && request_.nodelist.names.empty() && alternative.quotas.empty();
+        const bool any_will_do = search_ == Search::first_option && request_.nodelist.names.empty() &&
+                                 alternative.quotas.empty() && cluster_.topology.nodes.empty();
         for (const auto index : shape.partition->nodes) {
             const auto& node = cluster_.nodes[index];
             if (!shape.fits(node))
@@ -273,6 +273,12 @@ std::variant<Demand, Reason> resolve(const JobRequest& request, const Cluster& c
             return demand;
     } catch (const Refusal& bad_constraint) {
         return Reason{Code::NoMatchingNode, "its --constraint cannot be read", bad_constraint.what(), false};
+    }
+    if (!cluster.topology.nodes.empty()) {
+        auto flat = cluster;
+        flat.topology = {};
+        if (!Resolver(request, flat, config, Search::first_option, submitter).resolve().options.empty())
+            return too_far_apart(request);
     }
     auto unselective = request;
     unselective.nodelist = unselective.exclude = {};

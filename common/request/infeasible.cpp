@@ -212,4 +212,13 @@ Reason infeasible(const JobRequest& request, const Cluster& cluster, const Confi
                                offer.memory_per_node));
 }
 
+Reason too_far_apart(const JobRequest& request) {
+    const std::string problem = request.contiguous ? "too few of the nodes that suit it are contiguous"
+                                                   : "too few of the nodes that suit it share a switch";
+    return {Code::NoMatchingNode, problem + "; waiting will not help",
+            "Slurm cannot start this job, because " + problem + ". Ask for fewer nodes" +
+                (request.contiguous ? ", or drop --contiguous." : ". 'scontrol show topology' lists the switches."),
+            false};
+}
+
 } // namespace gpuresv

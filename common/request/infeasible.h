@@ -24,5 +24,6 @@ std::string selection_text(const JobRequest& request);
 
 // Which of GPUs, cores, memory or the number of nodes falls short, and the most that is possible.
 Reason infeasible(const JobRequest& request, const Cluster& cluster, const Config& config);
+Reason too_far_apart(const JobRequest& request);
 
 } // namespace gpuresv

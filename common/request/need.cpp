@@ -16,10 +16,15 @@ Slots Candidates::all() const {
     return slots;
 }
 
+bool Need::is_local() const {
+    const auto* topology = locality.topology;
+    return nodes > 1 && topology && !topology->nodes.empty() && (locality.contiguous || !topology->switches.empty());
+}
+
 std::size_t Need::deciding() const {
     const bool has_quota =
         std::any_of(quotas.begin(), quotas.end(), [](const Quota& quota) { return quota.count > 0; });
-    return static_cast<std::size_t>(std::max(1, has_quota ? candidates.size() : nodes));
+    return static_cast<std::size_t>(std::max(1, has_quota || is_local() ? candidates.size() : nodes));
 }
 
 std::optional<Slots> Need::any() const {

@@ -40,10 +40,31 @@ private:
     int size_ = 0;
 };
 
+// How close together the nodes must be.
+struct Locality {
+    // Null if it does not matter.
+    const Topology* topology = nullptr;
+    // --switches, or 0, and --contiguous.
+    int most_leaves = 0;
+    bool contiguous = false;
+};
+
+// A cost that is a pair has the topology between its parts. The first outweighs it, and the second only breaks ties.
+template <class Cost> const Cost& before_topology(const Cost& cost) { return cost; }
+template <class First, class Second> const First& before_topology(const std::pair<First, Second>& cost) {
+    return cost.first;
+}
+
+struct Need;
+// locality.cpp: the closest nodes within the shortest beginning of `ranked` that has any. `ends` are the lengths to
+// try.
+std::optional<Slots> take_locally(const Need& need, const Slots& ranked, const std::vector<std::size_t>& ends);
+
 struct Need {
     int nodes = 1;
     Candidates candidates;
     std::vector<Quota> quotas;
+    Locality locality;
 
     // Adds those of a constraint, once the candidates are there.
     void add_quotas(const Constraint::Alternative& alternative, const Cluster& cluster);
@@ -75,15 +96,23 @@ struct Need {
         Slots ranked;
         for (const auto& entry : best)
             ranked.push_back(entry.second);
-        return take(ranked);
+        if (!is_local())
+            return take(ranked);
+        std::vector<std::size_t> ends_of_equals;
+        for (std::size_t end = 1; end <= best.size(); ++end)
+            if (end == best.size() || before_topology(best[end - 1].first) < before_topology(best[end].first))
+                ends_of_equals.push_back(end);
+        return take_locally(*this, ranked, ends_of_equals);
     }
 
     // How many of the best candidates can matter.
     std::size_t deciding() const;
 
-private:
-    // The first of `ranked` that together meet the need.
+    // The first of `ranked` that together meet the need, wherever they are.
     std::optional<Slots> take(const Slots& ranked) const;
+
+private:
+    bool is_local() const;
 };
 
 Placement placement_of(const Slots& slots, const Cluster& cluster);

@@ -130,6 +130,9 @@ void overlay(JobRequest& request, const job_desc_msg_t& description) {
     take(request.nodelist.text, description.req_nodes);
     take(request.exclude.text, description.exc_nodes);
     take(request.constraint, description.features);
+    take(request.switches, description.req_switch);
+    if (description.contiguous != NO_VAL16)
+        request.contiguous = description.contiguous != 0;
     if (description.warn_signal != 0) {
         request.signal = description.warn_signal;
         request.signal_lead = Duration{description.warn_time};
@@ -171,6 +174,8 @@ JobRequest shown_request(const slurm_job_info_t& job) {
     description.req_nodes = job.req_nodes;
     description.exc_nodes = job.exc_nodes;
     description.features = job.features;
+    description.req_switch = job.req_switch;
+    description.contiguous = job.contiguous;
     JobRequest request;
     overlay(request, description);
     return request;

@@ -51,6 +51,7 @@ Observer::Change Observer::refresh_the_rest() {
     if (time_t always = 0; partitions) {
         refresh(settings_, always, "configuration", slurm_load_ctl_conf);
         qos_flags_ = load_qos_flags();
+        switches_ = load_switches(*settings_);
     }
     return partitions ? Change::settings : nodes || reservations ? Change::nodes_or_reservations : Change::none;
 }
@@ -82,6 +83,7 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config, Polli
 
     auto seen = std::make_shared<Observation>();
     read_cluster(*seen, *nodes_, *partitions_, *settings_, config);
+    seen->cluster.topology = read_topology(switches_, *nodes_, *settings_, seen->cluster);
     read_reservations(*seen, *reservations_, *nodes_, current_time());
     job_reader_.forget_unused_states();
     const auto cpus = allocated_cpus(*nodes_, seen->cluster);

@@ -48,6 +48,7 @@ private:
     Owned<reserve_info_msg_t, free_reservations> reservations_;
     Owned<slurm_conf_t, free_configuration> settings_;
     QosFlags qos_flags_;
+    std::vector<NamedSwitch> switches_;
     JobReader job_reader_;
     std::shared_ptr<const Observation> last_;
     bool saw_part_ = false;

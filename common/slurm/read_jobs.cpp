@@ -118,6 +118,7 @@ Job job_of(const slurm_job_info_t& info) {
             .submitted = from_unix(info.submit_time),
             .not_before = from_unix(info.eligible_time),
             .ended = from_unix(info.end_time),
+            .switch_wait = Duration{info.wait4switch},
             .dependency = text_of(info.dependency),
             .task_throttle = static_cast<int>(info.array_max_tasks),
             .leader = info.het_job_id,

@@ -1,4 +1,5 @@
-// Turns Slurm's nodes, partitions, jobs, reservations and ports into gpuresv's records. Each has a file read_*.cpp.
+// Turns Slurm's nodes, partitions, topology, jobs, reservations and ports into gpuresv's records. Each has a file
+// read_*.cpp.
 #pragma once
 
 #include "common/config/ports.h"
@@ -12,6 +13,16 @@ namespace gpuresv::slurm {
 
 void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partition_info_msg_t& partitions,
                   const slurm_conf_t& settings, const Config& config);
+
+// A switch or a block, with all the nodes beneath it.
+struct NamedSwitch {
+    Switch rule;
+    Names nodes;
+};
+// By level. This asks slurmctld.
+std::vector<NamedSwitch> load_switches(const slurm_conf_t& settings);
+Topology read_topology(const std::vector<NamedSwitch>& switches, const node_info_msg_t& nodes,
+                       const slurm_conf_t& settings, const Cluster& cluster);
 
 // Also those that are set aside for the system.
 int all_cores(const node_info_t& info);
