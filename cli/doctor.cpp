@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "common/base/codec.h"
 #include "common/config/config_file.h"
+#include "common/doctor/unfollowed.h"
 #include "common/gate/snapshot.h"
 #include "common/slurm/read_installation.h"
 
@@ -19,7 +20,7 @@ void add(Faults& faults, const Faults& more, const std::function<bool(const Faul
 
 bool is_about_this_host(const Fault& fault) { return fault.code.starts_with("spank_"); }
 
-Faults own_findings(Faults& faults) {
+Faults own_findings(Faults& faults, std::vector<Note>& notes) {
     Config config;
     try {
         config = load_config(slurm::config_path(), slurm::read_ports());
@@ -34,6 +35,7 @@ Faults own_findings(Faults& faults) {
         const auto seen = observer.observe(config, polling);
         auto installation = slurm::read_installation(observer, *seen);
         installation.layout_differs = slurm::layout_differs(observer, *seen).value_or(false);
+        notes = notes_on(installation.settings_in_use);
         return diagnose(installation, config);
     } catch (const slurm::Error& error) {
         throw unavailable(fmt::format("Nothing was checked: {}.", error.what()));
@@ -41,11 +43,12 @@ Faults own_findings(Faults& faults) {
 }
 
 // Only a controller has gpuresv.toml and the job_submit plugin for sure, so elsewhere the daemon is taken at its word.
-Faults all_faults(Invocation& invocation) {
+Faults all_faults(Invocation& invocation, std::vector<Note>& notes) {
     slurm::initialise();
     const bool on_controller = slurm::is_controller();
     Faults faults;
-    add(faults, own_findings(faults), [&](const Fault& fault) { return on_controller || is_about_this_host(fault); });
+    add(faults, own_findings(faults, notes),
+        [&](const Fault& fault) { return on_controller || is_about_this_host(fault); });
     try {
         add(faults, decode<Faults>(invocation.call("GET", {"status"})["faults"]), [&](const Fault& fault) {
             return on_controller ? fault.code == "node_unheard" : !is_about_this_host(fault);
@@ -70,10 +73,13 @@ std::string heading_of(const Remedy& remedy) {
 } // namespace
 
 void doctor(Invocation& invocation) {
-    const auto faults = all_faults(invocation);
+    std::vector<Note> notes;
+    const auto faults = all_faults(invocation, notes);
     invocation.exit_status = faults.empty() ? 0 : 1;
-    if (printed_as_json(invocation, Json::object({{"faults", encode(faults)}})))
+    if (printed_as_json(invocation, Json::object({{"faults", encode(faults)}, {"notes", encode(notes)}})))
         return;
+    for (const auto& note : notes)
+        fmt::print("Note on {}: {}\n\n", note.setting, note.effect);
     for (const auto& fault : faults) {
         fmt::print("{} {}\n", coloured(printable(fault.code) + ':', Tone::bad), printable(fault.problem));
         for (const auto& remedy : fault.remedies)

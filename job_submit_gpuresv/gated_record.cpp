@@ -3,8 +3,9 @@
 #include "common/gate/node_link.h"
 #include "common/gate/routing.h"
 #include "common/gate/spank_names.h"
+#include "common/request/shape.h"
 #include "common/slurm/description.h"
-#include "job_submit_gpuresv/daemon_link.h"
+#include "job_submit_gpuresv/corrections.h"
 #include "job_submit_gpuresv/hooks.h"
 
 namespace gpuresv {
@@ -66,6 +67,8 @@ void GatedRecord::start_gating() {
 bool GatedRecord::stop_gating() {
     const auto hold = std::exchange(state, std::nullopt)->hold;
     record_hold(record, "");
+    if (view.pending)
+        corrections::forget(*this);
     if (hold == Hold::owner)
         record_hold_for_user(record);
     return hold == Hold::none;
@@ -198,7 +201,7 @@ void GatedRecord::unpin_time_limit() {
 void GatedRecord::settle_time_limit() {
     unpin_time_limit();
     const auto* grant = state->grant_for(view.restart_cnt);
-    if (view.batch || !state->request.no_overstay || !grant || !grant->guarantee)
+    if (view.batch || !state->stops_at_guarantee() || !grant || !grant->guarantee)
         return;
     // Late enough that gpuresv's own stop comes first, and that Slurm sends no --signal inside the guarantee.
     const Time end = *grant->guarantee + std::max(grant->grace + 10s, state->request.signal_lead + slurm_signal_slack);
@@ -255,7 +258,7 @@ void GatedRecord::save() {
 std::optional<JobRequest> passes_as(const GatedRecord& job, const JobRequest& request) {
     if (names_whole_nodes(text_of(job.view.reservation)))
         return request;
-    return ungated(request, DaemonLink::instance().cluster());
+    return ungated_here(request);
 }
 
 } // namespace gpuresv

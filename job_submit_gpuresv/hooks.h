@@ -2,16 +2,13 @@
 #pragma once
 
 #include "common/model/job_state.h"
+#include "job_submit_gpuresv/reservations.h"
 #include "job_submit_gpuresv/slurmctld.h"
 
 namespace gpuresv {
 
 // submit.cpp
 int on_submit(job_desc_msg_t& description, std::string& message);
-
-// Whether a --reservation, which may be a list, names a fence or guard, or only Slurm's whole-node reservations.
-bool names_own_reservation(const std::string& names);
-bool names_whole_nodes(const std::string& names);
 
 // Writes into a description what `ungated` changed of a request.
 void confine(job_desc_msg_t& description, const JobRequest& asked, const JobRequest& allowed);

@@ -1,5 +1,6 @@
 // Carries out the daemon's orders. Each is checked against the job as it is now, which may not be as the daemon saw it.
 #include "common/gate/routing.h"
+#include "job_submit_gpuresv/corrections.h"
 #include "job_submit_gpuresv/daemon_link.h"
 #include "job_submit_gpuresv/gated_record.h"
 #include "job_submit_gpuresv/hooks.h"
@@ -126,6 +127,12 @@ int carry_out(const Order& order, job_desc_msg_t& description, GatedRecord& job)
     auto effect = effect_of(order, job.status(), job.state);
     if (!effect)
         return outdated;
+    if (order.kind == Order::Kind::explain)
+        corrections::on_reason(job, order.reason, order.expected_start);
+    else if (order.kind == Order::Kind::release)
+        corrections::on_release(job);
+    else if (order.kind == Order::Kind::update)
+        corrections::on_running(job);
     job.state = std::move(effect->state);
     switch (order.kind) {
     case Order::Kind::gate:
@@ -182,6 +189,8 @@ int on_order(const Order& order, job_desc_msg_t& description, job_record* record
     const bool enforcing = DaemonLink::instance().mode() == Mode::enforce;
     if (enforcing)
         carry_out_for_others(order, description);
+    if (enforcing && !order.reservation.empty())
+        record_join_reservation(record, order.reservation.c_str());
     GatedRecord job(record);
     if (order.attempt != job.view.restart_cnt)
         return outdated;

@@ -13,10 +13,12 @@
 #include "src/slurmctld/slurmctld.h"
 #if SLURM_SINCE(24, 11)
 #include "src/common/slurm_opt.h"
+#include "src/interfaces/accounting_storage.h"
 #include "src/interfaces/job_submit.h"
 #include "src/interfaces/priority.h"
 #include "src/stepmgr/gres_stepmgr.h"
 #else
+#include "src/common/slurm_accounting_storage.h"
 #include "src/common/slurm_priority.h"
 #include "src/slurmctld/gres_ctld.h"
 #include "src/slurmctld/job_submit.h"
@@ -148,6 +150,8 @@ struct RecordView record_view(const job_record_t* record) {
         .has_deadline = has_deadline(record),
         .start_time = record->start_time,
         .submit_time = record->details ? record->details->submit_time : 0,
+        .priority = record->priority,
+        .eligible_time = record->details ? record->details->begin_time : 0,
         .admin_comment = record->admin_comment,
         .reservation = record->resv_name,
     };
@@ -336,6 +340,56 @@ bool record_assess(job_record_t* record, time_t accrues_from, struct Assessment*
         assess_priority(record, accrues_from, assessment);
     return true;
 }
+
+uint32_t record_priority(job_record_t* record, time_t accrues_from) {
+    struct Assessment assessment = {0};
+    if (xstrstr(slurm_conf.priority_type, "multifactor"))
+        assess_priority(record, accrues_from, &assessment);
+    return assessment.priority;
+}
+
+/* Until then, Slurm sends the job as it finds it by itself. */
+static bool is_in_accounting(const job_record_t* record) {
+#if SLURM_SINCE(24, 11)
+    return IS_JOB_IN_DB(record);
+#else
+    return record->db_index && record->db_index != NO_VAL64;
+#endif
+}
+
+void record_set_eligible(job_record_t* record, time_t since) {
+    if (!record->details || record->details->begin_time == since || record->details->begin_time > time(NULL))
+        return;
+    record->details->begin_time = since;
+    if (IS_JOB_PENDING(record) && is_in_accounting(record))
+        jobacct_storage_g_job_start(acct_db_conn, record);
+}
+
+bool record_correct_accounting(job_record_t* record, uint32_t priority) {
+    if (record->state_reason_prev_db == WAIT_HELD || record->state_reason_prev_db == WAIT_HELD_USER)
+        record->state_reason_prev_db = WAIT_NO_REASON;
+    if (!slurm_with_slurmdbd())
+        return true;
+    if (!is_in_accounting(record))
+        return false;
+    const uint32_t held = record->priority;
+    record->priority = priority;
+    /* slurmdbd takes a priority only from a job that seems new to it. It then finds and updates the row that it has. */
+#if SLURM_SINCE(24, 11)
+    record->db_flags &= ~SLURMDB_JOB_FLAG_START_R;
+    jobacct_storage_g_job_start(acct_db_conn, record);
+    record->db_flags |= SLURMDB_JOB_FLAG_START_R;
+#else
+    const uint64_t row = record->db_index;
+    record->db_index = NO_VAL64;
+    jobacct_storage_g_job_start(acct_db_conn, record);
+    record->db_index = row;
+#endif
+    record->priority = held;
+    return true;
+}
+
+void record_set_expected_start(job_record_t* record, time_t start) { record->start_time = start; }
 
 void record_set_comment(job_record_t* record, const char* comment) {
     slurmctld_set_text(&record->admin_comment, *comment ? comment : NULL);
@@ -580,8 +634,41 @@ enum slurm_reservation_kind slurmctld_reservation_kind(const char* name) {
     if (!reservation)
         return NO_SUCH_RESERVATION;
     /* With either flag, a job in it may run outside its nodes. */
-    const bool confined = !(reservation->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES));
-    return confined && (reservation->ctld_flags & RESV_CTLD_FULL_NODE) ? WHOLE_NODE_RESERVATION : OTHER_RESERVATION;
+    if (reservation->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES))
+        return OTHER_RESERVATION;
+    return reservation->ctld_flags & RESV_CTLD_FULL_NODE ? WHOLE_NODE_RESERVATION
+           : reservation->core_cnt > 0                   ? CORE_RESERVATION
+                                                         : OTHER_RESERVATION;
+}
+
+struct Visitor {
+    void (*visit)(const struct ReservationView*, void*);
+    void* context;
+};
+
+static int visit_reservation(void* entry, void* argument) {
+    const slurmctld_resv_t* reservation = entry;
+    const struct Visitor* visitor = argument;
+    const struct ReservationView view = {reservation->name, reservation->node_list, reservation->core_cnt,
+                                         (reservation->flags & RESERVE_FLAG_FLEX) != 0};
+    visitor->visit(&view, visitor->context);
+    return SLURM_SUCCESS;
+}
+
+void slurmctld_visit_reservations(void (*visit)(const struct ReservationView*, void*), void* context) {
+    struct Visitor visitor = {visit, context};
+    if (resv_list)
+        list_for_each(resv_list, visit_reservation, &visitor);
+}
+
+void record_join_reservation(job_record_t* record, const char* name) {
+    if (!IS_JOB_PENDING(record) || record->resv_name || slurmctld_reservation_kind(name) == OTHER_RESERVATION)
+        return;
+    record->resv_name = xstrdup(name);
+    if (validate_job_resv(record) == SLURM_SUCCESS)
+        return;
+    xfree(record->resv_name);
+    validate_job_resv(record);
 }
 
 bool slurmctld_is_operator(uint32_t uid) { return validate_operator(uid); }

@@ -25,7 +25,9 @@ struct RecordView {
     bool batch;
     bool time_by_operator;
     bool has_deadline;
+    uint32_t priority;
     time_t submit_time;
+    time_t eligible_time;
     time_t start_time;
     const char* admin_comment;
     const char* reservation;
@@ -61,6 +63,20 @@ bool record_may_be_changed_by(struct job_record* record, uint32_t uid);
 /* Asks Slurm's own code about a job that waits and is held, as if it had been eligible since `accrues_from`. Returns
  * false for any other job. The job is left as it was. */
 bool record_assess(struct job_record* record, time_t accrues_from, struct Assessment* assessment);
+
+/* Slurm's figure for that job, or 0 unless the site runs priority/multifactor. */
+uint32_t record_priority(struct job_record* record, time_t accrues_from);
+
+/* Slurm takes a held job not to be eligible, and sacct then leaves it out. This sets the time, or with 0 clears it, but
+ * leaves one that lies ahead. */
+void record_set_eligible(struct job_record* record, time_t since);
+/* Sends a job that has started to the accounting again, with that priority and without gpuresv's hold as its reason.
+ * Returns false, and does nothing, while the accounting does not know the job yet. */
+bool record_correct_accounting(struct job_record* record, uint32_t priority);
+/* What squeue --start shows for a waiting job, or 0. Each of Slurm's backfill cycles clears it. */
+void record_set_expected_start(struct job_record* record, time_t start);
+/* For a waiting job that is in no reservation. Does nothing unless Slurm lets the job use this one. */
+void record_join_reservation(struct job_record* record, const char* name);
 
 void record_set_comment(struct job_record* record, const char* comment);
 /* An administrator's hold. A waiting job shows `reason`; NULL keeps the one that it has. */
@@ -102,8 +118,16 @@ int record_set_gres(struct job_record* record, const char* partition, const char
 /* Ends a running job as PREEMPTED, and with `requeue` requeues it if Slurm would. */
 int record_preempt(struct job_record* record, bool requeue);
 
-enum slurm_reservation_kind { NO_SUCH_RESERVATION, WHOLE_NODE_RESERVATION, OTHER_RESERVATION };
+enum slurm_reservation_kind { NO_SUCH_RESERVATION, WHOLE_NODE_RESERVATION, CORE_RESERVATION, OTHER_RESERVATION };
 enum slurm_reservation_kind slurmctld_reservation_kind(const char* name);
+/* The strings belong to the reservation. */
+struct ReservationView {
+    const char* name;
+    const char* nodes;
+    uint32_t cores;
+    bool flex;
+};
+void slurmctld_visit_reservations(void (*visit)(const struct ReservationView*, void*), void* context);
 /* NULL if there is none. */
 struct job_record* slurmctld_find_record(uint32_t number);
 /* The number that the next new job will get. */

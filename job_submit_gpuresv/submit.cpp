@@ -1,5 +1,5 @@
-// A new job: refuse it, hold it for the daemon, or let it pass. It changes nothing but the description, because
-// `sbatch --test-only` looks just the same.
+// A new job: refuse it, hold it for the daemon, or let it pass. It changes nothing but the description, because Slurm
+// may make no job of it.
 #include "common/gate/routing.h"
 #include "common/gate/spank_names.h"
 #include "common/slurm/description.h"
@@ -12,18 +12,21 @@ namespace gpuresv {
 namespace {
 
 Submission submission_of(const job_desc_msg_t& description) {
-    Submission job{.user = Uid{description.user_id},
-                   .scrontab = (description.bitflags & CRON_JOB) != 0 || description.crontab_entry,
-                   .immediate = description.immediate != 0,
-                   .at_terminal = slurm::has_spank_variable(description, spank_names::at_terminal)};
+    Submission job{
+        .user = Uid{description.user_id},
+        .scrontab = (description.bitflags & CRON_JOB) != 0 || description.crontab_entry,
+        .immediate = description.immediate != 0,
+        // libslurm fills this in for every real submission, but not for a question about when one would start.
+        .test_only = description.alloc_sid == NO_VAL,
+        .at_terminal = slurm::has_spank_variable(description, spank_names::at_terminal)};
     slurm::overlay(job.request, description);
     job.request.account_path = slurmctld_account_path(&description).text;
     job.request.best_effort = slurm::has_spank_variable(description, spank_names::best_effort);
     job.request.no_overstay = slurm::has_spank_variable(description, spank_names::no_overstay);
     if (description.reservation && slurmctld_reservation_kind(description.reservation) == NO_SUCH_RESERVATION)
         job.request.booking = description.reservation;
-    else
-        job.slurm_reservation = text_of(description.reservation);
+    else if (description.reservation && !names_cores(description.reservation))
+        job.slurm_reservation = description.reservation;
     return job;
 }
 
@@ -55,7 +58,14 @@ int hold(job_desc_msg_t& description, const Submission& job, std::string& messag
     const JobState state{
         .request = job.request, .since = current_time(), .hold = description.priority == 0 ? Hold::owner : Hold::none};
     slurmctld_set_text(&description.admin_comment, with_state(text_of(description.admin_comment), state).c_str());
-    slurmctld_set_text(&description.reservation, nullptr);
+    if (!job.request.booking.empty())
+        slurmctld_set_text(&description.reservation, nullptr);
+    // Slurm would otherwise find the booking's own fence in the way.
+    if (answer.booking_opens) {
+        description.begin_time = std::max(description.begin_time, to_unix(*answer.booking_opens));
+        if (const auto guard = any_guard(); !guard.empty())
+            slurmctld_set_text(&description.reservation, guard.c_str());
+    }
     description.priority = 0;
     expect_held_job(job.user, daemon_answers);
     return SLURM_SUCCESS;
@@ -71,19 +81,6 @@ int let_pass(job_desc_msg_t& description) {
 }
 
 } // namespace
-
-bool names_own_reservation(const std::string& names) {
-    const auto list = split(names, ',');
-    return std::any_of(list.begin(), list.end(), [](const std::string& name) { return name.starts_with(own_prefix); });
-}
-
-bool names_whole_nodes(const std::string& names) {
-    const auto list = split(names, ',');
-    return !list.empty() && !names_own_reservation(names) &&
-           std::all_of(list.begin(), list.end(), [](const std::string& name) {
-               return slurmctld_reservation_kind(name.c_str()) == WHOLE_NODE_RESERVATION;
-           });
-}
 
 void confine(job_desc_msg_t& description, const JobRequest& asked, const JobRequest& allowed) {
     if (allowed.exclude != asked.exclude)
@@ -115,7 +112,8 @@ int on_submit(job_desc_msg_t& description, std::string& message) {
         return SLURM_SUCCESS;
 
     const auto job = submission_of(description);
-    const auto allowed = ungated(job.request, daemon.cluster());
+    // A scrontab job cannot be changed once a node is booked.
+    const auto allowed = job.scrontab ? ungated(job.request, daemon.cluster()) : ungated_here(job.request);
     if (!allowed)
         return hold(description, job, message);
     if (const auto answer = names_gpus(job.request)

@@ -65,7 +65,8 @@ int update_gated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, Ta
     const bool names_booking =
         job.view.pending && description.reservation &&
         (reservation.empty() || slurmctld_reservation_kind(description.reservation) == NO_SUCH_RESERVATION);
-    if (job.view.pending && description.reservation && !names_booking && !names_whole_nodes(reservation))
+    if (job.view.pending && description.reservation && !names_booking && !names_whole_nodes(reservation) &&
+        !names_cores(reservation))
         return ESLURM_RESERVATION_ACCESS;
 
     if (job.view.pending) {
@@ -108,13 +109,13 @@ int update_gated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, Ta
 }
 
 // Whether the job is left needing the gate if Slurm stops anywhere on its way from one request to the other.
-bool fails_halfway(const JobRequest& before, const JobRequest& after, const Cluster* cluster) {
+bool fails_halfway(const JobRequest& before, const JobRequest& after) {
     auto halfway = before;
     const auto fails_after = [&](auto... parts) {
         if (((before.*parts == after.*parts) && ...))
             return false;
         ((halfway.*parts = after.*parts), ...);
-        return ungated(halfway, cluster) != halfway;
+        return ungated_here(halfway) != halfway;
     };
     using Part = JobRequest;
     // In the order in which Slurm applies them.
@@ -132,12 +133,11 @@ bool needs_gate(const job_desc_msg_t& description, const GatedRecord& job, const
         return true;
     if (wanted == before && !description.reservation)
         return false;
-    const auto* cluster = DaemonLink::instance().cluster();
-    auto allowed = ungated(wanted, cluster);
+    auto allowed = ungated_here(wanted);
     if (!allowed || names_gpus(before) || names_gpus(wanted) || before.exclusive || wanted.exclusive)
         return true;
     slurm::expand_node_lists(*allowed);
-    return fails_halfway(before, *allowed, cluster);
+    return fails_halfway(before, *allowed);
 }
 
 // Replacing the comment neither brings a state nor loses what the job asked for.
@@ -152,10 +152,9 @@ int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, 
     if (DaemonLink::instance().mode() != Mode::enforce)
         return SLURM_SUCCESS;
     const auto before = job.recorded_request();
-    const auto* cluster = DaemonLink::instance().cluster();
     // Out of its reservation, a running job would keep GPUs that it never asked gpuresv for.
     if (job.view.running)
-        return description.reservation && !ungated(before, cluster) && !slurmctld_is_operator(uid)
+        return description.reservation && !ungated_here(before) && !slurmctld_is_operator(uid)
                    ? ESLURM_RESERVATION_ACCESS
                    : SLURM_SUCCESS;
     auto wanted = before;
@@ -167,7 +166,7 @@ int update_ungated(job_desc_msg_t& description, GatedRecord& job, uint32_t uid, 
     if (job.asked)
         slurm::overlay(*job.asked, description);
     if (description.reservation || (wanted != before && !names_whole_nodes(text_of(job.view.reservation))))
-        job.confine(description, wanted, ungated(wanted, cluster).value_or(wanted));
+        job.confine(description, wanted, ungated_here(wanted).value_or(wanted));
     if (job.asked) {
         job.save();
         keep_marks(description, job);

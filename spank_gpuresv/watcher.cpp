@@ -111,7 +111,7 @@ std::chrono::system_clock::time_point Watcher::now() const {
 Watcher::Clock::time_point Watcher::on_steady_clock(Time time) const { return Clock::now() + (time - now()); }
 
 bool Watcher::guarantee_is_over() const {
-    return feed_.job().state.request.no_overstay &&
+    return feed_.job().state.stops_at_guarantee() &&
            feed_.grant().guarantee.value_or(never) <= std::chrono::floor<Duration>(now());
 }
 

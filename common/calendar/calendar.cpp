@@ -6,19 +6,66 @@
 namespace gpuresv {
 namespace {
 
-// Calls `visit(time, sum)` at the start of `span` and wherever a claim begins or ends inside it, while that returns
-// true.
-void sweep(const std::vector<Claim>& claims, Interval span, const View& view, const auto& visit) {
+// Adds up the claims on a node as one slot meets them.
+class Tally {
+public:
+    Tally(const Node& node, const Slot& slot, const View& view)
+        : node_(node), tenant_(slot.tenant),
+          near_cores_(view.binds_cores && slot.tenant.kind != Tenant::Kind::none ? node.cores_near_gpus() : 0) {
+        count_near_cores(slot.load, slot.tenant, 1);
+    }
+
+    // `sign` is 1 as the claim begins, and -1 as it ends.
+    void count(const Claim& claim, int sign) {
+        if (tenant_.may_preempt(claim.tenant))
+            return;
+        sum_ = sign > 0 ? sum_ + claim.load : sum_ - claim.load;
+        clashes_ += tenant_.clashes(claim.tenant, node_.exclusive_user) ? sign : 0;
+        count_near_cores(claim.load, claim.tenant, sign, claim.far_cores);
+    }
+
+    Load sum() const {
+        const bool shut_out = clashes_ > 0 || (bookings_ > 0 && near_cores_taken_ > near_cores_);
+        return shut_out ? sum_.at_least(node_.capacity()) : sum_;
+    }
+
+private:
+    // The cores that a job leaves idle beside its GPUs may be on another socket than a booking's, so they count as
+    // taken.
+    void count_near_cores(const Load& load, const Tenant& tenant, int sign, int far_cores = 0) {
+        if (near_cores_ == 0)
+            return;
+        const int share = near_cores_ * load.gpu_total() / total_of(node_.gpus);
+        const bool is_booking = tenant.kind == Tenant::Kind::booking;
+        near_cores_taken_ +=
+            sign * (is_booking ? std::min(load.cores, share)
+                               : std::clamp(load.cores - far_cores, std::min(share, near_cores_), near_cores_));
+        bookings_ += is_booking ? sign : 0;
+    }
+
+    const Node& node_;
+    Tenant tenant_;
+    int near_cores_;
+    Load sum_;
+    int clashes_ = 0;
+    int bookings_ = 0;
+    int near_cores_taken_ = 0;
+};
+
+} // namespace
+
+void Calendar::sweep(const Slot& slot, Interval span, const View& view, const auto& visit) const {
+    const auto& claims = claims_[slot.node];
     std::array<std::byte, 256> stack;
     std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
     // Those that have begun, with the first to end at the back.
     std::pmr::vector<const Claim*> open(&memory);
     open.reserve(stack.size() / sizeof(void*) / 2);
-    Load sum;
+    Tally tally((*nodes_)[slot.node], slot, view);
     auto next = claims.begin();
     for (Time time = span.start; time < span.end;) {
         for (; !open.empty() && open.back()->span.end <= time; open.pop_back())
-            sum -= open.back()->load;
+            tally.count(*open.back(), -1);
         Time change = span.end;
         for (; next != claims.end() && next->span.start < span.end; ++next) {
             if (next->span.end <= time || !view.sees(*next))
@@ -27,17 +74,15 @@ void sweep(const std::vector<Claim>& claims, Interval span, const View& view, co
                 change = next->span.start;
                 break;
             }
-            sum += next->load;
+            tally.count(*next, 1);
             const auto ends_first = [&](const Claim* other) { return other->span.end < next->span.end; };
             open.insert(std::find_if(open.begin(), open.end(), ends_first), &*next);
         }
-        if (!visit(time, sum))
+        if (!visit(time, tally.sum()))
             return;
         time = open.empty() ? change : std::min(change, open.back()->span.end);
     }
 }
-
-} // namespace
 
 View View::without(ClaimKinds fewer) const {
     auto narrower = *this;
@@ -46,16 +91,18 @@ View View::without(ClaimKinds fewer) const {
 }
 
 View View::skipping(std::function<bool(const Claim&)> also) const {
-    return {kinds, [first = skip, also = std::move(also)](const Claim& claim) {
-                return (first && first(claim)) || also(claim);
-            }};
+    return {
+        kinds,
+        [first = skip, also = std::move(also)](const Claim& claim) { return (first && first(claim)) || also(claim); },
+        binds_cores};
 }
 
 View View::skipping(ClaimKinds some, Claim::Owner owner) const {
     return skipping([=](const Claim& claim) { return some.has_any(claim.kind) && claim.owner == owner; });
 }
 
-Calendar::Calendar(const World& world) : claims_(world.cluster().nodes.size()), kinds_(claims_.size()) {
+Calendar::Calendar(const World& world)
+    : nodes_(&world.cluster().nodes), claims_(world.cluster().nodes.size()), kinds_(claims_.size()) {
     for (NodeIndex node = 0; node < claims_.size(); ++node)
         capacities_.push_back(world.in_service(node) ? world.cluster().nodes[node].capacity() : Load{});
 }
@@ -71,7 +118,7 @@ void Calendar::add(NodeIndex node, const Claim& claim) {
 
 void Calendar::add(const Slots& slots, Claim::Kind kind, Claim::Owner owner, Interval span) {
     for (const auto& slot : slots)
-        add(slot.node, {kind, owner, span, slot.load});
+        add(slot.node, {kind, owner, span, slot.load, slot.tenant});
 }
 
 void Calendar::remove(NodeIndex node, ClaimKinds kinds, Claim::Owner owner) {
@@ -80,7 +127,7 @@ void Calendar::remove(NodeIndex node, ClaimKinds kinds, Claim::Owner owner) {
 
 std::vector<std::pair<Time, Load>> Calendar::steps(NodeIndex node, Interval span, const View& view) const {
     std::vector<std::pair<Time, Load>> steps;
-    sweep(claims_[node], span, view, [&](Time time, const Load& sum) {
+    sweep({node}, span, view, [&](Time time, const Load& sum) {
         steps.emplace_back(time, sum);
         return true;
     });
@@ -88,17 +135,17 @@ std::vector<std::pair<Time, Load>> Calendar::steps(NodeIndex node, Interval span
     return steps;
 }
 
-Load Calendar::room(NodeIndex node, Interval span, const View& view) const {
+Load Calendar::room(const Slot& slot, Interval span, const View& view) const {
     Load peak;
-    sweep(claims_[node], span, view, [&](Time, const Load& sum) {
+    sweep(slot, span, view, [&](Time, const Load& sum) {
         peak = peak.at_least(sum);
         return true;
     });
-    return capacities_[node] - peak;
+    return capacities_[slot.node] - peak;
 }
 
 Time Calendar::fits_until(const Slot& slot, Interval span, const View& view) const {
-    sweep(claims_[slot.node], span, view, [&](Time time, const Load& sum) {
+    sweep(slot, span, view, [&](Time time, const Load& sum) {
         span.end = slot.load.fits(capacities_[slot.node] - sum) ? span.end : time;
         return span.end > time;
     });
@@ -112,7 +159,7 @@ bool Calendar::fits(const Slots& slots, Interval span, const View& view) const {
 Time Calendar::earliest(const Slot& slot, Interval within, Duration length, const View& view) const {
     Time start = within.start;
     bool blocked = false;
-    sweep(claims_[slot.node], {within.start, never}, view, [&](Time time, const Load& sum) {
+    sweep(slot, {within.start, never}, view, [&](Time time, const Load& sum) {
         start = std::exchange(blocked, false) ? time : start;
         if (start >= within.end || time >= after(start, length))
             return false;

@@ -23,6 +23,9 @@ struct Claim {
         // The start of the first in line or of a provisional lease, and the starts foreseen for the jobs behind.
         plan,
         estimate,
+        // The start that is kept for a waiting job without GPUs, and the same load from now until then.
+        turn,
+        before_turn,
         // An overstayer until it could be gone: with some of its notice still to run, or with only its grace.
         notice,
         grace,
@@ -43,6 +46,9 @@ struct Claim {
     Owner owner;
     Interval span;
     Load load;
+    Tenant tenant;
+    // Those of its cores that are known to lie on sockets without GPUs.
+    int far_cores = 0;
 };
 
 // A set of kinds of claim.
@@ -66,6 +72,7 @@ namespace claims {
 using enum Claim::Kind;
 
 inline constexpr ClaimKinds windows{window, floating};
+inline constexpr ClaimKinds turns{turn, before_turn};
 // What a run claims after its guarantee, and in all.
 inline constexpr ClaimKinds after_guarantee{notice, grace, last_grace, overstay, yielding};
 inline constexpr ClaimKinds of_runs{guarantee, after_guarantee};
@@ -81,10 +88,10 @@ inline constexpr ClaimKinds firm_or_foreseen{firm, plan, estimate};
 inline constexpr ClaimKinds promised{firm, plan, windows};
 
 inline constexpr ClaimKinds against_booking{promised, too_slow_for_booking};
-inline constexpr ClaimKinds against_lease{promised, too_slow_for_lease};
+inline constexpr ClaimKinds against_lease{promised, too_slow_for_lease, turn};
 // What a lease that is planned for later must leave room for as well.
 inline constexpr ClaimKinds against_planned_lease{estimate, grace, last_grace};
-inline constexpr ClaimKinds against_best_effort{guarantee, ungated, plan};
+inline constexpr ClaimKinds against_best_effort{guarantee, ungated, plan, turn, before_turn};
 // An overstayer that could not be gone in time keeps its cores as surely as a guarantee does.
 inline constexpr ClaimKinds fenced{booking, guarantee, plan, notice};
 } // namespace claims
@@ -93,9 +100,11 @@ inline constexpr ClaimKinds fenced{booking, guarantee, plan, notice};
 struct View {
     ClaimKinds kinds;
     std::function<bool(const Claim&)> skip;
+    // Whether a booking must keep cores on the sockets of its GPUs, which --gres-flags=enforce-binding needs.
+    bool binds_cores = false;
 
     bool sees(const Claim& claim) const { return kinds.has_any(claim.kind) && !(skip && skip(claim)); }
-    View with(ClaimKinds more) const { return {{kinds, more}, skip}; }
+    View with(ClaimKinds more) const { return {{kinds, more}, skip, binds_cores}; }
     View without(ClaimKinds fewer) const;
     View skipping(std::function<bool(const Claim&)> also) const;
     View skipping(ClaimKinds some, Claim::Owner owner) const;
@@ -118,7 +127,9 @@ public:
     // The sum of the claims from each time at which it changes. The last step is at `span.end`, and is empty.
     std::vector<std::pair<Time, Load>> steps(NodeIndex node, Interval span, const View& view) const;
     // What is free throughout `span`; negative where the node is overdrawn. A node out of service has nothing.
-    Load room(NodeIndex node, Interval span, const View& view) const;
+    Load room(NodeIndex node, Interval span, const View& view) const { return room(Slot{node}, span, view); }
+    // The same for the slot's tenant, who finds nothing beside a claim that clashes, and all that it may preempt.
+    Load room(const Slot& slot, Interval span, const View& view) const;
     // Up to when in `span` the slot fits.
     Time fits_until(const Slot& slot, Interval span, const View& view) const;
     bool fits(const Slot& slot, Interval span, const View& view) const {
@@ -135,6 +146,11 @@ public:
 private:
     Time earliest(const Slot& slot, Interval within, Duration length, const View& view) const;
 
+    // Calls `visit(time, sum)` at the start of `span` and wherever a claim begins or ends inside it, while that
+    // returns true.
+    void sweep(const Slot& slot, Interval span, const View& view, const auto& visit) const;
+
+    const std::vector<Node>* nodes_;
     std::vector<Load> capacities_;
     std::vector<std::vector<Claim>> claims_;
     // By node, the kinds that it has ever had.

@@ -26,7 +26,7 @@ public:
             auto placement = gpuresv::place(schedule_, loose);
             if (!placement)
                 break;
-            const auto slots = schedule_.slots(*placement);
+            const auto slots = slots_of(*placement, schedule_.cluster(), placing.tenant);
             if (clear(slots, placing, depth))
                 return placement;
             tried.insert(slots.back().node);
@@ -195,7 +195,7 @@ bool respread(Schedule& schedule, const Reservation& booking, const std::map<Nod
         if (!placing.bookable.allows(index) ||
             !Constraint::passes(constraint.alternatives().front().each, node.features))
             return false;
-        grown.push_back({index, all.back().load.at_least(schedule.used(booking, index, placing.span))});
+        grown.push_back({index, all.back().load.at_least(schedule.used(booking, index, placing.span)), placing.tenant});
     }
     Need together{.nodes = static_cast<int>(all.size()), .locality = {&schedule.cluster().topology}};
     for (const auto& slot : all)

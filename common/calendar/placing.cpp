@@ -6,14 +6,13 @@ namespace {
 // Lower is better: GPUs that running jobs would have to give up, then the node's Weight, then GPUs left over.
 using PlacingCost = std::pair<std::pair<int, std::uint32_t>, int>;
 std::optional<PlacingCost> placing_cost(const Schedule& schedule, const PlacementRequest& placing, const Slot& slot) {
-    const auto room = schedule.calendar.room(slot.node, placing.span, placing.view);
+    const auto room = schedule.calendar.room(slot, placing.span, placing.view);
     if (!slot.load.fits(room))
         return std::nullopt;
     int displaced = 0;
     if (placing.span.start <= schedule.now + schedule.lead()) {
         const Interval opening{placing.span.start, placing.span.start + 1s};
-        const auto lack =
-            slot.load.beyond(schedule.calendar.room(slot.node, opening, placing.view.with(claims::of_runs)));
+        const auto lack = slot.load.beyond(schedule.calendar.room(slot, opening, placing.view.with(claims::of_runs)));
         displaced = lack == Load{} ? 0 : 1 + lack.gpu_total();
     }
     return PlacingCost{{displaced, schedule.cluster().nodes[slot.node].weight}, room.gpu_total()};
@@ -31,7 +30,7 @@ bool add_odd_gpus(const Schedule& schedule, const PlacementRequest& placing, Slo
     std::stable_partition(slots.begin(), slots.end(), [&](const Slot& slot) { return least(slot) > each; });
     for (auto& slot : slots) {
         const auto& node = schedule.cluster().nodes[slot.node];
-        const Slot larger{slot.node, booking_load(node, placing.gpu_class, each + 1, placing.shape)};
+        const Slot larger{slot.node, booking_load(node, placing.gpu_class, each + 1, placing.shape), slot.tenant};
         if (odd > 0 && schedule.calendar.fits(larger, placing.span, placing.view)) {
             slot = larger;
             --odd;
@@ -50,8 +49,9 @@ std::optional<Slots> choose(const Schedule& schedule, const PlacementRequest& pl
     // The tightest nodes had no room for the odd GPUs, so try those that have.
     auto slots = need.choose([&](const Slot& slot) -> std::optional<std::pair<bool, PlacingCost>> {
         const auto plain = cost(slot);
-        const Slot larger{
-            slot.node, booking_load(schedule.cluster().nodes[slot.node], placing.gpu_class, each + 1, placing.shape)};
+        const Slot larger{slot.node,
+                          booking_load(schedule.cluster().nodes[slot.node], placing.gpu_class, each + 1, placing.shape),
+                          slot.tenant};
         return plain ? std::optional(std::pair{!cost(larger), *plain}) : std::nullopt;
     });
     return slots && add_odd_gpus(schedule, placing, *slots) ? slots : std::nullopt;
@@ -71,14 +71,16 @@ Time next_claim_end(const Schedule& schedule, const std::vector<Need>& needs, co
 
 PlacementRequest placement_request(const Schedule& schedule, const Reservation& booking) {
     // Guaranteed GPUs outlast any window, and wait it out where they are.
-    const auto view = View{claims::against_booking}.without(booking.is_quota() ? claims::windows : ClaimKinds{});
+    const auto view = View{.kinds = claims::against_booking, .binds_cores = true}.without(
+        booking.is_quota() ? claims::windows : ClaimKinds{});
     return {.gpu_class = booking.gpu_class(),
             .gpus = booking.gpu_total(),
             .shape = booking.shape,
             .span = booking.span.from(schedule.now),
             .view = view.skipping(claims::booking, booking.id),
             .bookable = {schedule, booking},
-            .local = !booking.is_quota()};
+            .local = !booking.is_quota(),
+            .tenant = Tenant::of_booking(booking.payer.user)};
 }
 
 Load booking_load(const Node& node, const std::string& gpu_class, int gpus, const BookingShape& shape) {
@@ -109,7 +111,7 @@ std::vector<Need> needs_of(const Cluster& cluster, const PlacementRequest& placi
                 continue;
             if (const auto load = booking_load(node, placing.gpu_class, gpus, placing.shape);
                 load.fits(node.capacity()))
-                need.candidates.add({index, load});
+                need.candidates.add({index, load, placing.tenant});
         }
         for (const auto& anchor : placing.around)
             need.quotas.push_back({{anchor.node}, 1});

@@ -19,6 +19,7 @@ struct PlacementRequest {
     Bookable bookable;
     // One job may span all its nodes, so they obey the topology. Those of a guaranteed quota need not.
     bool local = true;
+    Tenant tenant;
 };
 
 // For the rest of a booking, wherever it stands now.

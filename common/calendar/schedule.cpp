@@ -30,27 +30,82 @@ void Schedule::draw_timetable() {
             if (load.gpu_total() != entry.gpus.count)
                 stranded.insert(entry.booking);
             if (index)
-                calendar.add(*index, {claims::booking, entry.booking, entry.span.from(now), load});
+                calendar.add(*index, {claims::booking, entry.booking, entry.span.from(now), load,
+                                      Tenant::of_booking(entry.owner)});
         }
+    }
+}
+
+void Schedule::draw_ungated(const Job& job) {
+    const Time preemptable = std::clamp(job.preemptable_from, now, std::max(now, job.ended));
+    auto exempt = job.tenant;
+    exempt.preemption = {};
+    for (const auto& slot : slots(job.allocation)) {
+        const auto& node = cluster().nodes[slot.node];
+        int far_cores = 0;
+        if (const auto cores = job.core_ids.find(node.name); cores != job.core_ids.end())
+            for (const int core : cores->second)
+                far_cores += node.is_near_gpus(core) ? 0 : 1;
+        calendar.add(slot.node, {claims::ungated, {}, {now, preemptable}, slot.load, exempt, far_cores});
+        calendar.add(slot.node, {claims::ungated, {}, {preemptable, job.ended}, slot.load, job.tenant, far_cores});
     }
 }
 
 void Schedule::draw_slurm() {
     for (const auto& job : seen.jobs)
         if (job.phase == Job::Phase::running && !is_gated(job))
-            calendar.add(slots(job.allocation), claims::ungated, {}, {now, job.ended});
+            draw_ungated(job);
     for (const auto& window : seen.windows) {
-        for (const auto& [name, cores] : window.nodes) {
-            const auto node = cluster().find(name);
-            if (!node)
-                continue;
-            const auto kind = window.floating ? claims::floating : cores > 0 ? claims::ungated : claims::window;
-            calendar.add(*node, {kind,
-                                 {},
-                                 window.span.from(now),
-                                 cores > 0 ? Load{.cores = cores} : cluster().nodes[*node].capacity()});
+        if (!window.floating && !window.holds_whole_nodes()) {
+            draw_reserved_cores(window);
+            continue;
         }
+        for (const auto& [name, cores] : window.nodes)
+            if (const auto node = cluster().find(name))
+                calendar.add(*node, {window.floating ? claims::floating : claims::window,
+                                     {},
+                                     window.span.from(now),
+                                     cores > 0 ? Load{.cores = cores} : cluster().nodes[*node].capacity()});
     }
+}
+
+std::vector<const Job*> Schedule::jobs_in(const Window& window) const {
+    std::vector<const Job*> jobs;
+    for (const auto& job : window.span.contains(now) ? std::span(seen.jobs) : std::span<const Job>{})
+        if (job.phase == Job::Phase::running && job.slurm_reservation == window.name)
+            jobs.push_back(&job);
+    return jobs;
+}
+
+std::map<NodeIndex, int> Schedule::idle_cores_of(const Window& window) const {
+    std::map<NodeIndex, int> idle;
+    for (const auto& [name, cores] : window.nodes)
+        if (const auto node = cluster().find(name))
+            idle[*node] = cores > 0 ? cores : cluster().nodes[*node].cores;
+    for (const auto* job : jobs_in(window))
+        for (const auto& slot : slots(job->allocation))
+            idle[slot.node] = std::max(0, idle[slot.node] - slot.load.cores);
+    return idle;
+}
+
+// A job claims its own cores, so the reservation claims them only from when that job ends.
+void Schedule::draw_reserved_cores(const Window& window) {
+    for (const auto& [node, cores] : idle_cores_of(window))
+        calendar.add(node, {claims::ungated, {}, window.span.from(now), {.cores = cores}});
+    for (const auto* job : jobs_in(window))
+        for (const auto& slot : slots(job->allocation))
+            calendar.add(slot.node, {claims::ungated, {}, window.span.from(job->ended), {.cores = slot.load.cores}});
+}
+
+Slots Schedule::slots(const Reservation& booking) const {
+    return slots_of(booking.placement, cluster(), Tenant::of_booking(booking.payer.user));
+}
+
+Slots Schedule::slots(const Run& run) const {
+    const auto* job = run.running() && run.is_preemptable() ? seen.job(run.job) : nullptr;
+    return slots_of(run.placement, cluster(),
+                    Tenant::of_job(run.payer.user, run.exclusive_user,
+                                   {run.running() ? 0 : run.preempts, job ? job->tenant.preemption.preemptable : 0}));
 }
 
 std::vector<const Run*> Schedule::runs_in(const Reservation& booking) const {
@@ -79,8 +134,8 @@ Load Schedule::used(const Reservation& booking, NodeIndex node, Interval span, R
 void Schedule::draw(const Reservation& booking) {
     const auto span = booking.span.from(now);
     if (!has_runs(booking))
-        return calendar.add(slots(booking.placement), booking.is_provisional() ? claims::plan : claims::booking,
-                            booking.id, span);
+        return calendar.add(slots(booking), booking.is_provisional() ? claims::plan : claims::booking, booking.id,
+                            span);
     std::vector<std::pair<Interval, Slots>> draws;
     std::set<Time> edges{span.start, span.end};
     for (const auto* run : runs_in(booking)) {
@@ -93,7 +148,7 @@ void Schedule::draw(const Reservation& booking) {
         }
     }
     for (auto edge = edges.begin(); !span.empty() && *edge < span.end; ++edge) {
-        auto rest = slots(booking.placement);
+        auto rest = slots(booking);
         for (const auto& [drawn, taken] : draws)
             for (auto& slot : rest)
                 for (const auto& part : taken)
@@ -109,24 +164,28 @@ void Schedule::erase(const Reservation& booking) {
 }
 
 void Schedule::draw(const Run& run) {
-    const auto held = slots(run.placement);
+    const auto held = slots(run);
     const auto add = [&](Claim::Kind kind, Time start, Time end) {
         calendar.add(held, kind, run.id, {start, std::min(end, run.limit_end)});
     };
-    const Time overstays = std::max(now, run.guarantee);
-    add(claims::guarantee, now, overstays);
+    const Time overstays = std::max(now, run.safe_until());
+    for (auto slot : held) {
+        slot.tenant.preemption.preemptable = 0;
+        calendar.add(slot.node,
+                     {claims::guarantee, run.id, {now, std::min(overstays, run.limit_end)}, slot.load, slot.tenant});
+    }
     if (run.stopping()) {
         add(claims::grace, overstays, *run.deadline());
         return;
     }
     const Time stoppable = run.no_overstay ? overstays : std::max(overstays, run.stoppable_from(config, now));
     // A promise may follow right on a guarantee, and is then late by the grace.
-    const Time gone = stoppable == run.guarantee && stoppable > now ? stoppable : stoppable + config.grace;
+    const Time gone = stoppable == run.safe_until() && stoppable > now ? stoppable : stoppable + config.grace;
     add(stoppable > overstays ? claims::notice : claims::grace, overstays, gone);
     const Time killed = std::max(stoppable, run.sigterm_from(config, now)) + config.grace;
     if (run.no_overstay || run.evicted())
         return add(claims::last_grace, gone, killed);
-    if (!run.yields)
+    if (!run.yields_to_leases())
         return add(claims::overstay, gone, never);
     add(claims::last_grace, gone, killed);
     add(claims::yielding, killed, never);

@@ -10,6 +10,8 @@ namespace gpuresv {
 struct Plan {
     Placement placement;
     Interval span;
+    // A job without GPUs comes before it on its nodes, and a fence would keep that one out.
+    bool follows_cpu_job = false;
 };
 
 class Schedule : public World {
@@ -17,6 +19,12 @@ public:
     Schedule(const World& world, LedgerCache& cache, const std::vector<Plan>& plans);
 
     Slots slots(const Placement& placement) const { return slots_of(placement, cluster()); }
+    // These two have their tenants.
+    Slots slots(const Reservation& booking) const;
+    Slots slots(const Run& run) const;
+
+    // By managed node of one of Slurm's reservations, its cores there that no job in it holds.
+    std::map<NodeIndex, int> idle_cores_of(const Window& window) const;
 
     // The jobs that draw on a booking, now or later.
     std::vector<const Run*> runs_in(const Reservation& booking) const;
@@ -44,6 +52,9 @@ public:
 private:
     void draw_timetable();
     void draw_slurm();
+    void draw_reserved_cores(const Window& window);
+    std::vector<const Job*> jobs_in(const Window& window) const;
+    void draw_ungated(const Job& job);
     void draw(const Reservation& booking);
     void erase(const Reservation& booking);
     void draw(const Run& run);

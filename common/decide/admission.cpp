@@ -13,7 +13,7 @@ Duration lease_length(const Pass& pass, const Waiting& job, const Option& option
 void take_options(Run& run, const JobRequest& request, bool best_effort) {
     run.best_effort = best_effort;
     run.yields = best_effort || chose_to_overstay(request);
-    run.no_overstay = request.no_overstay && !best_effort;
+    run.no_overstay = request.no_overstay && !best_effort && !run.preemptable_from;
     if (request.signal != 0)
         run.signal_lead = request.signal_lead;
 }
@@ -38,6 +38,10 @@ Run draft_run(const Pass& pass, const Waiting& job, const Option& option, const 
             .payer = {job.workspace->name, job.job->user, job.person->name},
             .guarantee = pass.now};
     run.gpus = option.shape.whole_nodes ? gpus_of(run.placement) : option.shape.total;
+    run.exclusive_user = option.tenant.kind == Tenant::Kind::exclusive_job;
+    run.preempts = option.tenant.preemption.preempts;
+    if (option.tenant.preemption.preemptable != 0)
+        run.preemptable_from = after(pass.now, option.exempt_time);
     take_options(run, job.request(), job.demand->best_effort);
     return run;
 }
@@ -52,7 +56,7 @@ void drop_unstarted(Pass& pass, const Run& run) {
 }
 
 Admission::Admission(Pass& in_pass, Allocation& of_nodes, Preemption& stops)
-    : pass(in_pass), allocation(of_nodes), preemption(stops) {
+    : pass(in_pass), allocation(of_nodes), preemption(stops), limits(in_pass) {
     for (const auto& [id, run] : pass.ledger.runs())
         ++active_tasks_[run.job.number];
 }
@@ -83,7 +87,7 @@ bool Admission::keep_apart(Waiting& job, Names awaited_nodes) {
         pass.reasons.explain(*job.job, shares_its_only_nodes());
         return false;
     }
-    job.demand = &narrowed_demands_.emplace_back(std::move(demand));
+    job.demand = &keep(std::move(demand));
     return true;
 }
 
@@ -91,7 +95,7 @@ const Run& Admission::admit(Waiting& job, const Option& option, const Slots& slo
                             const std::function<void(Run&)>& cover) {
     const auto& run = pass.add(draft_run(pass, job, option, slots));
     pass.change(run, cover);
-    allocation.occupy(slots, run.id, run.limit_end);
+    allocation.occupy(pass.slots(run), run.id, run.limit_end);
     auto pinned = pinned_to(job.request(), option.shape, run.placement, pass.cluster());
     // Slurm starts no job whose limit crosses a window. The limit is put back as soon as the job runs.
     const Duration until_start = shortest_stay - 1min + (run.leader != 0 ? backfill_allowance : 0s);
@@ -99,6 +103,7 @@ const Run& Admission::admit(Waiting& job, const Option& option, const Slots& slo
         pinned.time_limit = std::max(1min, std::chrono::floor<std::chrono::minutes>(window - pass.now - until_start));
     releases_[run.id] = {job.job, std::move(pinned), lease_length(pass, job, option)};
     count_task(job);
+    limits.count(*job.job, run.job);
     ++job.handled;
     return run;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/decide/preemption.h"
+#include "common/decide/shared_limits.h"
 #include "common/decide/waiting.h"
 
 #include <list>
@@ -53,6 +54,9 @@ public:
     // `awaited_nodes`. It returns false, and says why, if none will do.
     bool keep_apart(Waiting& job, Names awaited_nodes = {});
 
+    // Stores a demand until the pass ends.
+    const Demand& keep(Demand narrowed) { return narrowed_demands_.emplace_back(std::move(narrowed)); }
+
     // Adds the run and orders its release. `cover` gives it its reservation.
     const Run& admit(Waiting& job, const Option& option, const Slots& slots, const std::function<void(Run&)>& cover);
     // Takes back a run that this pass has admitted.
@@ -63,6 +67,7 @@ public:
     Allocation& allocation;
     Preemption& preemption;
     AwaitedGpus awaited;
+    SharedLimits limits;
 
 private:
     std::map<RunId, Release> releases_;

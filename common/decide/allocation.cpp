@@ -5,13 +5,40 @@ namespace gpuresv {
 Allocation::Allocation(const Schedule& schedule) {
     for (const auto& node : schedule.cluster().nodes) {
         const bool usable = schedule.in_service(nodes_.size()) && !schedule.seen.silent.contains(node.name);
-        nodes_.push_back({.free = usable ? node.capacity() : Load{}});
+        nodes_.push_back({.free = usable ? node.capacity() : Load{}, .exclusive_user = node.exclusive_user});
     }
+    const auto as_of_now = [&](Slots slots, Time preemptable_from) {
+        for (auto& slot : slots)
+            slot.tenant.preemption = preemptable_from <= schedule.now ? slot.tenant.preemption : PreemptionBits{};
+        return slots;
+    };
     for (const auto& job : schedule.seen.jobs)
         if (job.phase == Job::Phase::running && !schedule.is_gated(job))
-            occupy(schedule.slots(job.allocation), RunId::none, job.ended);
+            occupy(as_of_now(slots_of(job.allocation, schedule.cluster(), job.tenant), job.preemptable_from),
+                   RunId::none, job.ended);
     for (const auto& [id, run] : schedule.ledger.runs())
-        occupy(schedule.slots(run.placement), id, run.stopping() ? Time{} : run.limit_end);
+        occupy(as_of_now(schedule.slots(run), run.safe_until()), id, run.stopping() ? Time{} : run.limit_end);
+}
+
+Load Allocation::preemptable_for(const Slot& slot, Time time) const {
+    Load load;
+    if (slot.tenant.preemption.preempts != 0)
+        for (const auto& occupant : occupants(slot.node))
+            if (occupant.leaves > time && slot.tenant.may_preempt(occupant.tenant))
+                load += occupant.load;
+    return load;
+}
+
+bool Allocation::is_in_the_way(const Occupant& occupant, const Slot& slot) const {
+    return slot.tenant.clashes(occupant.tenant, nodes_[slot.node].exclusive_user) &&
+           !slot.tenant.may_preempt(occupant.tenant);
+}
+
+bool Allocation::can_start(const Slot& slot) const {
+    const auto& there = occupants(slot.node);
+    return slot.load.fits(available(slot.node) + preemptable_for(slot)) &&
+           std::none_of(there.begin(), there.end(),
+                        [&](const Occupant& occupant) { return is_in_the_way(occupant, slot); });
 }
 
 Load Allocation::free_by(NodeIndex node, Time time) const {
@@ -39,7 +66,7 @@ bool Allocation::has_leaver(const Slots& slots) const {
 void Allocation::occupy(const Slots& slots, RunId run, Time leaves) {
     for (const auto& slot : slots) {
         nodes_[slot.node].free -= slot.load;
-        nodes_[slot.node].occupants.push_back({run, slot.load, leaves});
+        nodes_[slot.node].occupants.push_back({run, slot.load, leaves, slot.tenant});
     }
 }
 

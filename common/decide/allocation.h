@@ -13,6 +13,8 @@ public:
         Load load;
         // Its time limit, or Time{} if it has been chosen to stop.
         Time leaves;
+        // It has a bit for being preemptable only once Slurm may preempt it.
+        Tenant tenant;
     };
 
     explicit Allocation(const Schedule& schedule);
@@ -20,7 +22,12 @@ public:
     const std::vector<Occupant>& occupants(NodeIndex node) const { return nodes_[node].occupants; }
     // Free now, and not set aside for a job that comes first.
     Load available(NodeIndex node) const { return nodes_[node].free - nodes_[node].earmarked; }
-    bool can_start(const Slot& slot) const { return slot.load.fits(available(slot.node)); }
+    // If need be by Slurm's own preemption.
+    bool can_start(const Slot& slot) const;
+    // What the jobs hold that Slurm would preempt for the slot's tenant, of those that stay beyond `time`.
+    Load preemptable_for(const Slot& slot, Time time = {}) const;
+    // Whether the slot's tenant can start only once that job is gone, however much is free.
+    bool is_in_the_way(const Occupant& occupant, const Slot& slot) const;
     // Free once the jobs that leave by `time` are gone.
     Load free_by(NodeIndex node, Time time) const;
     // The same once those that come first have had theirs.
@@ -43,6 +50,7 @@ private:
         Load free;
         Load earmarked;
         Load set_aside;
+        bool exclusive_user = false;
         std::vector<Occupant> occupants;
     };
 

@@ -21,7 +21,8 @@ std::optional<Slots> idle_nodes(const Pass& pass, const Allocation& allocation, 
     const auto booked = View{claims::firm}.skipping(
         [](const Claim& claim) { return claim.kind == claims::booking && claim.span.end == never; });
     return option.need.choose([&](const Slot& slot) -> std::optional<BestEffortRank> {
-        if (!allocation.can_start(slot) || next_window(pass, {slot}) < shortest.end ||
+        if (!slot.load.fits(allocation.available(slot.node)) || !allocation.can_start(slot) ||
+            next_window(pass, {slot}) < shortest.end ||
             !pass.calendar.fits(slot, {pass.now, pass.now + pass.config.grace + 1s}, {claims::against_best_effort}) ||
             (!starting.empty() && !pass.calendar.fits(slot, starting, booked)))
             return std::nullopt;

@@ -15,7 +15,7 @@ void protect_clearings(Schedule& schedule, const Clearings& clearings) {
             continue;
         // A job may take more cores and memory than its booking has. No other booking may move onto those meanwhile.
         auto slots = schedule.slots(clearing.nodes);
-        for (auto& [node, load] : slots)
+        for (auto& [node, load, tenant] : slots)
             load = load.beyond(
                 booking_load(schedule.cluster().nodes[node], booking->gpu_class(), load.gpu_total(), booking->shape));
         schedule.calendar.add(slots, claims::plan, booking->id, booking->span.from(schedule.now));
@@ -158,8 +158,8 @@ private:
         grow_guarantee(pass_, admission_.awaited, run);
         const Time until = pass_.now + lease_length(pass_, job_, option);
         // Where the lease for the rest cannot be had, the job starts anyway and its event says so.
-        if (job_.request().booking.empty() && run.guarantee < run.runtime_end && run.guarantee < until &&
-            !check_follow_on(pass_, run, *job_.person, until))
+        if (job_.request().booking.empty() && !run.preemptable_from && run.guarantee < run.runtime_end &&
+            run.guarantee < until && !check_follow_on(pass_, run, *job_.person, until))
             pass_.change(run, [&](Run& edited) {
                 append_lease(pass_, edited, draft_lease(pass_, edited, {edited.guarantee, until}));
             });

@@ -26,13 +26,14 @@ Decisions decide(const World& world, LedgerCache& ledger, LedgerBackend& backend
     // Start the waiting jobs, or clear nodes for them.
     auto waiting = gather_waiting(pass, memory.demands, memory.start_failures, {world.seen.jobs, memory.dependencies});
     Admission admission(pass, allocation, preemption);
+    use_slurm_reservations(admission, memory.magnetic_offers, waiting);
     ProvisionalLeases provisional(admission);
     provisional.confirm_all(waiting);
     BookedJobs booked(admission, memory.clearings);
     booked.admit_all(waiting);
     IdleBookings idle(pass, booked.in_demand());
     LeasePlans plans(admission, provisional, idle, memory.plans);
-    admit_leases(admission, booked, provisional, plans, memory.repacking_failed, waiting);
+    admit_leases(admission, booked, provisional, plans, memory, waiting);
     admit_best_effort(admission, waiting);
     backend.confirm_leases(admission);
 
@@ -47,7 +48,9 @@ Decisions decide(const World& world, LedgerCache& ledger, LedgerBackend& backend
     protect_clearings(pass, booked.new_clearings());
     memory.clearings = booked.clearings();
     memory.conflicts = preemption.conflicts();
-    return write_orders(pass, admission, wanted_fences(pass, memory.plans), memory.inspected);
+    std::ranges::move(short_of_raised_limits(pass), std::back_inserter(memory.conflicts));
+    inspect_ungated(pass, memory.inspected);
+    return write_orders(pass, admission, wanted_fences(pass, memory.plans));
 }
 
 } // namespace gpuresv

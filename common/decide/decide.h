@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/decide/booked_jobs.h"
+#include "common/decide/cpu_jobs.h"
 
 namespace gpuresv {
 
@@ -13,6 +14,17 @@ struct AccessCheck {
     Time time;
     std::vector<Partition> partitions;
 };
+
+// Ungated jobs that the plugin has looked at, each with all that its answer rested on.
+struct Inspections {
+    std::set<std::string> jobs;
+    // The nodes that are partly fenced, and how often one has joined them.
+    std::set<std::string> booked_nodes;
+    int bookings_seen = 0;
+};
+
+// When the plugin was asked to put a job into a magnetic reservation.
+using MagneticOffers = std::map<std::pair<JobId, std::string>, Time>;
 
 // What one pass leaves for the next. Losing it costs a retry or a repeated event, never a promise.
 struct Memory {
@@ -27,13 +39,15 @@ struct Memory {
     std::map<RunId, Time> safe_since;
     // When moving bookings last failed to make room for a lease on a node.
     std::map<NodeIndex, Time> repacking_failed;
-    // Ungated jobs that the plugin has looked at, each with all that its answer rested on.
-    std::set<std::string> inspected;
-    // Guaranteed jobs under a window that was added later, for the administrator.
+    CpuJobs::Memory cpu_jobs;
+    Inspections inspected;
+    MagneticOffers magnetic_offers;
+    // For the administrator: guaranteed jobs under a window that was added later, or short of a raised time limit.
     Names conflicts;
 };
 
-std::string guard_name(Uid user);
+// The guards that are to exist. They get other names when they must be made anew.
+Names guard_names(const Observation& seen);
 
 // The changes to `ledger` must be stored before the decisions are applied. `last_seen` is when Slurm was last
 // observed before, which ends the jobs that it has since forgotten.

@@ -36,8 +36,8 @@ bool LeasePlans::has_nodes_in_service(const Option& option) {
 bool LeasePlans::may_stop_for(const Waiting& job, const Opening& opening) {
     const bool has_victims = cost_of_clearing(pass_, allocation_, opening.slots,
                                               {Cause::Kind::lease, opening.span.start}) != PreemptionCost{};
-    return !idle_.may_release_one_now() && is_permitted(pass_, job, opening) &&
-           !(has_victims && may_yet_be_spared(pass_, allocation_, opening.slots));
+    return !(has_victims && admission_.limits.has_uncounted_use(*job.job)) && !idle_.may_release_one_now() &&
+           is_permitted(pass_, job, opening) && !(has_victims && may_yet_be_spared(pass_, allocation_, opening.slots));
 }
 
 std::optional<Reclaim> LeasePlans::reclaim_for(const Waiting& job, const Opening& opening) {
@@ -68,6 +68,7 @@ LeasePlan LeasePlans::plan_and_reclaim(const Waiting& job, const Options& option
         return {.hopeless = never_enough(pass_, first, "guaranteed to other workspaces")};
     if (!pass_.seen.windows.empty())
         plan.but_for_windows = opening_now(pass_, allocation_, job, options, true, claims::windows);
+    plan.waits_for_cpu_job = pass_.has_turns && opening_now(pass_, allocation_, job, options, true, claims::turns);
     plan.option = plan.opening ? plan.opening->option : &first;
     plan.ahead = length_[plan.option->shape.gpu_class]++;
     if (!plan.opening)
@@ -87,7 +88,8 @@ LeasePlan LeasePlans::plan_and_reclaim(const Waiting& job, const Options& option
     const bool binding = plan.leads || (reclaimed && opening.span.start - pass_.config.grace <= pass_.now);
     pass_.calendar.add(opening.slots, binding ? claims::plan : claims::estimate, Claim::Unowned{}, opening.span);
     if (binding)
-        plans_.push_back({placement_of(opening.slots, pass_.cluster()), opening.span});
+        plans_.push_back({placement_of(opening.slots, pass_.cluster()), opening.span,
+                          pass_.calendar.next(opening.slots, claims::turn, pass_.now) < never});
     return plan;
 }
 
@@ -110,6 +112,8 @@ Reason LeasePlans::why_waiting(const Waiting& job, const LeasePlan& plan) const 
         return waiting_for_reclaim(pass_, plan.cleared);
     if (plan.but_for_windows)
         return waiting_for_maintenance(pass_, plan.but_for_windows->slots, *plan.option, start);
+    if (plan.waits_for_cpu_job)
+        return cpu_job_first(pass_, start);
     if (plan.planned && job.demand->selective && others_are_free(*plan.option))
         return waiting_for_node(pass_, job.request(), start);
     if (plan.ahead > 0 && !plan.leads)

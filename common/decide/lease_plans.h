@@ -11,6 +11,8 @@ struct LeasePlan {
     std::optional<Opening> opening;
     // Where it would start now, if a window were not in its way.
     std::optional<Opening> but_for_windows;
+    // It would start now, if a job without GPUs did not come first.
+    bool waits_for_cpu_job = false;
     // The option of its opening, or else its first.
     const Option* option = nullptr;
     // Why it has no place in line, if it has none.

@@ -16,24 +16,30 @@ public:
         : admission_(admission), pass_(admission.pass), booked_(booked), provisional_(provisional), plans_(plans),
           repacking_failed_(repacking_failed), gaps_(pass_, admission.allocation), ranks_(pass_, pass_.ledger) {}
 
-    void serve(const std::vector<Components>& jobs) {
-        using Place = std::pair<QueueRank, std::size_t>;
+    void serve(const std::vector<Components>& jobs, CpuJobs& cpu_jobs) {
+        // Of equal ranks the oldest goes first. A job without GPUs has no components.
+        using Place = std::tuple<QueueRank, Time, const Job*, const Components*>;
         std::priority_queue<Place, std::vector<Place>, std::greater<>> line;
-        for (std::size_t index = 0; index < jobs.size(); ++index)
-            line.emplace(rank_of(*jobs[index].front()), index);
+        const auto join = [&](const Job& job, const Components* components) {
+            line.emplace(ranks_.of(job), joined_queue(job), &job, components);
+        };
+        for (const auto& components : jobs)
+            join(*components.front()->job, &components);
+        for (const auto& job : pass_.seen.jobs)
+            if (job.cpu_job)
+                join(job, nullptr);
         while (!line.empty()) {
-            const auto [rank, index] = line.top();
+            const auto [rank, since, job, components] = line.top();
             line.pop();
-            auto& first = *jobs[index].front();
+            if (!components)
+                cpu_jobs.keep_turn(*job);
             // Its rank may have dropped since it was queued, when its array or its owner had a turn.
-            if (admission_.has_next(first) && (rank_of(first) > rank || start_all(jobs[index])))
-                line.emplace(rank_of(first), index);
+            else if (admission_.has_next(*components->front()) && (ranks_.of(*job) > rank || start_all(*components)))
+                join(*job, components);
         }
     }
 
 private:
-    QueueRank rank_of(const Waiting& job) { return ranks_.of(*job.job); }
-
     bool start_all(const Components& components) {
         auto& first = *components.front();
         if (first.job->leader != 0)
@@ -127,7 +133,7 @@ private:
 } // namespace
 
 void admit_leases(Admission& admission, BookedJobs& booked, ProvisionalLeases& provisional, LeasePlans& plans,
-                  std::map<NodeIndex, Time>& repacking_failed, std::vector<Waiting>& waiting) {
+                  Memory& memory, std::vector<Waiting>& waiting) {
     std::vector<Components> jobs;
     std::map<std::uint32_t, std::size_t> by_leader;
     for (auto& job : waiting) {
@@ -138,7 +144,8 @@ void admit_leases(Admission& admission, BookedJobs& booked, ProvisionalLeases& p
         jobs.resize(std::max(jobs.size(), index + 1));
         jobs[index].push_back(&job);
     }
-    LeaseQueue(admission, booked, provisional, plans, repacking_failed).serve(jobs);
+    if (CpuJobs cpu_jobs(admission.pass, memory.cpu_jobs); !waiting.empty())
+        LeaseQueue(admission, booked, provisional, plans, memory.repacking_failed).serve(jobs, cpu_jobs);
 }
 
 } // namespace gpuresv

@@ -13,7 +13,13 @@ constexpr Duration rest_after_repacking = 30s;
 Duration allowance_for(const Waiting& job) { return job.job->leader != 0 ? backfill_allowance : 0s; }
 
 View view_for(const Pass& pass, const Waiting& job, const Option& option) {
-    return lease_view(pass, job.workspace->name, option.shape.gpu_class);
+    auto view = lease_view(pass, job.workspace->name, option.shape.gpu_class);
+    if (option.limit <= lease_length(pass, job, option) || !pass.has_turns)
+        return view;
+    // A job without GPUs stops no overstayer, so a lease must not be able to overstay into that job's turn.
+    return view.with(claims::before_turn).skipping([end = after(pass.now, option.limit)](const Claim& claim) {
+        return claim.kind == claims::before_turn && claim.span.end >= end;
+    });
 }
 
 // The nodes that are cheapest to clear. Stopping `given`, if that is set, costs nothing.
@@ -21,7 +27,7 @@ std::optional<Slots> cheapest_nodes(const Pass& pass, const Allocation& allocati
                                     const View& view, const Run* given) {
     const bool soon = span.start <= pass.now + pass.lead();
     return option.need.choose([&](const Slot& slot) -> std::optional<PlannedRank> {
-        const auto room = pass.calendar.room(slot.node, span, view);
+        const auto room = pass.calendar.room(slot, span, view);
         if (!slot.load.fits(room))
             return std::nullopt;
         const auto victims = soon ? victims_for(pass, allocation, slot, {Cause::Kind::lease, span.start}) : Victims{};
@@ -72,7 +78,12 @@ std::optional<Opening> opening_now(const Pass& pass, const Allocation& allocatio
                                    const Options& options, bool must_be_free, ClaimKinds ignored,
                                    const std::function<bool(const Claim&)>& skip) {
     const bool heeds_windows = !ignored.has_any(claims::window) && !pass.seen.windows.empty();
+    // Idle GPUs of another class come before preempting, but as in Slurm those of a lower partition do not.
+    std::optional<Opening> by_preempting;
+    const auto is_idle = [&](const Slot& slot) { return slot.load.fits(allocation.available(slot.node)); };
     for (const auto* option : options) {
+        if (by_preempting && by_preempting->option->shape.partition != option->shape.partition)
+            continue;
         auto view = view_for(pass, job, *option).without(ignored);
         if (skip)
             view = view.skipping(skip);
@@ -90,16 +101,25 @@ std::optional<Opening> opening_now(const Pass& pass, const Allocation& allocatio
             const auto& name = pass.cluster().nodes[slot.node].name;
             const bool doubtful =
                 pass.seen.completing.contains(name) || (job.failure && job.failure->nodes.contains(name));
-            return rank_for_lease(doubtful, pass.site_rank(slot.node), room.gpu_total(),
-                                  allocation.available(slot.node).gpu_total());
+            const auto idle = allocation.available(slot.node);
+            const int to_preempt = !must_be_free || is_idle(slot) ? 0 : 1 + slot.load.beyond(idle).gpu_total();
+            if (option->shape.partition->prefers_least_loaded)
+                return rank_for_lease(doubtful, pass.site_rank(slot.node), -idle.cores, 0, to_preempt);
+            return rank_for_lease(doubtful, pass.site_rank(slot.node), room.gpu_total(), idle.gpu_total(), to_preempt);
         });
-        if (slots)
-            return Opening{option, *slots, Interval{pass.now, pass.now + length}.until(next_window(pass, *slots))};
+        if (!slots)
+            continue;
+        Opening opening{option, *slots, Interval{pass.now, pass.now + length}.until(next_window(pass, *slots))};
+        if (!must_be_free || std::all_of(slots->begin(), slots->end(), is_idle))
+            return opening;
+        by_preempting = by_preempting.value_or(std::move(opening));
     }
-    return std::nullopt;
+    return by_preempting;
 }
 
 bool Gaps::may_hold(const Waiting& job, const Option& option) {
+    if (option.tenant.preemption.preempts != 0)
+        return true;
     const auto& gpu_class = option.shape.gpu_class;
     const int gpus = std::max(1, count_of(option.shape.least, gpu_class));
     const auto [known, is_new] =
@@ -107,7 +127,7 @@ bool Gaps::may_hold(const Waiting& job, const Option& option) {
     auto& gaps = known->second;
     const auto& nodes = pass_.cluster().nodes;
     if (is_new) {
-        const auto view = view_for(pass_, job, option);
+        const auto view = lease_view(pass_, job.workspace->name, gpu_class);
         const Share wanted{.gpus = {{gpu_class, gpus}}};
         for (NodeIndex node = 0; node < nodes.size(); ++node)
             if (const Slot slot{node, nodes[node].load_of(wanted)};

@@ -100,7 +100,7 @@ public:
 
 private:
     void withdraw(const Reservation& lease);
-    bool keep_nodes(const Waiting& job, const Reservation& lease, const View& view);
+    bool keep_nodes(const Waiting& job, const Reservation& lease, const Slots& slots, const View& view);
 
     Admission& admission_;
     Pass& pass_;

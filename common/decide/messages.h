@@ -26,6 +26,7 @@ Reason waiting_for_maintenance(const Schedule& schedule, const Slots& slots, con
                                std::optional<Time> start = {});
 Reason waiting_for_node(const World& world, const JobRequest& request, std::optional<Time> start);
 Reason waiting_in_queue(const World& world, const std::string& gpu_class, int ahead, std::optional<Time> start);
+Reason cpu_job_first(const World& world, std::optional<Time> start);
 Reason waits_for_components();
 Reason shares_its_only_nodes();
 Reason best_effort_waits();

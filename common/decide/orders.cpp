@@ -8,6 +8,9 @@ namespace gpuresv {
 namespace {
 
 constexpr std::size_t releases_per_round = 64;
+// Slurm's scheduler stops at the first job of a reservation that it cannot start, such as one whose node is being
+// cleaned.
+constexpr int guard_count = 8;
 
 // When the daemon ends a stopped job itself. An idle salloc has no step whose node would. A batch job's node does, but
 // if it missed the daemon's notification it begins the grace only after its next look.
@@ -26,7 +29,8 @@ Grant grant_of(const Pass& pass, const Run& run) {
                 .signal_at = run.signalled(),
                 .signal_lead = run.granted_lead(pass.config),
                 .deadline = run.deadline(),
-                .booking_cancelled = run.cause() && run.cause()->kind == Cause::Kind::cancelled};
+                .booking_cancelled = run.cause() && run.cause()->kind == Cause::Kind::cancelled,
+                .preemptable = run.preemptable_from.has_value()};
     if (run.best_effort)
         return grant;
     const Time guarantee = stated_guarantee(pass.ledger, run);
@@ -34,6 +38,15 @@ Grant grant_of(const Pass& pass, const Run& run) {
     if (run.signal_lead && !grant.signal_at && run.stops_at_guarantee())
         grant.signal_at = run.signal_time(pass.config, guarantee);
     return grant;
+}
+
+// Those in which no job waits, or else all.
+Names free_guards(const Pass& pass, const Names& all) {
+    auto guards = all;
+    for (const auto& job : pass.seen.jobs)
+        if (job.phase == Job::Phase::pending && !job.slurm_reservation.empty())
+            std::erase(guards, job.slurm_reservation);
+    return guards.empty() ? all : guards;
 }
 
 // They go before all other orders.
@@ -48,13 +61,13 @@ void write_releases(const Admission& admission, Decisions& decisions) {
         pass.seen_in_part || std::any_of(pass.seen.jobs.begin(), pass.seen.jobs.end(),
                                          [](const Job& job) { return job.phase == Job::Phase::pending && !job.held; });
 
+    const auto guards = free_guards(pass, decisions.guards);
     std::vector<JobOrder> orders;
     for (const auto& [id, release] : admission.releases()) {
         const auto& run = *pass.ledger.find(id);
         const auto behind_fence = [&](const Share& share) { return fenced.contains(share.node); };
-        const bool guarded = others_queue || std::any_of(run.placement.begin(), run.placement.end(), behind_fence);
-        if (guarded)
-            decisions.guards.insert(run.payer.user);
+        const bool guarded = (others_queue || std::any_of(run.placement.begin(), run.placement.end(), behind_fence)) &&
+                             !pass.seen.core_reservation_of(*release.job);
         orders.push_back({run.job,
                           run.job == release.job->id ? release.job->record : 0,
                           {.kind = Order::Kind::release,
@@ -62,7 +75,7 @@ void write_releases(const Admission& admission, Decisions& decisions) {
                            .revision = release.job->state->revision,
                            .grant = grant_of(pass, run),
                            .pinned = release.pinned,
-                           .guard = guarded ? guard_name(run.payer.user) : "",
+                           .guard = guarded ? guards.at(orders.size() % guards.size()) : "",
                            .more_follow = (admission.releases().size() - orders.size() - 1) % releases_per_round != 0},
                           run.payer.user});
     }
@@ -100,57 +113,30 @@ void write_update(Pass& pass, const Run& run, const Job& job) {
         pass.order(job, {.kind = Order::Kind::end});
 }
 
-// A dismissed job's nodes still count on from its last grant, which changed less than once a second.
-int serial_after_all_earlier(Time now) { return static_cast<int>(to_unix(now) - 1'600'000'000); }
-
-// Jobs that were there before gpuresv was. The plugin decides whether each is one to gate.
-void inspect_ungated(Pass& pass, std::set<std::string>& already) {
-    std::string managed;
-    for (const auto& partition : pass.seen.cluster.partitions)
-        managed += std::to_string(partition.nodes.size()) + ',';
-    std::set<std::string> inspected;
-    for (const auto& job : pass.seen.jobs) {
-        const bool running = job.phase == Job::Phase::running;
-        if (job.state || job.phase == Job::Phase::finished ||
-            !(running ? total_of(gpus_of(job.allocation)) > 0 : job.may_want_gpus))
-            continue;
-        const auto key =
-            fmt::format("{} {} {} {} {}", job.record, job.attempt, running, job.slurm_reservation, managed);
-        inspected.insert(key);
-        if (already.contains(key))
-            continue;
-        if (running)
-            pass.order(job, {.kind = Order::Kind::update,
-                             .grant = Grant{.attempt = job.attempt,
-                                            .serial = serial_after_all_earlier(pass.now),
-                                            .guarantee = job.ended,
-                                            .notification_port = pass.config.port}});
-        else
-            pass.order(job, {.kind = Order::Kind::gate});
-    }
-    already = std::move(inspected);
-}
-
 } // namespace
 
-std::string guard_name(Uid user) { return fmt::format("{}guard_{}", own_prefix, user); }
+Names guard_names(const Observation& seen) {
+    // Slurm fixes a guard's nodes, and how it checks who may use it, as it is made.
+    const auto made_for = std::hash<std::string>{}(join(seen.all_nodes) + (seen.cluster.needs_association ? "+" : ""));
+    Names names;
+    for (int number = 1; number <= guard_count && !seen.cluster.nodes.empty(); ++number)
+        names.push_back(fmt::format("{}guard_{:04x}_{}", own_prefix, made_for & 0xffffU, number));
+    return names;
+}
 
-Decisions write_orders(Pass& pass, const Admission& admission, std::vector<Fence> fences,
-                       std::set<std::string>& inspected) {
+Decisions write_orders(Pass& pass, const Admission& admission, std::vector<Fence> fences) {
     for (const auto& [id, run] : pass.ledger.runs())
         if (const auto* job = pass.job(run.job); job && run.running())
             write_update(pass, run, *job);
-    inspect_ungated(pass, inspected);
     // Such a job got past the gate, so its nodes launch nothing. Requeued, it can wait its turn.
     for (const auto& job : pass.seen.jobs)
         if (job.phase == Job::Phase::running && job.state && !job.grant() && !pass.run_of(job.id))
             pass.order(job, {.kind = Order::Kind::end});
     auto decisions = pass.finish();
     decisions.fences = std::move(fences);
-    write_releases(admission, decisions);
-    for (const auto& job : pass.seen.jobs)
-        if (job.phase != Job::Phase::finished && job.slurm_reservation == guard_name(job.user))
-            decisions.guards.insert(job.user);
+    decisions.guards = guard_names(pass.seen);
+    if (!admission.releases().empty())
+        write_releases(admission, decisions);
     return decisions;
 }
 

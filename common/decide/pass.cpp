@@ -36,9 +36,9 @@ Bookings Pass::watch_near_bookings() {
     return bookings;
 }
 
-void Pass::order(const Job& job, Order order) {
+void Pass::order(const Job& job, Order order, const JobId& task) {
     order.attempt = job.attempt;
-    decisions_.orders.push_back({job.id, job.record, std::move(order), job.user});
+    decisions_.orders.push_back({task, task == job.id ? job.record : 0, std::move(order), job.user});
 }
 
 void Pass::show_at_terminal(const JobId& id, const std::string& line) {

@@ -59,7 +59,7 @@ struct Decisions {
     std::vector<std::pair<std::uint32_t, std::string>> notices;
     // All that should exist.
     std::vector<Fence> fences;
-    std::set<Uid> guards;
+    Names guards;
     // When to decide again, even if nothing happens.
     Time wake_at = never;
     // From when on a decision waits for an observation that is not `seen_in_part`.
@@ -81,7 +81,9 @@ public:
     // when the next comes that near.
     Bookings watch_near_bookings();
 
-    void order(const Job& job, Order order);
+    void order(const Job& job, Order order) { this->order(job, std::move(order), job.id); }
+    // For one task of an array's record.
+    void order(const Job& job, Order order, const JobId& task);
     // Does nothing for a batch job, whose own node writes warnings into its output.
     void show_at_terminal(const JobId& id, const std::string& line);
     // An event of a running job that is also shown at its terminal.
@@ -92,6 +94,8 @@ public:
     LedgerBackend& backend;
     Timers timers;
     PendingReasons reasons;
+    // Whether the calendar holds the turn of a job without GPUs.
+    bool has_turns = false;
 
 private:
     std::map<JobId, RunId> runs_;

@@ -43,9 +43,11 @@ void PendingReasons::record_once(const Job& job, const Reason& reason, std::stri
         record(job, reason);
 }
 
-void PendingReasons::write_reason(const Job& job, const std::string& column) {
-    if (job.reason != column && ++reasons_written_ <= most_reasons_written)
-        pass_.order(job, {.kind = Order::Kind::explain, .reason = column});
+void PendingReasons::write_reason(const Job& job, const std::string& column, std::optional<Time> start) {
+    // The plugin keeps the start in place, but forgets it when slurmctld restarts.
+    const bool lacks_start = start > pass_.now + 1s && start != job.expected_start;
+    if ((job.reason != column || lacks_start) && ++reasons_written_ <= most_reasons_written)
+        pass_.order(job, {.kind = Order::Kind::explain, .reason = column, .expected_start = start});
 }
 
 PendingReasons::Entry& PendingReasons::entry_of(const Job& job) {
@@ -67,7 +69,7 @@ void PendingReasons::explain(const Job& job, const Reason& reason) {
     else if (entry ? entry->detail != reason.detail : job.state->reason != column)
         record(job, reason);
     entry = shared;
-    write_reason(job, column);
+    write_reason(job, column, reason.estimated_start);
 }
 
 void PendingReasons::explain_by_other_components(const Job& job) {

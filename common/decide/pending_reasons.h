@@ -49,7 +49,7 @@ private:
 
     void record(const Job& job, const Reason& reason);
     void record_once(const Job& job, const Reason& reason, std::string_view topic);
-    void write_reason(const Job& job, const std::string& column);
+    void write_reason(const Job& job, const std::string& column, std::optional<Time> start = {});
     Entry& entry_of(const Job& job);
 
     Pass& pass_;

@@ -44,15 +44,30 @@ std::optional<Victims> victims_for(const Pass& pass, const Allocation& allocatio
                                    const Cause& cause) {
     // A job whose own limit ends it before a stop could is simply waited for.
     const Time horizon = std::max(cause.needed, pass.now + pass.config.grace);
-    const auto lack = slot.load.beyond(allocation.available_by(slot.node, horizon));
-    if (lack == Load{})
-        return Victims{};
+    auto lack =
+        slot.load.beyond(allocation.available_by(slot.node, horizon) + allocation.preemptable_for(slot, horizon));
     std::vector<Candidate> staying;
-    for (const auto& occupant : allocation.occupants(slot.node))
-        if (const auto* run = pass.ledger.find(occupant.run); run && occupant.leaves > horizon)
-            staying.push_back(
-                {run, occupant.load, preemption_cost(*run, pass.now), pass.backend.prefers_to_stop(*run)});
-    return choose_victims(staying, lack, cause, pass.config, pass.now);
+    std::vector<Candidate> in_the_way;
+    Load of_those_in_the_way;
+    for (const auto& occupant : allocation.occupants(slot.node)) {
+        const bool must_go = allocation.is_in_the_way(occupant, slot);
+        if (occupant.leaves <= horizon || slot.tenant.may_preempt(occupant.tenant) || (!must_go && lack == Load{}))
+            continue;
+        of_those_in_the_way += must_go ? occupant.load : Load{};
+        if (const auto* run = pass.ledger.find(occupant.run))
+            (must_go ? in_the_way : staying)
+                .push_back({run, occupant.load, preemption_cost(*run, pass.now), pass.backend.prefers_to_stop(*run)});
+    }
+    lack = lack.beyond(of_those_in_the_way);
+    auto victims = lack == Load{} ? Victims{} : choose_victims(staying, lack, cause, pass.config, pass.now);
+    if (!victims || of_those_in_the_way == Load{})
+        return victims;
+    auto all = choose_victims(in_the_way, of_those_in_the_way, cause, pass.config, pass.now);
+    if (all) {
+        all->runs.insert(all->runs.end(), victims->runs.begin(), victims->runs.end());
+        all->cost = all->cost + victims->cost;
+    }
+    return all;
 }
 
 std::optional<PreemptionCost> cost_of_clearing(const Pass& pass, const Allocation& allocation, const Slots& slots,
@@ -70,8 +85,8 @@ std::optional<PreemptionCost> cost_of_clearing(const Pass& pass, const Allocatio
 void Preemption::warn(const Run& run, const Cause& cause) {
     // A job that is warned as it starts needs no further notice, nor does one that asked to be stopped.
     const bool noticed = !run.running() || run.best_effort || cause.kind == Cause::Kind::own_request;
-    const Time earliest =
-        std::max({run.guarantee, cause.needed - pass_.config.grace, pass_.now + (noticed ? 0s : pass_.config.notice)});
+    const Time earliest = std::max(
+        {run.safe_until(), cause.needed - pass_.config.grace, pass_.now + (noticed ? 0s : pass_.config.notice)});
     const Time guarantee = stated_guarantee(pass_.ledger, run);
     for (const auto* component : with_siblings(pass_, {&run})) {
         at_risk_.insert(component->id);
@@ -136,17 +151,17 @@ void Preemption::stop_if_bound_to(const Run& run) {
         return;
     }
     const auto slots = pass_.slots(run.placement);
-    if (pass_.calendar.next(slots, claims::window, pass_.now) < std::min(run.guarantee, run.limit_end))
+    if (pass_.calendar.next(slots, claims::window, pass_.now) < std::min(run.safe_until(), run.limit_end))
         conflicts_.push_back(fmt::format(
             "Job {} is guaranteed until {}, under a Slurm reservation on {}. It is not stopped before then.",
-            run.job.text(), pass_.zone().text(run.guarantee), join(nodes_of(run.placement))));
-    const Time overstays = std::max(pass_.now, run.guarantee);
+            run.job.text(), pass_.zone().text(run.safe_until()), join(nodes_of(run.placement))));
+    const Time overstays = std::max(pass_.now, run.safe_until());
     const Time window = pass_.calendar.next(slots, claims::window, overstays);
     const bool limit_comes_first = run.limit_end <= std::max(window, overstays + pass_.config.grace);
     if (run.stops_at_guarantee())
         preempt({&run}, {Cause::Kind::own_request, run.guarantee});
     else if (window < never && !limit_comes_first &&
-             pass_.timers.reached_or_set(std::max(window, run.guarantee) - pass_.lead()))
+             pass_.timers.reached_or_set(std::max(window, run.safe_until()) - pass_.lead()))
         preempt({&run}, {Cause::Kind::maintenance, window});
 }
 

@@ -48,8 +48,7 @@ void ProvisionalLeases::withdraw(const Waiting& job) {
 }
 
 // Whether its nodes will still be free for all of the lease, with nobody else stopped.
-bool ProvisionalLeases::keep_nodes(const Waiting& job, const Reservation& lease, const View& view) {
-    const auto slots = pass_.slots(lease.placement);
+bool ProvisionalLeases::keep_nodes(const Waiting& job, const Reservation& lease, const Slots& slots, const View& view) {
     const Time start = pass_.now < lease.span.start + start_allowance ? lease.span.start : pass_.now;
     const Interval span{start, start + lease.span.length()};
     const Cause cause{Cause::Kind::lease, std::max(start, pass_.now)};
@@ -74,6 +73,7 @@ void ProvisionalLeases::add(const Waiting& job, const Opening& opening) {
     lease.placement = placement_of(opening.slots, pass_.cluster());
     std::get<Lease>(lease.details).provisional = true;
     pass_.add(std::move(lease));
+    admission_.limits.count(*job.job, job.next_id());
     admission_.count_task(job);
 }
 
@@ -103,11 +103,12 @@ std::optional<Outcome> ProvisionalLeases::confirm(Waiting& job) {
         return Outcome::started;
     }
     const auto view = lease_view(pass_, job.workspace->name, lease.gpu_class()).without(settled).skipping(gives_way);
-    if (!option || !keep_nodes(job, lease, view)) {
+    const auto slots = slots_of(lease.placement, pass_.cluster(), option ? option->tenant : Tenant{});
+    if (!option || !keep_nodes(job, lease, slots, view)) {
         withdraw(lease);
         return std::nullopt;
     }
-    job.take_place(*option, pass_.slots(lease.placement), std::max(pass_.now, lease.span.start));
+    job.take_place(*option, slots, std::max(pass_.now, lease.span.start));
     open_.erase(lease.id);
     admission_.count_task(job);
     ++job.handled;

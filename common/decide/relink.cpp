@@ -10,7 +10,7 @@ namespace {
 
 bool try_link(Pass& pass, const AwaitedGpus& awaited, const Run& run, const Reservation& booking, Time from) {
     const auto span = usable_span(pass, run, booking, from);
-    const auto slots = pass.slots(run.placement);
+    const auto slots = pass.slots(run);
     if (span.empty() || slots.size() != run.placement.size() || total_of(run.gpus) > booking.gpu_total() ||
         !within_per_user_limit(pass, awaited, booking, run.payer.user, total_of(run.gpus), from, run.id) ||
         (booking.is_quota() && !pool_can_pay(pass, run, span)))
@@ -114,7 +114,7 @@ bool within_per_user_limit(const Pass& pass, const AwaitedGpus& awaited, const R
 }
 
 void grow_guarantee(Pass& pass, const AwaitedGpus& awaited, const Run& run) {
-    while (!run.chain.empty()) {
+    while (!run.chain.empty() && !run.is_preemptable()) {
         const auto& last = run.chain.back();
         // The next piece of a stay on guaranteed GPUs is taken before the job would have to be warned.
         const bool renews = last.is_lease() && pass.ledger.find(last.reservation)->payer.team &&

@@ -14,7 +14,9 @@ int held_gpus(const Reservation& booking) { return total_of(gpus_of(booking.plac
 std::vector<bool> overdrawn_nodes(const Pass& pass) {
     std::vector<bool> overdrawn;
     for (NodeIndex node = 0; node < pass.cluster().nodes.size(); ++node) {
-        const auto room = pass.calendar.room(node, {pass.now, never}, {claims::firm});
+        // A job that Slurm is preempting may still be there beside the one that takes its place.
+        const Tenant preempts_all{.preemption = {.preempts = UINT32_MAX}};
+        const auto room = pass.calendar.room({node, {}, preempts_all}, {pass.now, never}, {claims::firm});
         overdrawn.push_back(room != room.at_least({}));
     }
     return overdrawn;
@@ -195,7 +197,7 @@ void spare_overstayers(Pass& pass, const Allocation& allocation, const Reservati
     const auto cost_on = [&](const Slot& slot) -> std::optional<PreemptionCost> {
         const auto beside =
             pass.calendar.steps(slot.node, {cause.needed, cause.needed + 1s}, other_bookings).front().second;
-        const auto victims = victims_for(pass, allocation, {slot.node, slot.load + beside}, cause);
+        const auto victims = victims_for(pass, allocation, {slot.node, slot.load + beside, slot.tenant}, cause);
         const auto is_warned = [](const Run* run) { return run->warning().has_value(); };
         if (!victims || (only_warned && !std::all_of(victims->runs.begin(), victims->runs.end(), is_warned)))
             return std::nullopt;
@@ -209,7 +211,7 @@ void spare_overstayers(Pass& pass, const Allocation& allocation, const Reservati
         return cost;
     };
 
-    const PreemptionCost here = total(pass.slots(booking.placement));
+    const PreemptionCost here = total(pass.slots(booking));
     if (here == PreemptionCost{})
         return;
     // Once its jobs have been warned, it moves only where nobody else must be, so that warnings do not wander.

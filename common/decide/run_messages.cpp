@@ -35,6 +35,10 @@ std::string guarantee_message(const World& world, const LedgerCache& ledger, con
         return fmt::format("It is best-effort: free of charge, with no guarantee, and may be stopped with {} of grace.",
                            duration_text(world.config.grace));
     const Time guarantee = stated_guarantee(ledger, run);
+    if (run.is_preemptable())
+        return fmt::format(
+            "Its partition or QOS makes it preemptable. From {}, Slurm may preempt it, or a booking may need its GPUs.",
+            world.zone().text(guarantee));
     if (run.chain.empty())
         return fmt::format("Its guarantee ended at {}. It runs on until its GPUs are needed.",
                            world.zone().text(guarantee));
@@ -53,7 +57,7 @@ std::string guarantee_message(const World& world, const LedgerCache& ledger, con
 std::string admission_message(const Schedule& schedule, const Run& run) {
     const auto length = stated_guarantee(schedule.ledger, run) - run.since;
     auto text = fmt::format("Started with {}{}. {}", gpus_text(run.gpus),
-                            run.best_effort ? "" : " for " + duration_text(length),
+                            run.best_effort || run.is_preemptable() ? "" : " for " + duration_text(length),
                             guarantee_message(schedule, schedule.ledger, run));
     if (run.guarantee < run.runtime_end - 1s && !run.best_effort)
         text += " That is less than its runtime: after that it runs on only until its GPUs are needed.";
@@ -63,7 +67,7 @@ std::string admission_message(const Schedule& schedule, const Run& run) {
 std::string warning_message(const World& world, const Run& run, const Cause& cause, Time earliest_stop) {
     const auto job = run.job.text();
     const auto advice =
-        run.best_effort ? "Save your work."
+        run.best_effort || run.preemptable_from ? "Save your work."
         : world.config.app
             ? "Save your work, or book more time at " + world.config.app->url
             : fmt::format("Save your work, or ask for more time with: gpuresv extend --job {} --by 1h", job);
@@ -73,8 +77,8 @@ std::string warning_message(const World& world, const Run& run, const Cause& cau
 }
 
 std::string stop_message(const World& world, const Run& run, const Cause& cause, Time begun) {
-    const bool overstayed =
-        !run.best_effort && cause.code() == Code::Preempted && cause.kind != Cause::Kind::own_request;
+    const bool overstayed = !run.best_effort && !run.is_preemptable() && cause.code() == Code::Preempted &&
+                            cause.kind != Cause::Kind::own_request;
     return fmt::format("Job {} was stopped {}{}, with {} of grace to save its work.", run.job.text(),
                        purpose(world, cause),
                        overstayed ? ", after overstaying by " + duration_text(std::max(0s, begun - run.guarantee)) : "",

@@ -104,6 +104,9 @@ bool finish_if_over(Pass& pass, StartFailures& failures, const Run& run, Time la
 void keep_current(Pass& pass, const Run& run, const Job& job) {
     // Until the first update, the limit may be one that was cut to get the job started before a window.
     const Time limit_end = job.held ? job.ended : run.limit_end;
+    // Limits are set in minutes. A job that Slurm has started anew ends later without that.
+    const bool was_raised =
+        limit_end > after(run.limit_end, 30s + std::max(0s, job.started.value_or(run.since) - run.since));
     const bool link_over = !run.chain.empty() && pass.timers.reached_or_set(run.chain.front().span.end);
     const bool bill_due =
         run.chain.empty() && !run.best_effort &&
@@ -120,6 +123,8 @@ void keep_current(Pass& pass, const Run& run, const Job& job) {
                 bill_overstay(pass, edited, pass.now);
         });
     }
+    if (was_raised)
+        follow_raised_limit(pass, run);
 }
 
 // A GPU job that gpuresv did not start: it ran before the installation, or the ledger was restored from a backup.
@@ -137,6 +142,9 @@ void take_over(Pass& pass, const Job& job, bool was_closed, Time last_seen) {
             .payer = {pass.config.workspace_of(job.state->request), job.user, person.name},
             .guarantee = pass.now};
     run.start();
+    run.exclusive_user = job.tenant.kind == Tenant::Kind::exclusive_job;
+    if (job.preemptable_from < never)
+        run.preemptable_from = job.preemptable_from;
     const auto until = job.grant()->guarantee;
     take_options(run, job.state->request, !until);
     const bool owes_lease = was_closed && run.since > last_seen && until > pass.now &&

@@ -12,6 +12,10 @@ void track_starts(Pass& pass, StartFailures& failures, Time last_seen);
 // runs.cpp. It also ends the bookings that are over. Returns the runs whose stop a crash has kept from their job.
 std::set<RunId> track_runs(Pass& pass, StartFailures& failures, Time last_seen);
 
+// raised_limits.cpp. The second returns, for the administrator, the guarantees that could not follow.
+void follow_raised_limit(Pass& pass, const Run& run);
+Names short_of_raised_limits(const Pass& pass);
+
 // quotas.cpp
 void keep_quotas(Pass& pass);
 
@@ -25,9 +29,12 @@ bool within_per_user_limit(const Pass& pass, const AwaitedGpus& awaited, const R
 void repair_bookings(Pass& pass, AccessCheck& last_check);
 void replace_bookings(Pass& pass, const Allocation& allocation);
 
+// slurm_reservations.cpp
+void use_slurm_reservations(Admission& admission, MagneticOffers& offers, std::vector<Waiting>& waiting);
+
 // lease_queue.cpp
 void admit_leases(Admission& admission, BookedJobs& booked, ProvisionalLeases& provisional, LeasePlans& plans,
-                  std::map<NodeIndex, Time>& repacking_failed, std::vector<Waiting>& waiting);
+                  Memory& memory, std::vector<Waiting>& waiting);
 
 // best_effort.cpp
 void admit_best_effort(Admission& admission, std::vector<Waiting>& waiting);
@@ -44,8 +51,10 @@ void warn_jobs_at_risk(Pass& pass, const Allocation& allocation, Preemption& pre
 // fences.cpp
 std::vector<Fence> wanted_fences(const Pass& pass, const std::vector<Plan>& plans);
 
+// ungated_jobs.cpp
+void inspect_ungated(Pass& pass, Inspections& inspections);
+
 // orders.cpp. This ends the pass.
-Decisions write_orders(Pass& pass, const Admission& admission, std::vector<Fence> fences,
-                       std::set<std::string>& inspected);
+Decisions write_orders(Pass& pass, const Admission& admission, std::vector<Fence> fences);
 
 } // namespace gpuresv

@@ -32,7 +32,7 @@ void shift_lease(Pass& pass, Run& run, Link& link, Duration delay) {
     span.start = std::min(std::max(span.start, run.since), span.end);
     const Interval added{span.end, span.end + delay};
     if (delay > 0s && run.chain.size() == 1 && pass.backend.may_change_leases() &&
-        pass.calendar.fits(pass.slots(run.placement), added, {claims::promised}))
+        pass.calendar.fits(pass.slots(run), added, {claims::promised}))
         run.guarantee = span.end = added.end;
     pass.ledger.edit(link.reservation).span = span;
 }
@@ -46,6 +46,8 @@ void begin(Pass& pass, const Run& starting, const Job& job, Time last_seen) {
         run.start();
         run.since += delay;
         run.limit_end = after(run.limit_end, delay);
+        if (run.preemptable_from)
+            run.preemptable_from = after(*run.preemptable_from, delay);
         if (shown && !job.allocation.empty())
             take_allocation(pass, run, job);
         if (run.best_effort)
@@ -68,16 +70,25 @@ void tell_of_start(Pass& pass, const Run& starting) {
         pass.announce(starting, news->code, news->detail);
 }
 
+// Slurm gives the job that it preempts the site's GraceTime, which may be long.
+bool is_being_preempted_on(const Pass& pass, const std::string& node) {
+    return std::any_of(pass.seen.jobs.begin(), pass.seen.jobs.end(),
+                       [&](const Job& job) { return job.in_grace_time && contains(nodes_of(job.allocation), node); });
+}
+
 void await_start(Pass& pass, StartFailures& failures, const Run& run, const Job& job) {
     const auto word = slurm_reason_word(job.reason);
-    const auto cleaning = [&](const Share& share) { return pass.seen.completing.contains(share.node); };
+    const auto cleaning = [&](const Share& share) {
+        return pass.seen.completing.contains(share.node) ||
+               (run.preempts != 0 && is_being_preempted_on(pass, share.node));
+    };
     const bool slow = run.leader != 0 || std::any_of(run.placement.begin(), run.placement.end(), cleaning);
     // Slurm needs its time anew once the nodes are clean.
     Time ready = run.since;
     for (const auto& share : run.placement) {
         auto& last = failures.last_cleaning[share.node];
         last = cleaning(share) ? pass.now : last;
-        ready = slow ? ready : std::max(ready, last + 1s);
+        ready = slow && run.preempts == 0 ? ready : std::max(ready, last + 1s);
     }
     const bool refused = job.held || explain_slurm_reason(word).is_limit;
     const auto allowed = slow ? long_patience : word == "None" ? patience : patience_with_reason;

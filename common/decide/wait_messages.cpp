@@ -182,6 +182,15 @@ Reason waiting_in_queue(const World& world, const std::string& gpu_class, int ah
         start);
 }
 
+Reason cpu_job_first(const World& world, std::optional<Time> start) {
+    return estimated(
+        world,
+        {Code::WaitingInQueue, "a job without GPUs comes first",
+         "A job without GPUs comes before this one, and needs the cores or memory of the nodes that have free GPUs. "
+         "Waiting is free, and a shorter --time may fill the gap before it."},
+        start);
+}
+
 Reason waits_for_components() {
     return {
         Code::WaitingInQueue, "another component of this job cannot start yet",

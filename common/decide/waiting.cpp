@@ -2,6 +2,7 @@
 #include "common/base/codec.h"
 #include "common/decide/ledger_backend.h"
 #include "common/decide/messages.h"
+#include "common/decide/shared_limits.h"
 
 namespace gpuresv {
 namespace {
@@ -71,37 +72,41 @@ Submitter submitter_of(const Pass& pass, const Job& job) {
     const auto& partitions = pass.cluster().partitions;
     if (std::any_of(partitions.begin(), partitions.end(), [](const Partition& one) { return !one.groups.empty(); }))
         submitter.groups = pass.people(job.user).groups;
+    if (job.state->request.shuts_others_out ||
+        std::any_of(partitions.begin(), partitions.end(), std::mem_fn(&Partition::exclusive_user)))
+        submitter.user = job.user;
     return submitter;
 }
 
-// The owners of the jobs that could be stopped soon, or are being stopped.
-struct Stoppable {
-    explicit Stoppable(const Pass& pass) {
+// The limits that the jobs count against which could be stopped soon, or are being stopped.
+class Stoppable {
+public:
+    explicit Stoppable(const Pass& pass) : pass_(pass) {
         for (const auto& [id, run] : pass.ledger.runs()) {
-            if (const auto* job = pass.job(run.job);
-                job && run.guarantee < std::min(run.limit_end, pass.now + pass.lead())) {
-                users.insert(job->user);
-                accounts.insert(job->account);
-                for (const auto& account : job->state ? split(job->state->request.account_path, ',') : Names{})
-                    accounts.insert(account);
+            const bool is_stoppable =
+                pass.cluster().enforces_limits && run.safe_until() < std::min(run.limit_end, pass.now + pass.lead());
+            if (const auto* job = is_stoppable ? pass.job(run.job) : nullptr; job && job->state) {
+                any_ = true;
+                for (auto& limit : limits_of(pass, *job))
+                    limits_.insert(std::move(limit));
             }
         }
     }
 
     // Such a job may be what uses up the limit. Then only trying tells whether the waiting job can start.
     bool may_lift(const std::string& limit, const Job& job) const {
-        const bool is_shared = limit.find("PerUser") == std::string::npos;
-        const auto path = split(job.state->request.account_path, ',');
-        const bool shares_an_account =
-            accounts.contains(job.account) ||
-            std::any_of(path.begin(), path.end(), [&](const auto& one) { return accounts.contains(one); });
-        return explain_slurm_reason(limit).waiting_helps &&
-               (users.contains(job.user) || (is_shared && shares_an_account) ||
-                (limit.starts_with("QOSGrp") && !users.empty()));
+        if (!any_ || !explain_slurm_reason(limit).waiting_helps)
+            return false;
+        // If it seems to have none, the limit is newer than what gpuresv has read of the accounts.
+        const auto own = limits_of(pass_, job);
+        return own.empty() || limit.starts_with("QOSGrp") ||
+               std::any_of(own.begin(), own.end(), [&](const auto& one) { return limits_.contains(one); });
     }
 
-    std::set<Uid> users;
-    std::set<std::string> accounts;
+private:
+    const Pass& pass_;
+    bool any_ = false;
+    std::set<std::string> limits_;
 };
 
 // As in Slurm, --switches is a wish that lapses. One that could never be met is not waited for.

@@ -14,19 +14,25 @@ void warn_at(Pass& pass, const Allocation& allocation, Preemption& preemption, N
              Cause::Kind kind) {
     const View promised{kind == Cause::Kind::booking ? claims::firm : claims::firm_or_foreseen};
     Load lingering;
-    std::vector<std::pair<const Run*, Load>> overstayers;
+    std::vector<std::pair<const Run*, const Allocation::Occupant*>> overstayers;
     for (const auto& occupant : allocation.occupants(node)) {
         const auto* run = pass.ledger.find(occupant.run);
-        if (run && !run->stopping() && run->guarantee <= time &&
-            run->limit_end > std::max(time, run->guarantee + pass.config.grace)) {
+        if (run && !run->stopping() && run->safe_until() <= time &&
+            run->limit_end > std::max(time, run->safe_until() + pass.config.grace)) {
             lingering += occupant.load;
-            overstayers.emplace_back(run, occupant.load);
+            overstayers.emplace_back(run, &occupant);
         }
     }
-    const auto lack = lingering.beyond(pass.calendar.room(node, {time, time + 1s}, promised));
-    for (const auto& [run, load] : overstayers)
-        if (lack.beyond(load) != lack && (kind == Cause::Kind::booking || run->yields) && !run->no_overstay)
+    for (const auto& [run, occupant] : overstayers) {
+        // Slurm itself preempts for the jobs that may, and gives the notice that the site has set.
+        const auto by_gpuresv_alone = promised.skipping(
+            [&tenant = occupant->tenant](const Claim& claim) { return claim.tenant.may_preempt(tenant); });
+        const auto lack =
+            lingering.beyond(pass.calendar.room({node, {}, occupant->tenant}, {time, time + 1s}, by_gpuresv_alone));
+        if (lack.beyond(occupant->load) != lack && (kind == Cause::Kind::booking || run->yields_to_leases()) &&
+            !run->no_overstay)
             preemption.warn(*run, {kind, time});
+    }
 }
 
 void warn_on(Pass& pass, const Allocation& allocation, Preemption& preemption, NodeIndex node) {
@@ -35,8 +41,8 @@ void warn_on(Pass& pass, const Allocation& allocation, Preemption& preemption, N
     Time first = never;
     for (const auto& occupant : occupants) {
         if (const auto* run = pass.ledger.find(occupant.run)) {
-            first = std::min(first, std::max(pass.now, run->guarantee));
-            times.insert(std::max(pass.now, run->guarantee));
+            first = std::min(first, std::max(pass.now, run->safe_until()));
+            times.insert(std::max(pass.now, run->safe_until()));
         }
     }
     for (const auto& claim : pass.calendar.claims(node))

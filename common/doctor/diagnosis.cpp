@@ -151,18 +151,17 @@ private:
     }
 
     void check_preemption() {
+        constexpr auto suspension = "A suspended job keeps its GPUs idle, and its guarantee runs out meanwhile.";
         if (site_.preempt_type.ends_with("partition_prio")) {
             for (const auto& partition : site_.partitions)
-                if (partition.managed && partition.preemptible && is_outranked(partition))
-                    add("preemption",
-                        fmt::format("Slurm can preempt guaranteed jobs in {} for a partition of a higher tier.",
-                                    partition.name),
-                        {in_slurm_conf("PreemptMode=OFF", partition.name)});
-        } else if (site_.preempts && !site_.preempt_type.empty() && !site_.preempt_type.ends_with("none")) {
+                if (partition.managed && partition.suspends && is_outranked(partition))
+                    add("preemption", fmt::format("Slurm can suspend GPU jobs in {}. {}", partition.name, suspension),
+                        {in_slurm_conf("PreemptMode=REQUEUE", partition.name)});
+        } else if (site_.preempt_type.ends_with("qos") && (site_.suspends || site_.preempts_within_qos)) {
             add("preemption",
-                fmt::format("With {}, Slurm can preempt a guaranteed job whatever its partition says.",
-                            site_.preempt_type),
-                {in_slurm_conf("PreemptType=preempt/none"), in_slurm_conf("PreemptMode=OFF")});
+                site_.suspends ? fmt::format("Slurm can suspend GPU jobs. {}", suspension)
+                               : "A running GPU job has priority 0, so under WITHIN any job of its QOS can preempt it.",
+                {in_slurm_conf("PreemptMode=REQUEUE")});
         }
     }
 

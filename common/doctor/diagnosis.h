@@ -45,8 +45,8 @@ struct PartitionSetup {
     // Those of its nodes that have managed GPUs.
     Names gpu_nodes;
     int priority_tier = 1;
-    // Its PreemptMode, or else the cluster's, is not OFF.
-    bool preemptible = false;
+    // Its PreemptMode, or else the cluster's, is SUSPEND.
+    bool suspends = false;
     bool forces_sharing = false;
     // Its own OverTimeLimit, if it has one, is not 0.
     std::optional<bool> allows_overtime;
@@ -72,13 +72,17 @@ struct Installation {
     std::string select_type;
     bool counts_memory = true;
     std::string preempt_type;
-    bool preempts = false;
+    // The cluster's PreemptMode has SUSPEND, or WITHIN.
+    bool suspends = false;
+    bool preempts_within_qos = false;
     bool allows_overtime = false;
     Names scheduler_parameters;
     Names slurmd_parameters;
     Names task_plugins;
     bool constrains_devices = false;
     std::vector<PartitionSetup> partitions;
+    // For `notes_on`.
+    Names settings_in_use;
 };
 
 std::vector<Fault> diagnose(const Installation& installation, const Config& config);

@@ -31,19 +31,38 @@ std::vector<const Node*> reachable(const JobRequest& request, const Cluster& clu
     return nodes;
 }
 
-// The request with the managed nodes excluded, if its partitions have others that it could use instead.
+// Whether the job would run on these nodes alone, with its CPUs spread evenly over as few as it allows.
+bool can_hold(const std::vector<const Node*>& nodes, const JobRequest& request, const Partition& partition) {
+    const int count = std::max(1, request.min_nodes);
+    const std::int64_t cpus = std::max<std::int64_t>(
+        {request.cpus_per_node, divide_up(request.cpus, count),
+         std::int64_t{std::max(1, request.cpus_per_task)} * std::max(1, request.tasks_per_node)});
+    const auto memory = request.memory_per_node.value_or(
+        std::max(partition.memory_per_node, capped(cpus) * std::max(request.memory_per_cpu, partition.memory_per_cpu)));
+    return std::count_if(nodes.begin(), nodes.end(), [&](const Node* node) {
+               return node->up && std::int64_t{node->cores} * node->cpus_per_core >= cpus && node->memory >= memory;
+           }) >= count;
+}
+
+// The request with the nodes in `avoided` excluded, if its partitions have others that it could use instead: nodes that
+// are not managed, or those in `allowed`.
 std::optional<JobRequest> steered_away(JobRequest request, const Partitions& partitions,
-                                       const std::vector<const Node*>& managed) {
+                                       const std::vector<const Node*>& avoided,
+                                       const std::vector<const Node*>& allowed = {}) {
     const auto has_others = [&](const Partition* partition) {
         const auto memory =
             request.memory_per_node.value_or(request.memory_per_cpu * std::max(1, request.cpus_per_task));
         return partition->other_nodes >= std::max(1, request.min_nodes) && partition->other_memory >= memory;
     };
     const auto listed = [&](const Node* node) { return request.nodelist.has(node->name); };
-    if (!request.constraint.empty() || std::none_of(partitions.begin(), partitions.end(), has_others) ||
-        std::any_of(managed.begin(), managed.end(), listed))
+    const bool has_unmanaged =
+        request.constraint.empty() && std::any_of(partitions.begin(), partitions.end(), has_others);
+    const bool has_managed = (partitions.size() == 1 || request.min_nodes <= 1) &&
+                             request.constraint.find_first_of("*[") == std::string::npos &&
+                             can_hold(allowed, request, *partitions.front());
+    if (!(has_unmanaged || has_managed) || std::any_of(avoided.begin(), avoided.end(), listed))
         return std::nullopt;
-    for (const auto* node : managed)
+    for (const auto* node : avoided)
         request.exclude.text += (request.exclude.text.empty() ? "" : ",") + node->name;
     return request;
 }
@@ -126,7 +145,7 @@ bool knows_partitions(const Cluster& cluster, const JobRequest& request) {
     });
 }
 
-std::optional<JobRequest> ungated(const JobRequest& request, const Cluster* cluster) {
+std::optional<JobRequest> ungated(const JobRequest& request, const Cluster* cluster, const IsBooked& is_booked) {
     const auto partitions = cluster ? cluster->managed_partitions(request.partition) : Partitions{};
     if (names_gpus(request))
         return cluster && partitions.empty() && knows_partitions(*cluster, request) ? std::optional(request)
@@ -138,8 +157,14 @@ std::optional<JobRequest> ungated(const JobRequest& request, const Cluster* clus
     if (request.exclusive || std::any_of(partitions.begin(), partitions.end(),
                                          [](const Partition* partition) { return partition->exclusive; }))
         return steered_away(request, partitions, managed);
-    const auto confined = with_cores_for_memory(request, *partitions.front(), managed);
-    return confined == request ? request : steered_away(request, partitions, managed).value_or(confined);
+    if (with_cores_for_memory(request, *partitions.front(), managed) == request)
+        return request;
+    std::vector<const Node*> booked;
+    std::vector<const Node*> unbooked;
+    for (const auto* node : managed)
+        (is_booked(*node) ? booked : unbooked).push_back(node);
+    const auto confined = with_cores_for_memory(request, *partitions.front(), booked);
+    return confined == request ? request : steered_away(request, partitions, booked, unbooked).value_or(confined);
 }
 
 } // namespace gpuresv

@@ -59,9 +59,10 @@ std::string forecast(const Applicant& job, const Matches& matches, const Snapsho
 Answer check_submission(const Submission& job, const Snapshot* snapshot, const BookingSource& bookings, Time now) {
     const auto& request = job.request;
     if (!job.slurm_reservation.empty())
-        return refused(Code::NoReservation, "Slurm's reservation " + quote(job.slurm_reservation) +
-                                                " does not hold whole nodes, so it cannot give a job GPUs. Drop "
-                                                "--reservation to take a lease.");
+        return refused(Code::NoReservation,
+                       "Slurm's reservation " + quote(job.slurm_reservation) +
+                           " does not keep its jobs to its own nodes, so it cannot be used with GPUs. Drop "
+                           "--reservation to take a lease.");
     if (job.scrontab)
         return refused(Code::RequestInfeasible,
                        "A scrontab job cannot be given GPUs. Let it run sbatch to submit the GPU job.");
@@ -84,7 +85,7 @@ Answer check_submission(const Submission& job, const Snapshot* snapshot, const B
         resolved = resolve(request, snapshot->cluster, config, Search::first_option);
     if (const auto* reason = std::get_if<Reason>(&resolved))
         return refused(*reason);
-    if (request.booking.empty() && !job.at_terminal)
+    if (request.booking.empty() && !job.at_terminal && !job.test_only)
         return {};
     const auto all = resolve(request, snapshot->cluster, config);
     const auto workspace = config.workspace_of(request);
@@ -100,11 +101,13 @@ Answer check_submission(const Submission& job, const Snapshot* snapshot, const B
                 job.at_terminal ? "The reservation app is asked for that booking; 'gpuresv why' tells more." : ""};
     if (!request.booking.empty() && matches.problem)
         return refused(*matches.problem);
-    if (!job.at_terminal)
-        return {};
-    return {std::nullopt,
-            (applicant.demand.best_effort_ignored ? "OptionIgnored: best-effort is not offered here. " : "") +
-                forecast(applicant, matches, *snapshot, now)};
+    Answer answer;
+    if (job.test_only && !matches.usable.empty() && !applicant.demand.best_effort)
+        answer.booking_opens = matches.usable.front()->span.start;
+    if (job.at_terminal)
+        answer.text = (applicant.demand.best_effort_ignored ? "OptionIgnored: best-effort is not offered here. " : "") +
+                      forecast(applicant, matches, *snapshot, now);
+    return answer;
 }
 
 std::optional<std::string> named_booking(const Submission& job, const Snapshot* snapshot,

@@ -13,8 +13,9 @@ struct Submission {
     Uid user{};
     bool scrontab = false;
     bool immediate = false;
+    bool test_only = false;
     bool at_terminal = false;
-    // A reservation of Slurm's that it names.
+    // A reservation of Slurm's that it names, unless that is one of cores.
     std::string slurm_reservation;
 };
 
@@ -23,6 +24,8 @@ struct Answer {
     std::optional<Reason> refusal;
     // For the user; may be empty.
     std::string text;
+    // Only for --test-only: when the booking opens that the job would use.
+    std::optional<Time> booking_opens;
 };
 
 // The user's own bookings, and those of a workspace's team. Called only if needed.

@@ -83,7 +83,7 @@ const Reservation* guaranteed_quota(const LedgerCache& ledger, const std::string
 }
 
 View lease_view(const Schedule& schedule, const std::string& workspace, const std::string& gpu_class) {
-    const View view{claims::against_lease};
+    const View view{.kinds = claims::against_lease, .binds_cores = true};
     const auto* quota = guaranteed_quota(schedule.ledger, workspace, gpu_class);
     return quota ? view.skipping(claims::booking, quota->id) : view;
 }
@@ -127,7 +127,8 @@ Interval usable_span(const Schedule& schedule, const Run& run, const Reservation
 
 void link_to(Schedule& schedule, Run& run, const Reservation& booking, Interval span) {
     const Time reached = run.guarantee;
-    const auto later = links_from(schedule, run, span.end);
+    // Others may have been promised what a preemptable job's lease covers, so that lease cannot become a guarantee.
+    const auto later = run.is_preemptable() ? SavedLinks{} : links_from(schedule, run, span.end);
     bill_overstay(schedule, run, span.start);
     if (reached > span.start)
         cut_chain(schedule, run, span.start);
@@ -166,8 +167,16 @@ bool pool_can_pay(const Schedule& schedule, const Run& run, Interval span) {
     return !check_rules(schedule, schedule.ledger, schedule.people(run.payer.user), lease, lease.cost);
 }
 
+Time lease_fits_until(const Schedule& schedule, const Run& run, Interval span) {
+    const auto view = lease_view(schedule, run.payer.workspace, run.gpus.front().gpu_class).skipping(run.id);
+    for (const auto& slot : schedule.slots(run))
+        span.end = schedule.calendar.fits_until(slot, span, view);
+    return span.end;
+}
+
 std::optional<Refusal> check_follow_on(const Schedule& schedule, const Run& run, const Person& asker, Time until) {
     const Interval span{std::max(schedule.now, run.guarantee), until};
+
     if (schedule.config.app)
         return kept_by_app(schedule.config);
     if (!schedule.config.leases)
@@ -175,10 +184,7 @@ std::optional<Refusal> check_follow_on(const Schedule& schedule, const Run& run,
     const auto lease = draft_lease(schedule, run, span);
     if (auto refusal = check_rules(schedule, schedule.ledger, asker, lease, lease.cost))
         return refusal;
-    const auto view = lease_view(schedule, run.payer.workspace, lease.gpu_class()).skipping(run.id);
-    Time possible = span.end;
-    for (const auto& slot : schedule.slots(run.placement))
-        possible = std::min(possible, schedule.calendar.fits_until(slot, span, view));
+    const Time possible = lease_fits_until(schedule, run, span);
     if (possible == span.end)
         return std::nullopt;
     return denied_for_now(
@@ -220,11 +226,11 @@ void bill_overstay(Schedule& schedule, Run& run, Time time) {
 }
 
 Time stated_guarantee(const LedgerCache& ledger, const Run& run) {
-    Time guarantee = run.guarantee;
+    Time guarantee = run.safe_until();
     if (run.leader != 0)
         for (const auto& [id, other] : ledger.runs())
             if (other.leader == run.leader)
-                guarantee = std::min(guarantee, other.guarantee);
+                guarantee = std::min(guarantee, other.safe_until());
     return guarantee;
 }
 

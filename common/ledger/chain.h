@@ -33,6 +33,9 @@ void shrink_to(Schedule& schedule, Run& run, const Placement& kept);
 // Whether the workspace's rules allow the run that time on its guaranteed GPUs.
 bool pool_can_pay(const Schedule& schedule, const Run& run, Interval span);
 
+// Up to when in `span` the calendar has room for a lease that follows on.
+Time lease_fits_until(const Schedule& schedule, const Run& run, Interval span);
+
 // Why the run cannot have a lease from its guarantee up to `until`, if it cannot.
 std::optional<Refusal> check_follow_on(const Schedule& schedule, const Run& run, const Person& asker, Time until);
 

@@ -160,6 +160,11 @@ const Reservation& extend_job(Schedule& schedule, const Person& person, const Ru
         throw malformed("--by must be longer than 0.");
     if (run.best_effort)
         throw denied("best_effort", fmt::format("Job {} is best-effort, so it has no guarantee to extend.", job));
+    if (run.preemptable_from)
+        throw denied(
+            "preemptable",
+            fmt::format("The partition or QOS of job {} lets Slurm preempt it, so no lease would guarantee it more.",
+                        job));
     if (run.stopping())
         throw denied("stopping", fmt::format("It is too late: job {} is already being stopped.", job));
     const Time from = std::max(schedule.now, run.guarantee);

@@ -67,6 +67,24 @@ std::vector<const Partition*> Cluster::managed_partitions(std::string_view names
     return found;
 }
 
+Tenant Cluster::tenant_in(const Partition& partition, const std::string& qos, Uid user, bool shuts_others_out) const {
+    const auto found = qos_preemption.find(qos);
+    const bool by_qos = found != qos_preemption.end() && found->second.bits != PreemptionBits{};
+    return Tenant::of_job(user, shuts_others_out || partition.exclusive_user,
+                          by_qos ? found->second.bits : partition.preemption);
+}
+
+Duration Cluster::exempt_time_in(const Partition& partition, const std::string& qos) const {
+    const auto rule_of = [&](const std::string& name) {
+        return qos_preemption.contains(name) ? qos_preemption.at(name) : QosPreemption{};
+    };
+    auto first = rule_of(partition.own_qos);
+    auto second = rule_of(qos);
+    if (second.overrides_partition)
+        std::swap(first, second);
+    return first.exempt_time.value_or(second.exempt_time.value_or(exempt_time));
+}
+
 GpuCounts Cluster::all_gpus() const { return sum_gpus(nodes, false); }
 GpuCounts Cluster::gpus_in_service() const { return sum_gpus(nodes, true); }
 

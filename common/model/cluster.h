@@ -4,8 +4,10 @@
 #include "common/base/text.h"
 #include "common/base/time.h"
 #include "common/model/resources.h"
+#include "common/model/tenant.h"
 #include "common/model/topology.h"
 
+#include <map>
 #include <optional>
 #include <span>
 
@@ -30,6 +32,10 @@ struct Node {
     GresCounts other_gres;
     // Slurm prefers the nodes of the lowest Weight.
     std::uint32_t weight = 0;
+    // One of its partitions has ExclusiveUser.
+    bool exclusive_user = false;
+    // The sockets to which gres.conf ties its GPUs. Empty if it ties them to none, or there is only one.
+    std::vector<int> gpu_sockets;
 
     Load capacity() const;
     // Leaves out classes that the node does not have.
@@ -40,6 +46,8 @@ struct Node {
     Load fair_load(const std::string& gpu_class, int count) const;
     // The cores that keep a load's cores and memory from other jobs, which get memory only with cores.
     int cores_covering(const Load& load) const;
+    int cores_near_gpus() const { return std::min(cores, static_cast<int>(gpu_sockets.size()) * cores_per_socket); }
+    bool is_near_gpus(int core) const { return !gpu_sockets.empty() && contains(gpu_sockets, core / cores_per_socket); }
 
     bool operator==(const Node&) const = default;
     static void fields(auto& self, auto&& field) {
@@ -92,6 +100,8 @@ struct Submitter {
     Names groups;
     // The time limit that Slurm shows for a job that named none. It can come from the QOS or the association.
     std::optional<Duration> filled_limit;
+    // Known only where it may matter who shares a node.
+    Uid user = nobody;
 
     bool operator==(const Submitter&) const = default;
 };
@@ -137,6 +147,11 @@ struct Partition {
     // The QOS whose limits the partition adds to a job's, or "".
     std::string own_qos;
     int priority_tier = 1;
+    bool exclusive_user = false;
+    // LLN, or the cluster's CR_LLN.
+    bool prefers_least_loaded = false;
+    // Under preempt/partition_prio.
+    PreemptionBits preemption;
 
     bool is_open_to(const Names& users_groups, bool super_user) const {
         return super_user || (!root_only && AccessList{groups}.admits(users_groups));
@@ -182,6 +197,16 @@ struct Partition {
     }
 };
 
+// What one of Slurm's QOS adds to the site's preemption.
+struct QosPreemption {
+    // Under preempt/qos.
+    PreemptionBits bits;
+    std::optional<Duration> exempt_time;
+    bool overrides_partition = false;
+
+    bool operator==(const QosPreemption&) const = default;
+};
+
 struct Cluster {
     // The GPU nodes of the managed partitions, sorted by name.
     std::vector<Node> nodes;
@@ -193,10 +218,16 @@ struct Cluster {
     // From AccountingStorageEnforce.
     bool needs_association = false;
     bool enforces_limits = false;
+    // PreemptExemptTime, and by name the QOS. Empty where Slurm does not preempt.
+    Duration exempt_time{};
+    std::map<std::string, QosPreemption> qos_preemption;
 
     std::optional<NodeIndex> find(std::string_view node) const;
     // The managed ones among a job's comma-separated partitions; "" is the default partition.
     std::vector<const Partition*> managed_partitions(std::string_view names) const;
+    // A job of that partition and QOS, and how long Slurm lets it run before it may be preempted.
+    Tenant tenant_in(const Partition& partition, const std::string& qos, Uid user, bool shuts_others_out) const;
+    Duration exempt_time_in(const Partition& partition, const std::string& qos) const;
     GpuCounts all_gpus() const;
     GpuCounts gpus_in_service() const;
     Names classes() const;

@@ -46,6 +46,8 @@ struct Grant {
     std::optional<Time> deadline;
     // The stop is for that, so the job must not go on with a lease.
     bool booking_cancelled = false;
+    // The site's preemption ends its guarantee early, which is no cause for --gpuresv-no-overstay to stop it.
+    bool preemptable = false;
 
     // The least time between the job's own signal and SIGTERM, however late the signal came.
     Duration least_signal_lead() const { return std::min(signal_lead, grace); }
@@ -65,6 +67,7 @@ struct Grant {
         field("signal_lead", self.signal_lead);
         field("deadline", self.deadline);
         field("booking_cancelled", self.booking_cancelled);
+        field("preemptable", self.preemptable);
     }
 };
 
@@ -105,6 +108,7 @@ struct JobState {
     std::string reason;
 
     bool has_pin(Pin::Bit pin) const { return (pinned & pin) != 0; }
+    bool stops_at_guarantee() const { return request.no_overstay && grant && !grant->preemptable; }
     const Grant* grant_for(int attempt) const { return grant && grant->attempt == attempt ? &*grant : nullptr; }
 
     bool operator==(const JobState&) const = default;
@@ -169,8 +173,9 @@ struct Order {
     Kind kind = Kind::gate;
     int attempt = 0;
     int revision = 0;
-    // For `explain`.
+    // For `explain`. The second is what squeue --start is to show.
     std::string reason;
+    std::optional<Time> expected_start;
     // Other jobs that get an order of the same kind in the same call. For `explain` that is because a call costs
     // slurmctld far more than a reason does. For `update` it is so that no crash stops only a part of a heterogeneous
     // job.
@@ -184,13 +189,19 @@ struct Order {
     bool more_follow = false;
     // For `gate`: drop the job's --reservation, because it was requeued as that booking ended.
     bool drop_booking = false;
+    // For `gate`: a magnetic reservation, which the job joins if Slurm lets it.
+    std::string reservation;
     // For `end`, from a node that has signalled the job: whether to requeue it, should it have been dismissed since.
     std::optional<bool> requeue;
     std::vector<Question> questions;
 
     // What one of the `others` gets.
     Order to(const Addressee& other) const {
-        return {.kind = kind, .attempt = other.attempt, .reason = reason, .grant = other.grant};
+        return {.kind = kind,
+                .attempt = other.attempt,
+                .reason = reason,
+                .expected_start = expected_start,
+                .grant = other.grant};
     }
 
     bool operator==(const Order&) const = default;
@@ -199,12 +210,14 @@ struct Order {
         field("attempt", self.attempt);
         field("revision", self.revision);
         field("reason", self.reason);
+        field("expected_start", self.expected_start);
         field("others", self.others);
         field("grant", self.grant);
         field("pinned", self.pinned);
         field("guard", self.guard);
         field("more_follow", self.more_follow);
         field("drop_booking", self.drop_booking);
+        field("reservation", self.reservation);
         field("requeue", self.requeue);
         field("questions", self.questions);
     }

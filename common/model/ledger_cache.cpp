@@ -44,7 +44,7 @@ void Timetable::add(const Reservation& booking) {
         auto& entries = by_node_[share.node];
         entries.insert(std::partition_point(entries.begin(), entries.end(),
                                             [&](const Entry& entry) { return entry.span.start <= booking.span.start; }),
-                       {booking.span, booking.id, share.gpus.front(), share.cores, share.memory});
+                       {booking.span, booking.id, share.gpus.front(), share.cores, share.memory, booking.payer.user});
     }
 }
 

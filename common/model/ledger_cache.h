@@ -62,6 +62,7 @@ public:
         GpuCount gpus;
         int cores = 0;
         Megabytes memory = 0;
+        Uid owner{};
     };
     // In order of start.
     using Entries = std::vector<Entry>;

@@ -21,6 +21,9 @@ struct Qos {
     bool allows_jobs = true;
     // Its limits go before those of a partition's QOS.
     bool overrides_partition = false;
+    // It has a limit of any kind that one user's jobs share, and one that the jobs of an account share.
+    bool limits_user = false;
+    bool limits_account = false;
 };
 
 // A user's place in one of Slurm's accounts.
@@ -33,6 +36,9 @@ struct Association {
     // The least of its own GrpTRES and those of the accounts above it.
     GpuLimits limits;
     bool allows_jobs = true;
+    // Whether it has a limit of any kind that its jobs share, and those of its accounts that have one.
+    bool limits_user = false;
+    Names limited_accounts;
 };
 
 // What Slurm's accounting says of a user.

@@ -32,6 +32,7 @@ struct Run : LifeCycle {
     Time limit_end;
     // Up to when it asked to be guaranteed.
     Time runtime_end;
+    bool limit_was_raised = false;
     Placement placement;
     // What it pays for. Before it starts, `placement` may hold more.
     GpuCounts gpus;
@@ -41,6 +42,11 @@ struct Run : LifeCycle {
     // It chose to overstay, so waiting leases may reclaim from it.
     bool yields = false;
     bool no_overstay = false;
+    bool exclusive_user = false;
+    // Set if its partition or QOS lets Slurm preempt it: when its PreemptExemptTime ends.
+    std::optional<Time> preemptable_from;
+    // Until it runs, the bits of those whom Slurm may preempt for it.
+    std::uint32_t preempts = 0;
     // Of its own --signal.
     std::optional<Duration> signal_lead;
 
@@ -66,6 +72,16 @@ struct Run : LifeCycle {
             return link.booking != ReservationId::none && link.booking != booking && link.span.overlaps(span);
         });
     }
+    // A job in a booking has its GPUs for as long as that lasts, whatever its partition.
+    bool is_preemptable() const {
+        return preemptable_from && std::all_of(chain.begin(), chain.end(),
+                                               [](const Link& link) { return link.booking == ReservationId::none; });
+    }
+    // Up to when nothing displaces it. A preemptable job pays for its lease as usual, but that is no guarantee.
+    Time safe_until() const {
+        return is_preemptable() ? std::min(guarantee, preemptable_from.value_or(never)) : guarantee;
+    }
+    bool yields_to_leases() const { return yields && (chain.empty() || !is_preemptable()); }
     // It asked for that, and its time limit does not end it first.
     bool stops_at_guarantee() const { return no_overstay && limit_end > guarantee + 1s; }
     // The reservation that it is in, or was in last.
@@ -91,12 +107,16 @@ struct Run : LifeCycle {
         field("since", self.since);
         field("limit_end", self.limit_end);
         field("runtime_end", self.runtime_end);
+        field("limit_was_raised", self.limit_was_raised);
         field("placement", self.placement);
         field("gpus", self.gpus);
         field("payer", self.payer);
         field("best_effort", self.best_effort);
         field("yields", self.yields);
         field("no_overstay", self.no_overstay);
+        field("exclusive_user", self.exclusive_user);
+        field("preemptable_from", self.preemptable_from);
+        field("preempts", self.preempts);
         field("signal_lead", self.signal_lead);
         field("chain", self.chain);
         field("guarantee", self.guarantee);
@@ -111,7 +131,7 @@ struct Run : LifeCycle {
 
 inline Time Run::stoppable_from(const Config& config, Time now) const {
     const Time noticed = best_effort || evicted() ? now : now + config.notice;
-    return std::max(guarantee, warning() ? std::min(warning()->earliest_stop, noticed) : noticed);
+    return std::max(safe_until(), warning() ? std::min(warning()->earliest_stop, noticed) : noticed);
 }
 
 inline Time Run::signal_time(const Config& config, Time sigterm) const {

@@ -17,6 +17,28 @@ namespace gpuresv {
 // Slurm shows a job without a time limit as ending after a year.
 inline constexpr Duration unlimited_time = 24h * 300;
 
+// A job without GPUs that waits only for room, and may run on managed nodes.
+struct CpuJob {
+    std::uint32_t priority = 0;
+    int nodes = 1;
+    // On each node. A memory of 0 asks for all.
+    int cpus = 1;
+    Megabytes memory = 0;
+    Duration limit = forever;
+    NodeList nodelist;
+    NodeList exclude;
+    std::string constraint;
+    // Where Slurm's backfill has planned it. Empty until it has.
+    NodeList planned_nodes;
+
+    bool operator==(const CpuJob&) const = default;
+};
+
+// An optional value that takes little room where it is absent.
+template <class Value> struct Boxed : std::shared_ptr<const Value> {
+    bool operator==(const Boxed& other) const { return *this && other ? **this == *other : !*this && !other; }
+};
+
 struct Job {
     enum class Phase { pending, running, finished };
 
@@ -27,6 +49,8 @@ struct Job {
     Uid user{};
     std::string name;
     std::string account;
+    // A list, while it waits.
+    std::string partition;
     // What else decides which of Slurm's limits apply: its account, QOS and licences.
     std::string limits;
     // Without the user's groups, which Slurm does not show.
@@ -43,6 +67,8 @@ struct Job {
     bool interactive = false;
     Time submitted;
     Time not_before;
+    // What squeue --start shows, if that lies ahead.
+    Time expected_start;
     // Nothing if it has not run.
     std::optional<Time> started;
     // While it runs, when its time limit ends.
@@ -59,8 +85,15 @@ struct Job {
     std::string slurm_reservation;
     // Its request names GPUs or whole nodes.
     bool may_want_gpus = false;
+    // It waits, has not passed the gate, and wants more of some managed node's memory than goes with its CPUs.
+    bool outgrows_its_cpus = false;
+    Boxed<CpuJob> cpu_job;
     // On managed nodes.
     Placement allocation;
+    // These three are about a job that runs there. The last is true while Slurm preempts it.
+    Tenant tenant;
+    Time preemptable_from = never;
+    bool in_grace_time = false;
     // By node, the cores of a job that did not pass the gate.
     std::map<std::string, std::vector<int>> core_ids;
     // Null if the job is not gated.
@@ -88,11 +121,16 @@ struct Window {
     bool maintenance = false;
     // It keeps its distance from the present and never arrives.
     bool floating = false;
+    // Its users' jobs run in it without naming it.
+    bool magnetic = false;
     // A later occurrence of one that repeats.
     bool recurrence = false;
     // A node's name and how many of its cores are reserved; 0 for the whole node.
     std::vector<std::pair<std::string, int>> nodes;
 
+    bool holds_whole_nodes() const {
+        return std::all_of(nodes.begin(), nodes.end(), [](const auto& node) { return node.second == 0; });
+    }
     bool operator==(const Window&) const = default;
 };
 
@@ -131,6 +169,13 @@ struct Observation {
     std::span<const Job> jobs_from(const JobId& first) const {
         return {std::partition_point(jobs.begin(), jobs.end(), [&](const Job& job) { return job.id < first; }),
                 jobs.end()};
+    }
+    // The next occurrence of an administrator's reservation of cores that the job is in, or null.
+    const Window* core_reservation_of(const Job& job) const {
+        if (job.slurm_reservation.empty())
+            return nullptr;
+        const auto found = std::ranges::find(windows, job.slurm_reservation, &Window::name);
+        return found == windows.end() || found->holds_whole_nodes() ? nullptr : &*found;
     }
     // Null if there is none.
     const Job* job(const JobId& id) const {

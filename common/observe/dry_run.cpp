@@ -14,10 +14,8 @@ void edit_state(Job& job, const std::function<void(JobState&)>& change) {
 }
 
 bool holds_whole_nodes(const Observation& seen, const std::string& reservation) {
-    return std::any_of(seen.windows.begin(), seen.windows.end(), [&](const Window& window) {
-        return window.name == reservation &&
-               std::all_of(window.nodes.begin(), window.nodes.end(), [](const auto& node) { return node.second == 0; });
-    });
+    return std::any_of(seen.windows.begin(), seen.windows.end(),
+                       [&](const Window& window) { return window.name == reservation && window.holds_whole_nodes(); });
 }
 
 // Slurm shows the partition's limit for a job that named none, which gpuresv treats more kindly.
@@ -30,7 +28,8 @@ void drop_partitions_limit(JobRequest& request, const Cluster& cluster) {
 // A code and its message.
 std::pair<std::string, std::string> adjustment(const JobRequest& asked, const JobRequest& allowed) {
     if (allowed.exclude != asked.exclude)
-        return {"KeptOffGpuNodes", "It asks for no GPU, and would run only on nodes that have none."};
+        return {"KeptOffGpuNodes",
+                "It asks for no GPU, and would be kept off the GPU nodes on which it could take what is booked."};
     return {"MemoryTiedToCores", "It asks for no GPU, and would get no more memory than goes with its CPUs, which "
                                  "would be raised to cover what it asked for."};
 }
@@ -46,7 +45,13 @@ DryRun::SimulatedJob DryRun::meet(const Job& real, const Observation& seen, cons
     drop_partitions_limit(request, seen.cluster);
     if (holds_whole_nodes(seen, real.slurm_reservation) || (simulated.taken_over && real.phase == finished))
         return simulated;
-    if (const auto allowed = ungated(request, &seen.cluster)) {
+    if (seen.core_reservation_of(real))
+        submission.slurm_reservation.clear();
+    const auto is_booked = [&](const Node& node) {
+        return std::ranges::any_of(
+            fences_, [&](const Fence& fence) { return fence.node == node.name && fence.cores < node.cores; });
+    };
+    if (const auto allowed = ungated(request, &seen.cluster, is_booked)) {
         if (*allowed != request) {
             simulated.at_submission = Finding::Effect::adjusted;
             std::tie(simulated.code, simulated.message) = adjustment(request, *allowed);
@@ -69,7 +74,8 @@ DryRun::SimulatedJob DryRun::meet(const Job& real, const Observation& seen, cons
     simulated.job.held = true;
     simulated.job.completing = false;
     simulated.job.core_ids.clear();
-    simulated.job.slurm_reservation.clear();
+    if (!seen.core_reservation_of(real))
+        simulated.job.slurm_reservation.clear();
     return simulated;
 }
 
@@ -86,6 +92,8 @@ void DryRun::mirror(SimulatedJob& simulated, const Job& real) const {
             job.allocation.clear();
     }
     job.record = real.record;
+    if (job.state && job.started && real.phase == pending)
+        simulated.real_wait = slurm_reason_word(real.reason);
     if (!job.state || job.phase != pending)
         return;
     const bool waits = real.phase == pending;
@@ -98,6 +106,30 @@ void DryRun::mirror(SimulatedJob& simulated, const Job& real) const {
     const bool held = waits && (real.held || explain_slurm_reason(slurm_reason_word(real.reason)).is_limit);
     if (const auto hold = held ? Hold::administrator : Hold::none; hold != job.state->hold)
         edit_state(job, [&](JobState& state) { state.hold = hold; });
+}
+
+// Once, when it is first seen on its nodes.
+void DryRun::judge_cpu_job(SimulatedJob& simulated, const Observation& real) const {
+    const auto& job = simulated.job;
+    if (job.state || job.allocation.empty() || !job.slurm_reservation.empty() ||
+        std::exchange(simulated.shared_a_node, true) || simulated.at_submission)
+        return;
+    for (const auto& fence : fences_) {
+        const auto node = real.cluster.find(fence.node);
+        if (!node || !job.core_ids.contains(fence.node) ||
+            !fence.span.overlaps({job.started.value_or(never), job.ended}))
+            continue;
+        int cores = fence.cores;
+        for (const auto& other : real.jobs)
+            for (const auto& share : other.allocation)
+                cores += share.node == fence.node && share.gpus.empty() ? share.cores : 0;
+        if (cores <= real.cluster.nodes[*node].cores)
+            continue;
+        simulated.fenced_out = true;
+        simulated.code = "KeptOffPromisedCores";
+        simulated.message = "It asks for no GPU, and would have waited or run elsewhere. The cores that it took on " +
+                            fence.node + " would have been kept for a booking or for a waiting GPU job.";
+    }
 }
 
 void DryRun::SimulatedJob::explain(const Reason& reason) {
@@ -139,6 +171,7 @@ std::shared_ptr<const Observation> DryRun::follow(const Observation& real, const
         if (found == jobs_.end() || found->second.job.attempt != job->attempt)
             found = jobs_.insert_or_assign(job->id, meet(*job, real, snapshot, submission_of(*job), now)).first;
         mirror(found->second, *job);
+        judge_cpu_job(found->second, real);
     }
     begun_ = true;
 
@@ -181,6 +214,7 @@ DryRun::SimulatedJob* DryRun::released(const JobId& id) {
 }
 
 bool DryRun::carry_out(const Decisions& decisions, const LedgerCache& ledger, const Memory& memory, Time now) {
+    fences_ = decisions.fences;
     bool started = false;
     for (const auto& [id, record, order, user] : decisions.orders) {
         auto* simulated = order.grant ? released(id) : nullptr;
@@ -209,7 +243,9 @@ bool DryRun::carry_out(const Decisions& decisions, const LedgerCache& ledger, co
 
 Finding DryRun::SimulatedJob::finding(Time now) const {
     using enum Finding::Effect;
-    Finding found{job.id, job.attempt, job.user, job.submitted, at_submission.value_or(unchanged), real_start};
+    Finding found{
+        job.id,    job.attempt, job.user, job.submitted, at_submission.value_or(fenced_out ? later : unchanged),
+        real_start};
     if (job.state) {
         found.would_start = job.started;
         const Time start = real_start.value_or(now);
@@ -224,6 +260,9 @@ Finding DryRun::SimulatedJob::finding(Time now) const {
     if (found.effect >= adjusted) {
         found.code = code;
         found.message = message;
+    } else if (found.effect == sooner) {
+        found.code = real_wait.empty() ? "None" : real_wait;
+        found.message = "Slurm kept it waiting because " + explain_slurm_reason(found.code).cause + '.';
     }
     return found;
 }
@@ -231,8 +270,9 @@ Finding DryRun::SimulatedJob::finding(Time now) const {
 std::vector<Finding> DryRun::take_findings(Time now) {
     std::vector<Finding> changed;
     for (auto& [id, simulated] : jobs_) {
-        const bool counts =
-            simulated.job.state ? simulated.real_start.has_value() : simulated.at_submission && !simulated.is_array;
+        const bool counts = simulated.job.state
+                                ? simulated.real_start.has_value()
+                                : (simulated.at_submission || simulated.shared_a_node) && !simulated.is_array;
         if (!counts || simulated.taken_over)
             continue;
         if (auto found = simulated.finding(now); std::exchange(simulated.reported, found) != found)

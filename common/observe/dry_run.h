@@ -46,6 +46,11 @@ private:
         std::string code;
         std::string message;
         std::optional<Duration> stopped_after;
+        // Slurm's word for why the real job last waited while this one ran.
+        std::string real_wait;
+        // Of a job without GPUs: it really started on managed nodes, and a fence would have kept it off them.
+        bool shared_a_node = false;
+        bool fenced_out = false;
         std::optional<Finding> reported;
 
         void explain(const Reason& reason);
@@ -57,9 +62,12 @@ private:
     SimulatedJob meet(const Job& real, const Observation& seen, const Snapshot& snapshot, Submission submission,
                       Time now) const;
     void mirror(SimulatedJob& simulated, const Job& real) const;
+    void judge_cpu_job(SimulatedJob& simulated, const Observation& real) const;
     SimulatedJob* released(const JobId& id);
 
     std::map<JobId, SimulatedJob> jobs_;
+    // Those that the last pass would have made.
+    std::vector<Fence> fences_;
     bool begun_ = false;
 };
 

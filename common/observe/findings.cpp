@@ -6,6 +6,7 @@ namespace gpuresv {
 namespace {
 
 constexpr std::array effect_names{"unchanged", "sooner", "adjusted", "later", "stopped", "refused"};
+constexpr auto least_difference = static_cast<std::int64_t>(Finding::Effect::sooner);
 constexpr auto least_harm = static_cast<std::int64_t>(Finding::Effect::adjusted);
 
 constexpr auto schema = R"(
@@ -53,7 +54,7 @@ Json Findings::report(Time start, int limit, const std::function<std::string(Uid
     database_.run(
         "SELECT effect, code, count(*), count(DISTINCT uid), max(0, max(would_start - started)) FROM findings "
         "WHERE submitted >= ? AND effect >= ? GROUP BY effect, code ORDER BY effect DESC, count(*) DESC",
-        {to_unix(start), least_harm}, [&](const Database::Row& row) {
+        {to_unix(start), least_difference}, [&](const Database::Row& row) {
             causes.push(Json::object({{"effect", effect_in(row)},
                                       {"code", row.text(1)},
                                       {"jobs", row.integer(2)},

@@ -39,22 +39,24 @@ double& QueueRanks::usage_of(Uid user) {
     return usage->second;
 }
 
-int QueueRanks::tier_of(const JobRequest& request) {
-    const auto [tier, is_new] = tiers_.try_emplace(request.partition);
+int QueueRanks::tier_of(const std::string& partitions) {
+    const auto [tier, is_new] = tiers_.try_emplace(partitions);
     if (is_new)
-        for (const auto* partition : world_.cluster().managed_partitions(request.partition))
+        for (const auto* partition : world_.cluster().managed_partitions(partitions))
             tier->second = std::max(tier->second, partition->priority_tier);
     return tier->second;
 }
 
 QueueRank QueueRanks::of(const Job& job) {
     const auto* assessed = world_.assessed(job);
-    QueuedJob queued{.since = job.state->since,
+    QueuedJob queued{.since = joined_queue(job),
                      .requeued = job.attempt > 0,
-                     .tier = tier_of(job.state->request),
+                     .tier = tier_of(job.state ? job.state->request.partition : job.partition),
                      .nice = job.nice,
                      .priority = assessed ? assessed->priority : 0,
-                     .set_priority = job.state->priority};
+                     .set_priority = job.state ? job.state->priority : 0};
+    if (job.cpu_job && world_.cluster().has_priorities)
+        queued.priority = job.cpu_job->priority;
     if (const auto turn = turns_.find(job.id.number); turn != turns_.end())
         queued.last_turn = turn->second;
     if (world_.queue_order() == QueueOrder::fairshare) {

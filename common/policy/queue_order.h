@@ -27,6 +27,8 @@ struct QueuedJob {
     std::uint32_t set_priority = 0;
 };
 
+inline Time joined_queue(const Job& job) { return job.state ? job.state->since : job.submitted; }
+
 // The lowest rank goes first.
 using QueueRank = std::tuple<int, std::int64_t, int, double, Turn>;
 QueueRank queue_rank(QueueOrder order, const QueuedJob& job);
@@ -34,7 +36,7 @@ QueueRank queue_rank(QueueOrder order, const QueuedJob& job);
 // In SU, what a user has spent in the last two weeks, with each day counting less than the one after it.
 double recent_usage(const LedgerCache& ledger, const Config& config, Uid user, Time now);
 
-// Ranks the gated jobs that wait at one moment.
+// Ranks the jobs that wait at one moment: gated ones, and those that are a `cpu_job`.
 class QueueRanks {
 public:
     QueueRanks(const World& world, const LedgerCache& ledger);
@@ -45,7 +47,7 @@ public:
 
 private:
     double& usage_of(Uid user);
-    int tier_of(const JobRequest& request);
+    int tier_of(const std::string& partitions);
 
     const World& world_;
     const LedgerCache& ledger_;

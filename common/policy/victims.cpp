@@ -74,11 +74,12 @@ std::optional<Victims> choose_victims(const std::vector<Candidate>& on_node, con
     std::vector<Candidate> all;
     for (const auto& candidate : on_node) {
         const auto& run = *candidate.run;
-        if (!run.running() || run.guarantee > needed || (cause.kind == Cause::Kind::lease && !run.yields))
+        if (!run.running() || run.safe_until() > needed ||
+            (cause.kind == Cause::Kind::lease && !run.yields_to_leases()))
             continue;
         const Time stoppable = run.stoppable_from(config, now);
         all.push_back(candidate);
-        if (stoppable <= std::max({now, needed - config.grace, run.guarantee}))
+        if (stoppable <= std::max({now, needed - config.grace, run.safe_until()}))
             late_by_grace.push_back(candidate);
         if (stoppable <= std::max(now, needed - config.grace))
             on_time.push_back(candidate);

@@ -180,9 +180,13 @@ private:
         const auto shape = shape_of(request_, asks_, partition, gpu_class, nodes);
         if (!shape || !within_largest_node(*shape))
             return options;
+        const auto tenant = cluster_.tenant_in(partition, submitter_.qos, submitter_.user, request_.shuts_others_out);
         for (const auto& alternative : constraint_.alternatives())
-            if (auto need = need_of(*shape, alternative); need.any())
-                options.push_back(timed({.shape = *shape, .need = std::move(need)}));
+            if (auto need = need_of(*shape, alternative, tenant); need.any())
+                options.push_back(timed({.shape = *shape,
+                                         .need = std::move(need),
+                                         .tenant = tenant,
+                                         .exempt_time = cluster_.exempt_time_in(partition, submitter_.qos)}));
         return options;
     }
 
@@ -193,7 +197,7 @@ private:
                visits_++ * shape.partition->nodes.size() * (1 + constraint_.size() / 8) < most_visits;
     }
 
-    Need need_of(const Shape& shape, const Constraint::Alternative& alternative) {
+    Need need_of(const Shape& shape, const Constraint::Alternative& alternative, const Tenant& tenant) {
         Need need{.nodes = shape.nodes, .locality = {&cluster_.topology, request_.switches, request_.contiguous}};
         need.quotas.push_back({.count = required_nodes(request_)});
         const bool any_will_do = search_ == Search::first_option && request_.nodelist.names.empty() &&
@@ -208,7 +212,7 @@ private:
                 demand_.selective = true;
                 continue;
             }
-            need.candidates.add({index, shape.load_on(node)});
+            need.candidates.add({index, shape.load_on(node), tenant});
             if (listed)
                 need.quotas[0].nodes.push_back(index);
             if (any_will_do && need.candidates.size() == shape.nodes)

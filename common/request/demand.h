@@ -15,6 +15,9 @@ struct Option {
     Shape shape;
     // Among all nodes, also those out of service.
     Need need;
+    // That of all its candidates, and how long Slurm would spare the job if it can be preempted.
+    Tenant tenant;
+    Duration exempt_time{};
     // Slurm's hard limit, and what the job asks to have guaranteed.
     Duration limit = forever;
     Duration runtime{};

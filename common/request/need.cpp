@@ -78,11 +78,11 @@ Placement placement_of(const Slots& slots, const Cluster& cluster) {
     return placement;
 }
 
-Slots slots_of(const Placement& placement, const Cluster& cluster) {
+Slots slots_of(const Placement& placement, const Cluster& cluster, Tenant tenant) {
     Slots slots;
     for (const auto& share : placement)
         if (const auto node = cluster.find(share.node))
-            slots.push_back({*node, cluster.nodes[*node].load_of(share)});
+            slots.push_back({*node, cluster.nodes[*node].load_of(share), tenant});
     return slots;
 }
 

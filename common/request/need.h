@@ -8,10 +8,11 @@
 
 namespace gpuresv {
 
-// A node, and what would be taken of it.
+// A node, what would be taken of it, and by whom.
 struct Slot {
     NodeIndex node;
     Load load;
+    Tenant tenant;
 };
 using Slots = std::vector<Slot>;
 
@@ -117,6 +118,6 @@ private:
 
 Placement placement_of(const Slots& slots, const Cluster& cluster);
 // Leaves out nodes that are gone.
-Slots slots_of(const Placement& placement, const Cluster& cluster);
+Slots slots_of(const Placement& placement, const Cluster& cluster, Tenant tenant = {});
 
 } // namespace gpuresv

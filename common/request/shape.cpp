@@ -190,7 +190,7 @@ bool Shape::fits(const Node& node) const {
 }
 
 std::int64_t Shape::cpus_on(const Node& node) const {
-    return whole_nodes || all_cores ? std::int64_t{node.cores} * node.cpus_per_core : cpus_per_node;
+    return whole_nodes ? std::int64_t{node.cores} * node.cpus_per_core : cpus_per_node;
 }
 
 Megabytes Shape::least_memory() const {
@@ -211,7 +211,7 @@ Load Shape::load_on(const Node& node) const {
         *this, node, std::max<std::int64_t>(cpus_per_node, share > 0 ? cpus_for_memory(*this, share) : 0), threads);
     // Slurm wants the sockets and cores that a job names to be free, though it may allocate fewer.
     const int named = times(std::max(1, sockets), std::max(1, cores_per_socket));
-    load.cores = std::max({cores, named, whole_nodes || all_cores ? node.cores : 0});
+    load.cores = std::max({cores, named, whole_nodes ? node.cores : 0});
     if (node.memory == 0)
         return load;
     if (memory_per_gpu > 0)
@@ -235,7 +235,6 @@ std::optional<Shape> shape_of(const JobRequest& request, const std::vector<GpuAs
                 .nodes = nodes,
                 .gpu_class = gpu_class,
                 .whole_nodes = request.exclusive || partition.exclusive,
-                .all_cores = request.shuts_others_out,
                 .tasks_per_node = request.tasks_per_node > 0 ? std::min(request.tasks_per_node, tasks - nodes + 1)
                                                              : divide_up(tasks, nodes)};
     if (asks.empty() && !shape.whole_nodes)

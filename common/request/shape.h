@@ -16,7 +16,6 @@ struct Shape {
     GpuCounts most;
     GpuCounts total;
     bool whole_nodes = false;
-    bool all_cores = false;
     int tasks_per_node = 1;
     std::int64_t cpus_per_node = 1;
     // With what DefCpuPerGPU and MaxMemPerCPU add.

@@ -1,6 +1,7 @@
 #include "common/slurm/accounting.h"
 
 #include "common/request/gres.h"
+#include "common/slurm/bitmaps.h"
 #include "common/slurm/library.h"
 
 #include <set>
@@ -43,7 +44,12 @@ public:
                             .per_account = tightened({}, record.max_tres_pa_ctld, info),
                             .allows_jobs = std::min({record.grp_jobs, record.grp_submit_jobs, record.max_jobs_pu,
                                                      record.max_submit_jobs_pu}) > 0,
-                            .overrides_partition = (record.flags & QOS_FLAG_OVER_PART_QOS) != 0};
+                            .overrides_partition = (record.flags & QOS_FLAG_OVER_PART_QOS) != 0,
+                            .limits_user = is_limited(record.max_jobs_pu,
+                                                      {record.max_tres_pu_ctld, record.max_tres_run_mins_pu_ctld}),
+                            .limits_account = has_group_limit(record) ||
+                                              is_limited(record.max_jobs_pa,
+                                                         {record.max_tres_pa_ctld, record.max_tres_run_mins_pa_ctld})};
         });
         for_each<slurmdb_assoc_rec_t>(info.assoc_list, [&](const auto& record) { by_id_[record.id] = &record; });
     }
@@ -51,7 +57,8 @@ public:
     Association association_of(const slurmdb_assoc_rec_t& own, bool may_use_any_qos) const {
         // Slurm has already handed the limits for each user down from the accounts, but not those for a group.
         Association association{.partition = text_of(own.partition),
-                                .allows_jobs = own.max_jobs > 0 && own.max_submit_jobs > 0};
+                                .allows_jobs = own.max_jobs > 0 && own.max_submit_jobs > 0,
+                                .limits_user = is_limited(own.max_jobs, {}) || has_group_limit(own)};
         std::set<std::string> listed;
         for_each<char>(own.qos_list, [&](const char& id) { listed.insert(&id); });
         double factor = 0;
@@ -65,6 +72,8 @@ public:
         for (const auto* level = &own; level; level = parent_of(*level)) {
             association.limits = tightened(std::move(association.limits), level->grp_tres_ctld, info_);
             association.allows_jobs = association.allows_jobs && level->grp_jobs > 0 && level->grp_submit_jobs > 0;
+            if (!level->user && has_group_limit(*level))
+                association.limited_accounts.push_back(text_of(level->acct));
             if (parent_of(*level) && text_of(level->acct) != path.back())
                 path.push_back(text_of(level->acct));
         }
@@ -78,6 +87,18 @@ public:
     std::shared_ptr<std::map<std::string, Qos>> qos = std::make_shared<std::map<std::string, Qos>>();
 
 private:
+    bool is_limited(std::uint32_t jobs, std::initializer_list<const std::uint64_t*> resources) const {
+        return jobs < NO_VAL || std::ranges::any_of(resources, [&](const std::uint64_t* counts) {
+                   return counts && std::any_of(counts, counts + info_.tres_cnt,
+                                                [](std::uint64_t count) { return count < NO_VAL64; });
+               });
+    }
+
+    template <class Limited> bool has_group_limit(const Limited& record) const {
+        return is_limited(record.grp_jobs,
+                          {record.grp_tres_ctld, record.grp_tres_mins_ctld, record.grp_tres_run_mins_ctld});
+    }
+
     const slurmdb_assoc_rec_t* parent_of(const slurmdb_assoc_rec_t& record) const {
         const auto found = by_id_.find(record.parent_id);
         return found == by_id_.end() || found->second == &record ? nullptr : found->second;
@@ -91,11 +112,17 @@ private:
 
 } // namespace
 
-QosFlags load_qos_flags() {
-    QosFlags flags;
-    if (const auto info = load_accounting({.flags = ASSOC_MGR_INFO_FLAG_QOS}))
-        for_each<slurmdb_qos_rec_t>(info->qos_list, [&](const auto& qos) { flags[text_of(qos.name)] = qos.flags; });
-    return flags;
+QosTable load_qos() {
+    QosTable table;
+    const auto info = load_accounting({.flags = ASSOC_MGR_INFO_FLAG_QOS});
+    for_each<slurmdb_qos_rec_t>(info ? info->qos_list : nullptr, [&](const auto& qos) {
+        auto& settings = table[lower(text_of(qos.name))] = {qos.flags, qos.preempt_mode, qos.preempt_exempt_time};
+        for_each<slurmdb_qos_rec_t>(qos.preempt_bitstr ? info->qos_list : nullptr, [&](const auto& other) {
+            if (has_bit(qos.preempt_bitstr, other.id))
+                settings.preempts.push_back(lower(text_of(other.name)));
+        });
+    });
+    return table;
 }
 
 std::optional<AccountingUsers> load_users(std::string only) {

@@ -16,8 +16,16 @@ using AccountingUsers = std::map<Uid, AccountingUser>;
 // All users, or only the one of that name. Nothing where Slurm has no accounting. Throws slurm::Error.
 std::optional<AccountingUsers> load_users(std::string only = "");
 
-// Slurm's QOS_FLAG_ bits, by the name of the QOS. Empty without accounting, and throws likewise.
-using QosFlags = std::map<std::string, std::uint32_t>;
-QosFlags load_qos_flags();
+// What a QOS changes about how Slurm starts and preempts its jobs, in Slurm's own numbers.
+struct QosSettings {
+    std::uint32_t flags = 0;
+    std::uint16_t preempt_mode = 0;
+    std::uint32_t exempt_seconds = 0;
+    // The QOS whose jobs its own may preempt.
+    Names preempts;
+};
+// By name, in lower case. Empty without accounting, and throws likewise.
+using QosTable = std::map<std::string, QosSettings>;
+QosTable load_qos();
 
 } // namespace gpuresv::slurm

@@ -50,7 +50,7 @@ Observer::Change Observer::refresh_the_rest() {
     const bool reservations = refresh(reservations_, stamps_.reservations, "reservations", slurm_load_reservations);
     if (time_t always = 0; partitions) {
         refresh(settings_, always, "configuration", slurm_load_ctl_conf);
-        qos_flags_ = load_qos_flags();
+        qos_ = load_qos();
         switches_ = load_switches(*settings_);
     }
     return partitions ? Change::settings : nodes || reservations ? Change::nodes_or_reservations : Change::none;
@@ -59,7 +59,7 @@ Observer::Change Observer::refresh_the_rest() {
 Observer::FreshJobs Observer::merge(const std::set<Uid>& users, const Messages& messages, const Observation& earlier) {
     std::vector<Job> fresh;
     for (const auto& message : messages)
-        for (auto& job : job_reader_.read(*message, *nodes_, earlier.cluster, qos_flags_))
+        for (auto& job : job_reader_.read(*message, *nodes_, earlier.cluster, qos_))
             fresh.push_back(std::move(job));
     sort_by_id(fresh);
     return with_jobs_of(users, std::move(fresh), earlier.jobs);
@@ -84,6 +84,7 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config, Polli
     auto seen = std::make_shared<Observation>();
     read_cluster(*seen, *nodes_, *partitions_, *settings_, config);
     seen->cluster.topology = read_topology(switches_, *nodes_, *settings_, seen->cluster);
+    read_preemption(seen->cluster, *partitions_, *settings_, qos_);
     read_reservations(*seen, *reservations_, *nodes_, current_time());
     job_reader_.forget_unused_states();
     const auto cpus = allocated_cpus(*nodes_, seen->cluster);
@@ -108,7 +109,7 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config, Polli
         got_queue = refresh_jobs(polling);
     }
     if (got_queue)
-        take(job_reader_.read(*jobs_, *nodes_, seen->cluster, qos_flags_));
+        take(job_reader_.read(*jobs_, *nodes_, seen->cluster, qos_));
     else if (!users)
         take(std::nullopt);
     // Slurm's message is the largest thing that the daemon ever holds.

@@ -47,7 +47,7 @@ private:
     Owned<partition_info_msg_t, slurm_free_partition_info_msg> partitions_;
     Owned<reserve_info_msg_t, free_reservations> reservations_;
     Owned<slurm_conf_t, free_configuration> settings_;
-    QosFlags qos_flags_;
+    QosTable qos_;
     std::vector<NamedSwitch> switches_;
     JobReader job_reader_;
     std::shared_ptr<const Observation> last_;

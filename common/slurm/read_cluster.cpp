@@ -14,11 +14,13 @@ constexpr unsigned counts_memory = SELECT_MEMORY;
 constexpr unsigned counts_sockets = SELECT_SOCKET;
 constexpr unsigned counts_cores = SELECT_CORE;
 constexpr unsigned one_task_per_core = SELECT_ONE_TASK_PER_CORE;
+constexpr unsigned least_loaded = SELECT_LLN;
 #else
 constexpr unsigned counts_memory = CR_MEMORY;
 constexpr unsigned counts_sockets = CR_SOCKET;
 constexpr unsigned counts_cores = CR_CORE;
 constexpr unsigned one_task_per_core = CR_ONE_TASK_PER_CORE;
+constexpr unsigned least_loaded = CR_LLN;
 #endif
 
 // The bits of AccountingStorageEnforce, which only Slurm's private headers name.
@@ -29,6 +31,16 @@ bool in_service(std::uint32_t state) {
     const auto base = state & NODE_STATE_BASE;
     constexpr auto absent = NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_INVALID_REG;
     return base != NODE_STATE_DOWN && base != NODE_STATE_FUTURE && (state & absent) == 0;
+}
+
+// Slurm lists them after each kind of GPU, as in "gpu:a100:4(S:0-1),nic:1(S:0)".
+std::vector<int> gpu_sockets_in(std::string_view gres) {
+    std::set<int> sockets;
+    for (auto mark = gres.find("(S:"); mark != std::string_view::npos; mark = gres.find("(S:", mark + 1))
+        if (const auto comma = gres.rfind(',', mark); gres.substr(comma + 1).starts_with("gpu:"))
+            for (const int socket : expand_ranges(cut(gres.substr(mark + 3), ')').first))
+                sockets.insert(socket);
+    return {sockets.begin(), sockets.end()};
 }
 
 Node node_of(const node_info_t& info, const slurm_conf_t& settings) {
@@ -47,6 +59,8 @@ Node node_of(const node_info_t& info, const slurm_conf_t& settings) {
     for (const auto& item : parse_gres(text_of(info.gres)))
         if (item.name == "gpu" && item.count > 0)
             add_to(node.gpus, item.type.empty() ? untyped_class : item.type, capped(item.count));
+    if (node.sockets > 1 && node.cores_per_socket > 0)
+        node.gpu_sockets = gpu_sockets_in(text_of(info.gres));
     node.gpus.resize(std::min(node.gpus.size(), max_classes_per_node));
     return node;
 }
@@ -80,7 +94,9 @@ Partition partition_of(const partition_info_t& info, const slurm_conf_t& setting
         .widens_tasks_evenly = SLURM_SINCE(24, 11),
         .accounts_include_children = SLURM_SINCE(24, 11),
         .own_qos = lower(text_of(info.qos_char)),
-        .priority_tier = info.priority_tier};
+        .priority_tier = info.priority_tier,
+        .exclusive_user = (info.flags & PART_FLAG_EXCLUSIVE_USER) != 0,
+        .prefers_least_loaded = (info.flags & PART_FLAG_LLN) != 0 || (settings.select_type_param & least_loaded) != 0};
     // Later releases heed the lists of accounts only where associations are enforced.
     if (SLURM_SINCE(24, 11) && (settings.accounting_storage_enforce & enforce_associations) == 0)
         partition.accounts = {};
@@ -152,6 +168,7 @@ void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partiti
         for (const auto index : indices) {
             if (const auto found = cluster.find(all[index].name); found && managed(info)) {
                 partition.nodes.push_back(*found);
+                cluster.nodes[*found].exclusive_user |= partition.exclusive_user;
             } else {
                 ++partition.other_nodes;
                 partition.other_memory =

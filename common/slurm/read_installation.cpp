@@ -1,6 +1,7 @@
 #include "common/slurm/read_installation.h"
 
 #include "common/slurm/job_calls.h"
+#include "common/slurm/release.h"
 
 #include <slurm/slurm_errno.h>
 #include <span>
@@ -15,7 +16,44 @@ struct KeyPair {
     char* value;
 };
 
-bool preempts(std::uint16_t mode) { return (mode & ~PREEMPT_MODE_GANG) != PREEMPT_MODE_OFF; }
+bool suspends(std::uint16_t mode) { return (mode & PREEMPT_MODE_SUSPEND) != 0; }
+
+Names settings_in_use(const Observer& observer, const Cluster& cluster) {
+    const auto& settings = observer.settings();
+    auto words = split(text_of(settings.sched_params), ',');
+    words.insert(words.end(), {text_of(settings.schedtype), text_of(settings.topology_plugin)});
+    const auto add_if = [&](bool in_use, const char* name) {
+        if (in_use)
+            words.emplace_back(name);
+    };
+    const auto names_a_plugin = [](const char* name) { return name && *name && !text_of(name).ends_with("none"); };
+#if SLURM_SINCE(25, 11)
+    add_if((settings.select_type_param & SELECT_PACK_NODES) != 0, "CR_Pack_Nodes");
+#else
+    add_if((settings.select_type_param & CR_PACK_NODES) != 0, "CR_Pack_Nodes");
+#endif
+    add_if((settings.priority_flags & PRIORITY_FLAGS_ACCRUE_ALWAYS) != 0, "ACCRUE_ALWAYS");
+    add_if((settings.priority_flags & PRIORITY_FLAGS_CALCULATE_RUNNING) != 0, "CALCULATE_RUNNING");
+    add_if(settings.complete_wait != 0, "CompleteWait");
+    add_if(names_a_plugin(settings.mcs_plugin), "MCSPlugin");
+    add_if(names_a_plugin(settings.node_features_plugins), "NodeFeaturesPlugins");
+    add_if(names_a_plugin(settings.bb_type), "BurstBufferType");
+    for (const auto& info : std::span(observer.partitions().partition_array, observer.partitions().record_count)) {
+        if (cluster.managed_partitions(text_of(info.name)).empty())
+            continue;
+        add_if(info.allow_alloc_nodes && lower(info.allow_alloc_nodes) != "all", "AllocNodes");
+#if SLURM_SINCE(24, 11)
+        add_if((info.flags & PART_FLAG_EXCLUSIVE_TOPO) != 0, "ExclusiveTopo");
+        add_if(info.max_cpus_per_socket < NO_VAL, "MaxCPUsPerSocket");
+#endif
+    }
+#if SLURM_SINCE(24, 11)
+    std::ranges::move(split(text_of(settings.preempt_params), ','), std::back_inserter(words));
+    for (const auto& node : std::span(observer.nodes().node_array, observer.nodes().record_count))
+        add_if(node.res_cores_per_gpu > 0, "RestrictedCoresPerGPU");
+#endif
+    return words;
+}
 
 // Without what a packager has added, as in "22.05.8-2".
 std::string release_in(const char* version) { return std::string(cut(text_of(version), '-').first); }
@@ -25,7 +63,7 @@ PartitionSetup setup_of(const partition_info_t& info, const Observer& observer, 
     PartitionSetup setup{.name = text_of(info.name),
                          .managed = !cluster.managed_partitions(text_of(info.name)).empty(),
                          .priority_tier = info.priority_tier,
-                         .preemptible = preempts(mode),
+                         .suspends = suspends(mode),
                          .forces_sharing =
                              (info.max_share & SHARED_FORCE) != 0 && (info.max_share & ~SHARED_FORCE) > 1};
     if (info.over_time_limit != NO_VAL16)
@@ -50,11 +88,13 @@ Installation read_installation(const Observer& observer, const Observation& seen
         .select_type = text_of(settings.select_type),
         .counts_memory = std::all_of(managed.begin(), managed.end(), [](const Node& node) { return node.memory > 0; }),
         .preempt_type = text_of(settings.preempt_type),
-        .preempts = preempts(settings.preempt_mode),
+        .suspends = suspends(settings.preempt_mode),
+        .preempts_within_qos = (settings.preempt_mode & PREEMPT_MODE_WITHIN) != 0,
         .allows_overtime = settings.over_time_limit != 0,
         .scheduler_parameters = split(text_of(settings.sched_params), ','),
         .slurmd_parameters = split(lower(text_of(settings.slurmd_params)), ','),
-        .task_plugins = split(text_of(settings.task_plugin), ',')};
+        .task_plugins = split(text_of(settings.task_plugin), ','),
+        .settings_in_use = settings_in_use(observer, seen.cluster)};
     const auto folders = text_of(configuration().plugindir);
     if (is_controller())
         site.job_submit_plugin = find_plugin("job_submit_gpuresv.so", folders);

@@ -1,7 +1,8 @@
 #include "common/slurm/reading.h"
 
+#include "common/model/reason.h"
 #include "common/request/gres.h"
-#include "common/slurm/allocated_cores.h"
+#include "common/slurm/bitmaps.h"
 #include "common/slurm/description.h"
 
 #include <cstring>
@@ -63,9 +64,22 @@ void read_allocation(Job& job, const slurm_job_info_t& info, const node_info_msg
               [](const Share& left, const Share& right) { return left.node < right.node; });
 }
 
-Submitter submitter_of(const slurm_job_info_t& info, const QosFlags& qos_flags) {
-    const auto found = qos_flags.find(text_of(info.qos));
-    const auto flags = found == qos_flags.end() ? 0 : found->second;
+void read_tenant(Job& job, const slurm_job_info_t& info, const Cluster& cluster) {
+    // Slurm names the partition that a job runs in first.
+    const auto partition = std::ranges::find(cluster.partitions, cut(job.partition, ',').first, &Partition::name);
+    if (partition == cluster.partitions.end())
+        return;
+    const auto qos = lower(text_of(info.qos));
+    job.tenant =
+        cluster.tenant_in(*partition, qos, job.user, info.shared == JOB_SHARED_USER || info.shared == JOB_SHARED_MCS);
+    if (job.tenant.preemption.preemptable != 0)
+        job.preemptable_from = after(from_unix(info.start_time), cluster.exempt_time_in(*partition, qos));
+    job.in_grace_time = info.preempt_time != 0;
+}
+
+Submitter submitter_of(const slurm_job_info_t& info, const QosTable& qos) {
+    const auto found = qos.find(lower(text_of(info.qos)));
+    const auto flags = found == qos.end() ? 0 : found->second.flags;
     // Slurm's partitions look at the account of the job's association, not at what the user wrote.
     return {.account = info.assoc_id == 0 ? "" : text_of(info.account),
             .qos = lower(text_of(info.qos)),
@@ -102,12 +116,45 @@ Time own_limit_end(const Job& job) {
     return job.started.value_or(job.ended) + (limit < forever ? limit : Duration{24h * 365});
 }
 
+// The least memory that goes with a CPU on any managed node.
+Megabytes least_memory_per_cpu(const Cluster& cluster) {
+    Megabytes least = largest_memory;
+    for (const auto& node : cluster.nodes)
+        least = node.memory > 0 ? std::min(least, node.memory / (node.cores * Megabytes{node.cpus_per_core})) : least;
+    return least;
+}
+
+void read_cpu_job(Job& job, const slurm_job_info_t& info, Megabytes memory_per_cpu) {
+    CpuJob waiting{.priority = info.priority,
+                   .limit = from_minutes(info.time_min != 0 ? info.time_min : info.time_limit).value_or(forever),
+                   .nodelist = {text_of(info.req_nodes)},
+                   .exclude = {text_of(info.exc_nodes)},
+                   .constraint = text_of(info.features),
+                   .planned_nodes = {text_of(info.sched_nodes)}};
+    for (auto* list : {&waiting.nodelist, &waiting.exclude, &waiting.planned_nodes})
+        list->names = list->text.empty() ? Names{} : expand_hosts(list->text);
+    waiting.nodes =
+        std::max(1, capped(waiting.planned_nodes.names.empty() ? info.num_nodes : waiting.planned_nodes.names.size()));
+    waiting.cpus = std::max<int>({1, info.pn_min_cpus, divide_up(capped(info.num_cpus), waiting.nodes)});
+    waiting.memory =
+        megabytes(info.pn_min_memory & ~MEM_PER_CPU) * ((info.pn_min_memory & MEM_PER_CPU) != 0 ? waiting.cpus : 1);
+    // Slurm lets nobody change a scrontab job.
+    job.outgrows_its_cpus =
+        (info.bitflags & CRON_JOB) == 0 && (waiting.memory == 0 || waiting.memory > memory_per_cpu * waiting.cpus ||
+                                            info.shared == JOB_SHARED_USER || info.shared == JOB_SHARED_MCS);
+    if (const auto word = slurm_reason_word(job.reason);
+        !job.held && job.slurm_reservation.empty() && job.leader == 0 &&
+        (word == "Resources" || word == "Priority" || word == "ReqNodeNotAvail"))
+        job.cpu_job = {std::make_shared<const CpuJob>(std::move(waiting))};
+}
+
 Job job_of(const slurm_job_info_t& info) {
     Job job{.id = id_of(info),
             .record = info.job_id,
             .user = Uid{info.user_id},
             .name = text_of(info.name),
             .account = text_of(info.account),
+            .partition = text_of(info.partition),
             .phase = phase_of(info.job_state),
             .completing = (info.job_state & JOB_COMPLETING) != 0,
             .attempt = info.restart_cnt,
@@ -160,18 +207,26 @@ std::shared_ptr<const JobState> JobReader::state_of(const char* comment) {
 }
 
 std::vector<Job> JobReader::read(const job_info_msg_t& jobs, const node_info_msg_t& nodes, const Cluster& cluster,
-                                 const QosFlags& qos_flags) {
+                                 const QosTable& qos) {
     std::vector<Job> all;
     all.reserve(jobs.record_count);
+    const auto memory_per_cpu = least_memory_per_cpu(cluster);
     for (const auto& info : std::span(jobs.job_array, jobs.record_count)) {
         auto& job = all.emplace_back(job_of(info));
         job.state = state_of(info.admin_comment);
-        if (job.state ? job.phase == Job::Phase::pending : job.may_want_gpus)
-            job.submitter = submitter_of(info, qos_flags);
+        if (job.state ? job.phase != Job::Phase::finished : job.may_want_gpus)
+            job.submitter = submitter_of(info, qos);
         if (job.state && job.phase == Job::Phase::pending)
             read_what_slurm_filled_in(job, info, cluster);
+        if (job.phase == Job::Phase::pending && info.start_time > jobs.last_update)
+            job.expected_start = from_unix(info.start_time);
+        if (job.phase == Job::Phase::pending && !job.state && !job.may_want_gpus &&
+            !cluster.managed_partitions(job.partition).empty())
+            read_cpu_job(job, info, memory_per_cpu);
         if (job.phase == Job::Phase::running)
             read_allocation(job, info, nodes, cluster);
+        if (!job.allocation.empty())
+            read_tenant(job, info, cluster);
         if (job.phase == Job::Phase::running && job.held && job.state && job.state->has_pin(Pin::time_limit))
             job.ended = own_limit_end(job);
     }

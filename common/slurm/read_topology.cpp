@@ -21,7 +21,7 @@ std::string topology_text() {
     char* printed = nullptr;
     std::size_t size = 0;
     if (const Owned<FILE, fclose> stream{open_memstream(&printed, &size)}; stream && message)
-#if SLURM_SINCE(25, 11)
+#if SLURM_SINCE(25, 5)
         slurm_print_topo_info_msg(stream.get(), raw, nullptr, nullptr, 1);
 #elif SLURM_SINCE(24, 11)
         slurm_print_topo_info_msg(stream.get(), raw, nullptr, 1);

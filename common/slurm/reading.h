@@ -14,6 +14,10 @@ namespace gpuresv::slurm {
 void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partition_info_msg_t& partitions,
                   const slurm_conf_t& settings, const Config& config);
 
+// `cluster` has the partitions of the message.
+void read_preemption(Cluster& cluster, const partition_info_msg_t& partitions, const slurm_conf_t& settings,
+                     const QosTable& qos);
+
 // A switch or a block, with all the nodes beneath it.
 struct NamedSwitch {
     Switch rule;
@@ -36,7 +40,7 @@ class JobReader {
 public:
     // Sorted by id.
     std::vector<Job> read(const job_info_msg_t& jobs, const node_info_msg_t& nodes, const Cluster& cluster,
-                          const QosFlags& qos_flags);
+                          const QosTable& qos);
     void forget_unused_states();
 
 private:

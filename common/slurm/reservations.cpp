@@ -22,10 +22,12 @@ resv_desc_msg_t describe(std::string& name, Interval span) {
     return description;
 }
 
-void create(std::string name, std::string nodes, std::string users, Interval span, std::uint64_t flags, int cores = 0) {
+// `access` names accounts, or for maintenance users.
+void create(std::string name, std::string nodes, std::string access, Interval span, std::uint64_t flags,
+            int cores = 0) {
     auto description = describe(name, span);
     description.node_list = nodes.data();
-    description.users = users.data();
+    ((flags & RESERVE_FLAG_MAINT) != 0 ? description.users : description.accounts) = access.data();
     description.flags = flags;
 #if SLURM_SINCE(24, 11)
     description.core_cnt = cores > 0 ? static_cast<std::uint32_t>(cores) : NO_VAL;
@@ -42,8 +44,8 @@ void create(std::string name, std::string nodes, std::string users, Interval spa
 std::string stage_fence(const Fence& fence, Time now) {
     auto name = fmt::format("{}fence_{}_{:x}", own_prefix, fence.node,
                             std::chrono::system_clock::now().time_since_epoch() / 100us);
-    // For root, because with accounting a reservation's user needs an association, and only root is sure to have one.
-    create(name, fence.node, "root", {now + beyond_all_jobs, now + beyond_all_jobs + 1min}, regardless, fence.cores);
+    // slurmdbd charges a reservation's idle time to those who may use it. This denies the account above all others.
+    create(name, fence.node, "-root", {now + beyond_all_jobs, now + beyond_all_jobs + 1min}, regardless, fence.cores);
     return name;
 }
 
@@ -54,9 +56,10 @@ void move_fence(std::string name, Interval span) {
     check(slurm_update_reservation(&move), "move reservation " + name);
 }
 
-void create_guard(const std::string& name, Uid user, Time now) {
-    create(name, "ALL", std::to_string(format_as(user)), {now + beyond_all_plans, now + beyond_all_plans + 1min},
-           regardless | RESERVE_FLAG_FLEX);
+void create_guard(const std::string& name, bool associations_are_enforced, Time now) {
+    // Where they are enforced, an account includes those beneath it. Elsewhere it need not exist.
+    create(name, "ALL", associations_are_enforced ? "root" : "-gpuresv_nobody",
+           {now + beyond_all_plans, now + beyond_all_plans + 1min}, regardless | RESERVE_FLAG_FLEX);
 }
 
 void create_maintenance(const std::string& name, const std::string& nodes, Interval span) {

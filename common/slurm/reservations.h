@@ -13,8 +13,9 @@ void move_fence(std::string name, Interval span);
 
 // A job in a guard ignores fences and is scheduled before other jobs. The guard itself lies years ahead and is FLEX, so
 // it takes nothing from anyone, and no job can die by its ending. It spans all nodes, because Slurm's main
-// scheduler passes over a job whose reservation has no node in its partition.
-void create_guard(const std::string& name, Uid user, Time now);
+// scheduler passes over a job whose reservation has no node in its partition. Slurm lets every job use it, and the
+// job_submit plugin lets no user name it.
+void create_guard(const std::string& name, bool associations_are_enforced, Time now);
 
 // `nodes` may be "ALL".
 void create_maintenance(const std::string& name, const std::string& nodes, Interval span);

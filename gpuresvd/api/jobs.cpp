@@ -147,7 +147,8 @@ Json run_json(const Transaction& transaction, const Run& run) {
         .set("state", state_word(run.state(guarantee, transaction.now), guarantee, transaction.now))
         .set("gpus", gpus_text(run.gpus))
         .set("earliest_stop", time_json(run.warning() ? std::optional(run.warning()->earliest_stop) : std::nullopt))
-        .set("extendable", run.running() && !run.best_effort && !run.stopping() && run.guarantee < run.limit_end);
+        .set("extendable", run.running() && !run.best_effort && !run.preemptable_from && !run.stopping() &&
+                               run.guarantee < run.limit_end);
 }
 
 // Null unless Slurm has given the job a priority.

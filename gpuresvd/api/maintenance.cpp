@@ -69,8 +69,8 @@ Json effects_of(const Window& window, Transaction& transaction) {
         if (run.limit_end > window.span.start && std::any_of(window.nodes.begin(), window.nodes.end(), under_it))
             jobs.push(Json::object({{"job", run.job.text()},
                                     {"user", run.payer.user_name},
-                                    {"guaranteed_until", time_json(run.guarantee)},
-                                    {"effect", run.guarantee > window.span.start ? "conflict" : "stopped"}}));
+                                    {"guaranteed_until", time_json(run.safe_until())},
+                                    {"effect", run.safe_until() > window.span.start ? "conflict" : "stopped"}}));
     }
     auto seen = transaction.seen;
     seen.windows.push_back(window);

@@ -15,20 +15,21 @@ constexpr auto releasing_slice = 1s;
 // Releases that are broken off must be decided again, so they go on for this many times as long as deciding took.
 constexpr int releasing_per_decision = 10;
 constexpr auto upkeep_slice = 50ms;
-// Guards, fences and reasons give way after this in any case, since a job may have ended.
+// Fences and reasons give way after this in any case, since a job may have ended.
 constexpr auto longest_upkeep = 1s;
 
 // slurmctld holds its locks through a call, so each is kept short.
 constexpr std::size_t most_reasons_in_a_call = 50;
 
-// Returns the `explain` orders, with those that give the same reason joined into one.
+// Returns the `explain` orders, with those that give the same reason and start joined into one.
 std::vector<JobOrder> joined_reasons(const std::vector<JobOrder>& orders) {
     std::vector<JobOrder> joined;
-    std::map<std::string_view, std::size_t> with_room;
+    std::map<std::pair<std::string_view, std::optional<Time>>, std::size_t> with_room;
     for (const auto& order : orders) {
         if (order.order.kind != Order::Kind::explain)
             continue;
-        const auto [place, is_new] = with_room.try_emplace(order.order.reason, joined.size());
+        const auto [place, is_new] =
+            with_room.try_emplace({order.order.reason, order.order.expected_start}, joined.size());
         auto& others = (is_new ? joined.emplace_back(order) : joined[place->second]).order.others;
         if (!is_new)
             others.push_back({order.record, order.order.attempt});
@@ -73,6 +74,21 @@ private:
     Applied& applied_;
     bool over_ = false;
 };
+
+void Applier::create_guards(const Names& wanted, const Observation& seen, Applied& applied) {
+    const Time now = current_time();
+    if (now >= refused_guard_.first)
+        refused_guard_ = {};
+    for (const auto& name : wanted)
+        if (!contains(seen.guards, name) && refused_guard_.second.empty())
+            if (auto error = attempt([&] { slurm::create_guard(name, seen.cluster.needs_association, now); });
+                !error.empty())
+                refused_guard_ = {now + fence_retry, std::move(error)};
+    if (refused_guard_.second.empty())
+        return;
+    applied.retry_at = std::min(applied.retry_at, refused_guard_.first);
+    applied.problems["fences"] += refused_guard_.second + ". Jobs may start late on booked nodes. ";
+}
 
 // New fences are made before old ones are deleted, so that no cores are ever unfenced.
 void Applier::renew_fences(const std::vector<Fence>& wanted, const Observation& seen, TimeSlice slice,
@@ -146,14 +162,11 @@ Applied Applier::apply(const Decisions& decisions, const Observation& seen, Span
     Applied applied;
     applied.had_orders = !decisions.orders.empty();
     const auto releasing = std::max<Span>(releasing_slice, deciding_took * releasing_per_decision);
-    std::set guards(seen.guards.begin(), seen.guards.end());
+    create_guards(decisions.guards, seen, applied);
     const auto send_all = [&](const std::vector<JobOrder>& orders, Order::Kind kind, TimeSlice slice) {
         for (const auto& order : orders) {
-            if (order.order.kind != kind || slice.is_over())
-                continue;
-            if (const auto& name = order.order.guard; !name.empty() && guards.insert(name).second)
-                applied.problems["fences"] += attempt([&] { slurm::create_guard(name, order.user, current_time()); });
-            send(order, applied);
+            if (order.order.kind == kind && !slice.is_over())
+                send(order, applied);
         }
     };
     send_all(decisions.orders, Order::Kind::release, {releasing, 1h, pass_is_wanted, applied});
@@ -163,11 +176,8 @@ Applied Applier::apply(const Decisions& decisions, const Observation& seen, Span
     for (const auto& order : decisions.orders)
         if (order.order.kind != Order::Kind::release && order.order.kind != Order::Kind::explain)
             send(order, applied);
-    TimeSlice upkeep(upkeep_slice, longest_upkeep, pass_is_wanted, applied);
-    for (const auto user : decisions.guards)
-        guards.erase(guard_name(user));
-    for (const auto& name : guards)
-        if (!upkeep.is_over())
+    for (const auto& name : seen.guards)
+        if (!contains(decisions.guards, name))
             attempt([&] { slurm::delete_reservation(name); });
     renew_fences(decisions.fences, seen, {upkeep_slice, longest_upkeep, pass_is_wanted, applied}, applied);
     send_all(joined_reasons(decisions.orders), Order::Kind::explain,

@@ -88,8 +88,11 @@ void Loop::pass(bool caller_waits) {
     const auto gated = plugged_in ? seen : without_states(*seen);
     auto decisions =
         service_.pass(gated, std::exchange(refused_releases_, {}), Mode::enforce, in_part, assessor_.assess(*gated));
-    if (!plugged_in)
+    // Nor would anything keep users out of the guards.
+    if (!plugged_in) {
         decisions.orders.clear();
+        decisions.guards.clear();
+    }
     futimens(lock_.get(), nullptr);
     passive_mode_.end();
     polling_.on_decision(decisions.wake_at, decisions.whole_queue_at);
@@ -100,7 +103,7 @@ void Loop::pass(bool caller_waits) {
     // or refused by a plugin that has been replaced since.
     const auto boot_time = observer_.settings().boot_time;
     if (std::exchange(orders_reached_, 0) != boot_time)
-        service_.inspect([](Transaction& transaction) { transaction.memory.inspected.clear(); });
+        service_.inspect([](Transaction& transaction) { transaction.memory.inspected.jobs.clear(); });
     auto applied = applier_.apply(decisions, *seen, deciding_took, [&] { return is_next_pass_wanted(); });
     orders_reached_ = plugged_in ? boot_time : 0;
     refused_releases_ = std::move(applied.refused_releases);

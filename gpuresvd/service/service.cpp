@@ -37,10 +37,8 @@ Config without_app(Config config) {
 // With no ledger or no clock nothing can be decided, but waiting jobs can be told so.
 Decisions while_unavailable(const Observation& seen, const std::string& cause) {
     const auto column = service_unavailable(cause).column();
-    Decisions decisions{.fences = seen.fences};
+    Decisions decisions{.fences = seen.fences, .guards = seen.guards};
     for (const auto& job : seen.jobs) {
-        if (job.slurm_reservation == guard_name(job.user))
-            decisions.guards.insert(job.user);
         if (job.state && job.phase == Job::Phase::pending && !job.state->grant && job.state->hold == Hold::none &&
             job.reason != column)
             decisions.orders.push_back({job.id,

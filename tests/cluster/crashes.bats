@@ -54,10 +54,10 @@ books_balance() {
     scancel -u carol
     leased=$(start bob --gres=gpu:medium:2 -t 5)
     await_state "$booked" RUNNING
-    eventually bash -c '! scontrol show reservation | grep gpuresv_guard'
+    eventually bash -c '! squeue -h -o %v | grep gpuresv_guard'
     undisturbed "$leased"
     scancel "$leased"
-    eventually bash -c 'test "$(scontrol -o show reservation | grep -o "CoreCnt=[0-9]*")" = CoreCnt=8'
+    eventually bash -c 'test "$(scontrol -o show reservation | grep fence | grep -o "CoreCnt=[0-9]*")" = CoreCnt=8'
     between "$(wc -l <lives)" 10 60
 
     live_normally
@@ -65,7 +65,7 @@ books_balance() {
     equal "$(leases "$leased" length) $(job "$booked" Reservation)" '1 (null)'
     scancel "$booked"
     alice gpuresv cancel "$booking"
-    eventually nothing_left_behind
+    eventually only_guards_are_left
     books_balance
 }
 
@@ -96,7 +96,7 @@ EOF
     between "$(seconds "$(job "$victim" EndTime)")" $((stopped + 3)) "$(now)"
     # A handler can read the clock in the second after its signal, so the grace counts from the job's last look before it.
     between "$(seconds "$(job "$victim" EndTime)")" $(($(tail -n 1 unsignalled) + 3)) "$(now)"
-    eventually nothing_left_behind
+    eventually only_guards_are_left
     books_balance
 }
 

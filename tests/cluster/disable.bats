@@ -13,7 +13,7 @@ await_begin_time() { eventually past $(($(seconds "$(job "$1" EligibleTime)") + 
     echo 'NodeName=c1 Port=7004
 PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.0.0.1/' >>/etc/slurm/slurm.conf
     restart_slurmctld && catch_up
-    book bob 2 now+1day 1h
+    book_all
     running=$(start alice --gres=gpu:large:2 --time-min=5 -t 30)
     requeued=$(start alice -G2 --time-min=5 -t 30)
     first=$(submit bob --gres=gpu:large:2 -t 5)
@@ -32,7 +32,7 @@ PartitionName=mixed Nodes=c1,g1' | sed '1s/$/ NodeHostname=sandbox NodeAddr=127.
     scontrol update partition=gpu state=down
 
     refused 1 'Only root and slurm' alice gpuresv admin disable
-    has "$(gpuresv admin disable)" 'gave 8 jobs back to Slurm and deleted [1-9] reservation'
+    has "$(gpuresv admin disable)" 'gave 8 jobs back to Slurm and deleted 1[1-9] reservations'
     nothing_left_behind
     untouched "$running" "$requeued" "$first" "$second"
     equal "$(job "$first" admin_comment)" 'ticket 42'

@@ -108,13 +108,12 @@ has_leases() { equal "$(leases "$1" length)" "$2"; }
     eventually faults_are cgroups
 }
 
-@test "Slurm's own preemption, and an unmanaged partition on managed GPUs" {
-    in_slurm_conf PreemptType=preempt/partition_prio PreemptMode=REQUEUE 'PartitionName=urgent Nodes=h1 PriorityTier=2'
+@test "preemption by suspension, and an unmanaged partition on managed GPUs" {
+    in_slurm_conf PreemptType=preempt/partition_prio PreemptMode=SUSPEND,GANG 'PartitionName=urgent Nodes=h1 PriorityTier=2'
     mends preemption
     job=$(start alice --gres=gpu:large:1 -c 16 -t 5)
-    urgent=$(submit bob -p urgent -t 5)
-    await_reason "$urgent" Resources
-    undisturbed "$job"
+    start bob -p urgent -t 5
+    eventually was_requeued "$job"
 
     configure <<<'partitions = ["gpu"]'
     mends unmanaged_partition
@@ -139,4 +138,12 @@ has_leases() { equal "$(leases "$1" length)" "$2"; }
     sed -i 's|select/cons_tres|select/linear|; s/CR_Core_Memory/CR_Memory/' /etc/slurm/slurm.conf
     restart_slurmctld
     faults_are 'select_type cgroups'
+}
+
+@test "it names the settings that GPU jobs do not follow, and counts none as a fault" {
+    equal "$(gpuresv doctor --json | jq -c .notes)" '[]'
+    in_slurm_conf SchedulerParameters=bf_max_job_user=20 CompleteWait=5 'PartitionName=near Nodes=h1 AllocNodes=sandbox'
+    sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld
+    equal "$(gpuresv doctor --json | jq -r '.notes | map(.setting) | join(" ")')" 'bf_max_job_user CompleteWait AllocNodes'
+    has "$(gpuresv doctor)" 'Note on AllocNodes: gpuresv does not count this' 'Found 1 fault'
 }

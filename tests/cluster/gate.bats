@@ -117,6 +117,7 @@ random_walk() {
 }
 
 @test "an update that Slurm refuses halfway leaves a CPU-only job no more memory than goes with its cores" {
+    book_all
     grown=$(submit bob -w g1 -t 5 --hold)
     refused 1 'Invalid feature' bob scontrol update job "$grown" minmemorynode=9000 features=nonesuch
     shrunk=$(submit bob -w g2 --mem-per-cpu=3000 -t 5 --hold)
@@ -177,9 +178,10 @@ random_walk() {
 @test "nobody can name a fence or a guard" {
     book alice 2 now 1h
     eventually eval 'has "$(own_reservations)" fence'
-    fence=$(own_reservations | sed -n 's/^ReservationName=\(\S*\).*/\1/p')
+    fence=$(fences | sed -n 's/^ReservationName=\(\S*\).*/\1/p')
+    guard=$(own_reservations | grep -om 1 'gpuresv_guard\S*')
     scontrol create reservation reservationname=vip users=alice nodes=h1 starttime=now duration=60
-    for name in "$fence" gpuresv_guard_61001 "vip,gpuresv_guard_61001"; do
+    for name in "$fence" "${guard:?}" "vip,$guard"; do
         refused 1 "gpuresv's own" submit alice --reservation "$name"
         refused 1 . alice scontrol update job "$(submit alice --hold)" reservation="$name"
     done
@@ -215,6 +217,7 @@ random_walk() {
 @test "a CPU-only job gets no more memory on a managed node than goes with its cores" {
     booking=$(book alice 2 now+8 10m)
     node=$(reservation "$booking" 'nodes[0]')
+    eventually has_fences 1
     per_cpu=$(start bob -w "$node" --mem-per-cpu=3000 -t 60)
     greedy=$(submit bob -w "$node" --mem=12000 -t 60)
     updated=$(submit bob -w "$node" -t 60 --hold)
@@ -259,6 +262,7 @@ random_walk() {
 }
 
 @test "a CPU-only job's cores cover its memory however its tasks are laid out" {
+    book_all
     wide=$(start bob -w g1 -c 9 --mem-per-cpu=1700 -t 5)
     equal "$(job "$wide" NumCPUs)" 16
     scancel "$wide"

@@ -17,7 +17,7 @@ teardown() {
     squeue --states=all -o '%i %u %T %N %b %r' | tail -n 30
     gpuresv list --all | tail -n 20
     gpuresv events --limit 30
-    scontrol -o show reservation | cut -c 1-150
+    scontrol -o show reservation | grep -v _guard_ | cut -c 1-150
     tail /run/sandbox/log/gpuresvd.log
     grep -h 'gpuresv:' /run/sandbox/log/slurm*.log | grep -v admin_comment | tail -n 5
 }
@@ -172,5 +172,13 @@ booking_event() {
 file_has() { has "$(cat "$1")" "${@:2}"; }
 own_reservations() { scontrol -o show reservation | grep ^ReservationName=gpuresv_ || true; }
 nothing_left_behind() { equal "$(own_reservations)" ''; }
+fences() { own_reservations | grep ^ReservationName=gpuresv_fence || true; }
+has_fences() { between "$(fences | grep -c .)" "$1" 99; }
+# The guards stay while gpuresv enforces, but no job stays in one.
+only_guards_are_left() { equal "$(fences)$(squeue -h -o %v | grep gpuresv_)" '' && between "$(own_reservations | wc -l)" 8 8; }
+# book_all: books one GPU of each node for tomorrow, which leaves jobs without GPUs no node that is not booked.
+book_all() {
+    book carol 2 now+1day 1h --nodes 2 && book carol 1 now+1day 1h --class large && eventually has_fences 3
+} >/dev/null
 drain() { scontrol update nodename="$1" state=drain reason=test; }
 resume() { scontrol update nodename="$1" state=resume; }

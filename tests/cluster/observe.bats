@@ -41,19 +41,25 @@ EOF
     has "$(alice gpuresv book --class large --gpus 2 --start now --duration 6s --name trial 2>&1)" 'Made booking' 'only observes'
     overstayer=$(start alice --gres=gpu:large:2 -t 30 --time-min 1 --reservation trial)
     broke=$(start bob -A poor -G1 -t 5)
-    greedy=$(start bob --mem-per-cpu=3000 -t 5)
-    scontrol create reservation reservationname=cores users=carol nodes=g2 corecnt=2 starttime=now duration=10
-    in_cores=$(start carol --reservation cores -G1 -t 5)
+    free=$(start bob --mem-per-cpu=3000 -t 5)
+    alice gpuresv book --class medium --gpus 2 --nodes 2 --start now+10minutes --duration 1h
+    catch_up
+    greedy=$(start bob -w g1 --mem-per-cpu=3000 -t 5)
+    wide=$(start bob -w g2 -c 13 -t 60)
+    scontrol create reservation reservationname=loose users=carol nodes=g2 corecnt=2 flags=flex starttime=now duration=10
+    in_cores=$(start carol --reservation loose -G1 -t 5)
     submit carol -G1 -t 5 --array=1-3 --wrap true
     eventually effect_is "$broke" 'later OnDemandLeaseDenied'
     effect_is "$greedy" 'adjusted MemoryTiedToCores'
+    effect_is "$free" ''
+    effect_is "$wide" 'later KeptOffPromisedCores'
     effect_is "$in_cores" 'refused NoReservation'
 
     waiting=$(submit carol --gres=gpu:large:2 -t 5)
     eventually 90 effect_is "$overstayer" 'stopped Preempted'
     eventually has_event "$waiting" RuntimeGuaranteed
-    counted jobs 7
-    counted 'effects | .unchanged + .sooner' 3
+    counted jobs 9
+    counted 'effects | .unchanged + .sooner' 4
     has "$(gpuresv admin report)" '1  would have been stopped' "later +OnDemandLeaseDenied +1 +1" "$broke +bob +later .*budget"
     refused 1 . alice gpuresv admin report
 
@@ -67,7 +73,7 @@ EOF
     effect_is "$overstayer" 'stopped Preempted'
     switch_to enforce
     equal "$(gpuresv list --all --json | jq 'map(.cost) | add + 0')" 0
-    counted jobs 7
+    counted jobs 9
 }
 
 @test "a reload switches either way with jobs running and queued" {

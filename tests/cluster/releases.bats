@@ -44,6 +44,7 @@ is_leased_as_allocated() {
 }
 
 @test "the CPUs of a job cover its memory on each node, and it keeps its tasks" {
+    book_all
     for layout in '-n1' '-n4' '-N1 -n4' '--ntasks-per-node=4 -N2' '-n4 -N2' '-N1 --ntasks-per-node=9'; do
         echo "with $layout"
         # shellcheck disable=SC2086 # They are separate words.
@@ -64,7 +65,7 @@ is_leased_as_allocated() {
         alice scontrol update job "$job" name=renamed
         equal "$(job "$job" Name)" renamed
         eventually file_has "slurm-$job.out" "(^|[^0-9])${request%% *}\$"
-        eventually bash -c '! scontrol show reservation | grep gpuresv_guard'
+        eventually bash -c '! squeue -h -o %v | grep gpuresv_guard'
         scancel "$job"
     done
 }

@@ -132,3 +132,17 @@ load helpers
     start alice --gres=gpu:medium:1 -t 5
     await_reason "$(submit alice --gres=gpu:medium:1 --mem=6000 -t 5)" '^AssocGrpMemLimit$'
 }
+
+@test "nobody is stopped for a job while another that shares its limit is about to start" {
+    sacctmgr -i modify user alice set GrpTRES=gres/gpu=4
+    eventually bash -c '! as-user alice gpuresv book --class medium --gpus 5 --duration 1h --dry-run'
+    configure <<<'best_effort = true'
+    victims=("$(start bob --gres=gpu:medium:4 --gpuresv-best-effort)" "$(start bob --gres=gpu:medium:4 --gpuresv-best-effort)")
+    first=$(submit alice --gres=gpu:medium:4 -t 5 --hold)
+    second=$(submit alice --gres=gpu:medium:4 -t 5 --hold)
+    alice scontrol release "$first,$second"
+    await_state "$first" RUNNING
+    await_reason "$second" '^AssocGrpGRES$'
+    equal "$(gpuresv events --json | jq 'map(select(.code == "Preempted")) | length')" 1
+    undisturbed "${victims[0]}" || undisturbed "${victims[1]}"
+}

@@ -19,7 +19,7 @@ load helpers
         '"state": "guaranteed"' "\"guaranteed_until\": \"$end\""
     eventually eval 'equal "$(job "$job" Reservation)" "(null)"'
     alice gpuresv cancel "$booking"
-    eventually nothing_left_behind
+    eventually only_guards_are_left
 }
 
 @test "sbatch, srun and salloc get a lease at once" {
@@ -188,7 +188,7 @@ EOF
     refused 2 "'abc' is not a job's number" alice gpuresv why abc
     refused 1 'no reservation 7' alice gpuresv cancel 7
     equal "$(gpuresv list --all --json | jq length)" 0
-    nothing_left_behind
+    only_guards_are_left
 }
 
 @test "a bad configuration line is named, and the old settings stay" {

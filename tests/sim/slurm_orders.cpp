@@ -56,6 +56,7 @@ bool Slurm::apply(const JobOrder& addressed) {
         break;
     case Order::Kind::explain:
         job.reason = order.reason;
+        job.expected_start = order.expected_start.value_or(Time{});
         break;
     case Order::Kind::release:
         task->pinned = order.pinned.value();

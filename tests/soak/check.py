@@ -95,8 +95,11 @@ def check_jobs(evidence: Evidence) -> Iterator[Finding]:
 
 
 def check_leftovers(evidence: Evidence) -> Iterator[Finding]:
-    for name in evidence.slurm_reservations:
-        yield "leftover guard" if "guard" in name else "leftover fence", name
+    # One set of guards stays, and their names differ only in the number at the end.
+    guards = [name for name in evidence.slurm_reservations if "guard" in name]
+    if len({name.rpartition("_")[0] for name in guards}) > 1:
+        yield "leftover guard", " ".join(guards)
+    yield from (("leftover fence", name) for name in evidence.slurm_reservations if name not in guards)
     yield from (("leftover run", run) for run in evidence.runs)
     yield from (("leftover run", str(one)) for one in evidence.reservations.values() if one.state == "live")
     yield from (("crash", f"{deed['daemon']} was found dead at {deed['began']:.0f}") for deed in evidence.deeds("found_dead"))

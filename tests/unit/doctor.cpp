@@ -1,5 +1,6 @@
 // The faults that a sandbox, with its one release of Slurm and no accounting, cannot have.
 #include "common/doctor/diagnosis.h"
+#include "common/doctor/unfollowed.h"
 #include "tests/unit/harness.h"
 
 namespace gpuresv::test {
@@ -39,18 +40,31 @@ TEST(a_node_or_a_plugin_of_another_release_is_named) {
     EXPECT_HAS(found_after([](auto& site) { site.job_submit_plugin = PluginFile{"x.so"}; }), "x.so is missing");
 }
 
-TEST(preemption_is_a_fault_only_where_it_reaches_managed_jobs) {
+TEST(preemption_is_a_fault_only_where_it_frees_no_gpu_or_hits_any_job) {
     const auto by_tier = [](Installation& site) {
         site.preempt_type = "preempt/partition_prio";
-        site.preempts = site.partitions[0].preemptible = true;
         site.partitions[1].priority_tier = 2;
+        site.partitions[1].gpu_nodes = {"g1"};
+        site.partitions[1].managed = true;
     };
     EXPECT_EQ(found_after(by_tier), "");
     EXPECT_HAS(found_after([&](auto& site) {
                    by_tier(site);
-                   site.preempt_type = "preempt/qos";
+                   site.partitions[0].suspends = true;
                }),
-               "preemption", "PreemptType=preempt/none PreemptMode=OFF");
+               "preemption", "suspend GPU jobs in gpu", "PreemptMode=REQUEUE");
+    EXPECT_EQ(found_after([](auto& site) { site.preempt_type = "preempt/qos"; }), "");
+    EXPECT_HAS(found_after([](auto& site) {
+                   site.preempt_type = "preempt/qos";
+                   site.preempts_within_qos = true;
+               }),
+               "preemption", "WITHIN");
+}
+
+TEST(a_setting_that_is_not_followed_is_named_however_it_is_spelled) {
+    const auto notes = notes_on({"BF_MAX_JOB_USER=20", "bf_interval=2", "sched/backfill", "MCSPlugin"});
+    EXPECT_EQ(notes.size(), 2U);
+    EXPECT_EQ(notes[0].setting + ' ' + notes[1].setting, "bf_max_job_user MCSPlugin");
 }
 
 TEST(advice_keeps_the_plugins_that_are_there) {

@@ -175,7 +175,7 @@ TEST(counts_cores_and_memory) {
         {{.gres = two, .cpus_per_gres = "gres/gpu:3", .memory_per_gres = "gres/gpu:1500"}, "g1:6", "g1:3000"},
         {{.gres = two, .tasks = 3, .cpus_per_task = 4, .memory_per_cpu = 100}, "g1:12", "g1:1200"},
         {{.gres = two, .tasks = 40, .overcommit = true, .memory_per_node = 0}, "g1:1", "g1:16000"},
-        {{.gres = two, .memory_per_node = 500, .shuts_others_out = true}, "g1:16", "g1:500"},
+        {{.gres = two, .memory_per_node = 500, .shuts_others_out = true}, "g1:1", "g1:500"},
     };
     for (const auto& [request, cores, memory] : rows) {
         trying(cores + ' ' += memory);

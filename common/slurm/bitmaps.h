@@ -1,4 +1,4 @@
-/* A job's cores and memory. Not every release has a public call for them, so this reads Slurm's private record. */
+/* Reads the bitmaps and the allocations in Slurm's messages, for which not every release has a public call. */
 #pragma once
 
 #include <slurm/slurm.h>
@@ -6,6 +6,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* False beyond its end. */
+bool has_bit(bitstr_t* bits, uint32_t index);
 
 /* `position` counts the job's own nodes. Writes up to `room` ids of cores, not of threads, and returns how many. */
 size_t allocated_cores(const job_resources_t* resources, uint32_t position, int* ids, size_t room);

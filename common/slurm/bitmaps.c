@@ -1,8 +1,11 @@
-#include "common/slurm/allocated_cores.h"
+#include "common/slurm/bitmaps.h"
 
-/* The name under which libslurm exports it. */
+/* The names under which libslurm exports them. */
+#define bit_size slurm_bit_size
 #define bit_test slurm_bit_test
 #include "src/common/job_resources.h"
+
+bool has_bit(bitstr_t* bits, uint32_t index) { return index < bit_size(bits) && bit_test(bits, index); }
 
 static uint32_t cores_in(const job_resources_t* resources, uint32_t group) {
     return (uint32_t)resources->sockets_per_node[group] * resources->cores_per_socket[group];
