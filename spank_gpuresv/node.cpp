@@ -107,6 +107,9 @@ void prepare_step(spank_t spank) {
     const auto record = followed_record(spank);
     if (step_id == SLURM_EXTERN_CONT || !record)
         return;
+    // The guard is only how the job got past the fences. A script might pass its name on to other jobs.
+    if (variable(spank, "SLURM_JOB_RESERVATION").value_or("").starts_with(own_prefix))
+        spank_unsetenv(spank, "SLURM_JOB_RESERVATION");
     auto& state = step();
     state.tasks = item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT);
     // These stand if anything below throws, so that no task is ever launched unchecked.

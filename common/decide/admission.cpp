@@ -71,6 +71,13 @@ bool Admission::has_next(Waiting& job) {
     return false;
 }
 
+bool Admission::waits_for_owners_job(const Waiting& job) {
+    const bool waits = limits.could_spoil_stops(job.job->user, job.next_id());
+    if (waits)
+        pass.reasons.explain(*job.job, owners_job_goes_first());
+    return waits;
+}
+
 bool Admission::keep_apart(Waiting& job, Names awaited_nodes) {
     if (job.job->leader == 0)
         return true;

@@ -47,6 +47,9 @@ public:
 
     // Whether there is another job in the record that Slurm's array throttle would let start.
     bool has_next(Waiting& job);
+    // Whether it must not take what its owner's limits leave, because others are being stopped for a job that needs
+    // that. If so, it is told.
+    bool waits_for_owners_job(const Waiting& job);
     // Counts a job that runs or is about to against its array's throttle.
     void count_task(const Waiting& job) { ++active_tasks_[job.job->id.number]; }
     // Slurm starts a heterogeneous job only if each component can have nodes of its own. This narrows a component's

@@ -91,7 +91,8 @@ void admit_best_effort(Admission& admission, std::vector<Waiting>& waiting) {
     for (bool started = true; std::exchange(started, false);) {
         for (auto& job : waiting) {
             if (job.demand->best_effort && !job.backing_off && admission.has_next(job)) {
-                job.settled = !admission.keep_apart(job) || !start(admission, job, search);
+                job.settled =
+                    admission.waits_for_owners_job(job) || !admission.keep_apart(job) || !start(admission, job, search);
                 started = started || !job.settled;
             }
             if (job.demand->best_effort && job.job->leader != 0 && job.handled == 0)

@@ -20,7 +20,13 @@ Constraint constraint_of(const CpuJob& job) {
 
 } // namespace
 
-// The managed nodes that Slurm has planned for it. Before Slurm has a plan, any will do if the job has no others.
+bool CpuJobs::has_missed_its_turn(const Job& job) const {
+    const auto known = earlier_.find(job.id);
+    return known != earlier_.end() && known->second + time_to_take_turn <= pass_.now;
+}
+
+// As many managed nodes as Slurm has planned for it, or all that it needs if its partition has no others. Slurm gives
+// it the first that come free, so they need not be the planned ones.
 Need CpuJobs::need_of(const Job& job) const {
     const auto& asked = *job.cpu_job;
     const auto& cluster = pass_.cluster();
@@ -32,8 +38,8 @@ Need CpuJobs::need_of(const Job& job) const {
         if (const auto node = cluster.find(name))
             nodes.push_back(*node);
     Need need{.nodes = fixed.empty() ? asked.nodes : static_cast<int>(nodes.size()), .locality = {&cluster.topology}};
-    if (fixed.empty() && partitions.size() == 1 && job.partition == partitions.front()->name &&
-        partitions.front()->other_nodes == 0)
+    if (partitions.size() == 1 && job.partition == partitions.front()->name && asked.nodelist.names.empty() &&
+        (fixed.empty() ? partitions.front()->other_nodes == 0 : !nodes.empty() && !has_missed_its_turn(job)))
         nodes = partitions.front()->nodes;
     const auto constraint = constraint_of(asked);
     const auto tenant = Tenant::of_job(job.user, !partitions.empty() && partitions.front()->exclusive_user);
@@ -55,7 +61,7 @@ Need CpuJobs::need_of(const Job& job) const {
 Time CpuJobs::earliest_allowed(const Job& job, Time start) {
     const auto known = earlier_.find(job.id);
     const Time since = known == earlier_.end() ? pass_.now : known->second;
-    if (since + time_to_take_turn <= pass_.now) {
+    if (has_missed_its_turn(job)) {
         memory_[job.id] = since;
         return job.expected_start > pass_.now ? std::max(start, job.expected_start) : never;
     }

@@ -17,6 +17,7 @@ public:
     void keep_turn(const Job& job);
 
 private:
+    bool has_missed_its_turn(const Job& job) const;
     Need need_of(const Job& job) const;
     Time earliest_allowed(const Job& job, Time start);
 

@@ -15,13 +15,23 @@ int beyond_headroom(const Pass& pass, const std::string& gpu_class, const std::f
     return free - divide_up(all * pass.config.headroom_percent, 100);
 }
 
+// A limit may still turn a released job back, and then nobody need have been stopped to make up for it.
+static int gpus_that_may_come_back(const Pass& pass, const std::string& gpu_class) {
+    int gpus = 0;
+    for (const auto* run : pass.all_runs())
+        gpus += pass.cluster().enforces_limits && !run->running() ? count_of(run->gpus, gpu_class) : 0;
+    return gpus;
+}
+
 void keep_headroom(Pass& pass, const Allocation& allocation, Preemption& preemption) {
     if (pass.config.headroom_percent == 0)
         return;
     for (const auto& gpu_class : pass.cluster().classes()) {
         // What is only set aside counts as free, because the job that it is for may never take it.
-        const int lack = -beyond_headroom(
-            pass, gpu_class, [&](NodeIndex node) { return allocation.free_by(node, pass.now + pass.config.grace); });
+        const int lack =
+            -gpus_that_may_come_back(pass, gpu_class) - beyond_headroom(pass, gpu_class, [&](NodeIndex node) {
+                return allocation.free_by(node, pass.now + pass.config.grace);
+            });
         std::vector<Candidate> candidates;
         Load all;
         for (const auto* run : pass.all_runs()) {

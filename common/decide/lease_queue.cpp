@@ -1,5 +1,6 @@
 // Gives leases to the waiting jobs in their order, and has starts planned for those that cannot have one yet.
 #include "common/decide/joint_start.h"
+#include "common/decide/limit_holds.h"
 #include "common/decide/messages.h"
 #include "common/decide/stages.h"
 #include "common/policy/queue_order.h"
@@ -44,6 +45,8 @@ private:
         auto& first = *components.front();
         if (first.job->leader != 0)
             return start_together(components);
+        if (admission_.waits_for_owners_job(first))
+            return false;
         const auto* permitted = unless_started(first);
         if (permitted)
             plan(first, *permitted);
@@ -137,7 +140,9 @@ void admit_leases(Admission& admission, BookedJobs& booked, ProvisionalLeases& p
     std::vector<Components> jobs;
     std::map<std::uint32_t, std::size_t> by_leader;
     for (auto& job : waiting) {
-        if (job.demand->best_effort || job.settled)
+        if (job.over_limit && !job.settled)
+            admission.pass.reasons.explain(*job.job, limit_hold(admission.pass, *job.job).value());
+        if (job.demand->best_effort || job.settled || job.over_limit)
             continue;
         const auto index =
             job.job->leader == 0 ? jobs.size() : by_leader.try_emplace(job.job->leader, jobs.size()).first->second;

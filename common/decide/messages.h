@@ -29,6 +29,7 @@ Reason waiting_in_queue(const World& world, const std::string& gpu_class, int ah
 Reason cpu_job_first(const World& world, std::optional<Time> start);
 Reason waits_for_components();
 Reason shares_its_only_nodes();
+Reason owners_job_goes_first();
 Reason best_effort_waits();
 
 Reason no_capacity(const World& world, const Option& option, std::optional<Time> start);

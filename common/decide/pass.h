@@ -96,6 +96,8 @@ public:
     PendingReasons reasons;
     // Whether the calendar holds the turn of a job without GPUs.
     bool has_turns = false;
+    // The runs that this pass saw begin, and whose release had carried a warning.
+    std::set<RunId> warned_as_they_began;
 
 private:
     std::map<JobId, RunId> runs_;

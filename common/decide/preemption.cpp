@@ -84,7 +84,8 @@ std::optional<PreemptionCost> cost_of_clearing(const Pass& pass, const Allocatio
 
 void Preemption::warn(const Run& run, const Cause& cause) {
     // A job that is warned as it starts needs no further notice, nor does one that asked to be stopped.
-    const bool noticed = !run.running() || run.best_effort || cause.kind == Cause::Kind::own_request;
+    const bool noticed = !run.running() || pass_.warned_as_they_began.contains(run.id) || run.best_effort ||
+                         cause.kind == Cause::Kind::own_request;
     const Time earliest = std::max(
         {run.safe_until(), cause.needed - pass_.config.grace, pass_.now + (noticed ? 0s : pass_.config.notice)});
     const Time guarantee = stated_guarantee(pass_.ledger, run);

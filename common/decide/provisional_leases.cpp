@@ -73,7 +73,7 @@ void ProvisionalLeases::add(const Waiting& job, const Opening& opening) {
     lease.placement = placement_of(opening.slots, pass_.cluster());
     std::get<Lease>(lease.details).provisional = true;
     pass_.add(std::move(lease));
-    admission_.limits.count(*job.job, job.next_id());
+    admission_.limits.count_stops_for(*job.job, job.next_id());
     admission_.count_task(job);
 }
 

@@ -19,9 +19,15 @@ public:
     void count(const Job& job, const JobId& task);
     bool has_uncounted_use(const Job& job) const;
 
+    void count_stops_for(const Job& job, const JobId& task);
+    // Whether the job, by starting now, could use up a limit of its owner that a job needs for which others are
+    // being stopped.
+    bool could_spoil_stops(Uid user, const JobId& task) const;
+
 private:
     const Schedule& schedule_;
     std::map<std::string, std::set<JobId>> uncounted_;
+    std::map<Uid, JobId> stopped_for_;
 };
 
 } // namespace gpuresv

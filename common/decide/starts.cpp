@@ -38,6 +38,8 @@ void shift_lease(Pass& pass, Run& run, Link& link, Duration delay) {
 }
 
 void begin(Pass& pass, const Run& starting, const Job& job, Time last_seen) {
+    if (starting.warning())
+        pass.warned_as_they_began.insert(starting.id);
     pass.change(starting, [&](Run& run) {
         // Slurm keeps no start time of an attempt that it has already requeued. It still waited when it was last seen,
         // which was a moment before the clock was read.

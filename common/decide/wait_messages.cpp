@@ -204,6 +204,13 @@ Reason shares_its_only_nodes() {
             false};
 }
 
+Reason owners_job_goes_first() {
+    return {Code::WaitingInQueue, "another job of yours is about to start",
+            "Another job of yours is about to start, and Slurm's limits may not allow both. This one is tried again "
+            "as soon as that one runs.",
+            true};
+}
+
 Reason best_effort_waits() {
     return {Code::WaitingInQueue, "best-effort jobs come last, and no GPUs are idle",
             "Best-effort jobs get only idle GPUs, and none that suit this one are. It starts when some are; nothing "

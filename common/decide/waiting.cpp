@@ -1,8 +1,8 @@
 #include "common/decide/waiting.h"
 #include "common/base/codec.h"
 #include "common/decide/ledger_backend.h"
+#include "common/decide/limit_holds.h"
 #include "common/decide/messages.h"
-#include "common/decide/shared_limits.h"
 
 namespace gpuresv {
 namespace {
@@ -78,36 +78,16 @@ Submitter submitter_of(const Pass& pass, const Job& job) {
     return submitter;
 }
 
-// The limits that the jobs count against which could be stopped soon, or are being stopped.
-class Stoppable {
-public:
-    explicit Stoppable(const Pass& pass) : pass_(pass) {
-        for (const auto& [id, run] : pass.ledger.runs()) {
-            const bool is_stoppable =
-                pass.cluster().enforces_limits && run.safe_until() < std::min(run.limit_end, pass.now + pass.lead());
-            if (const auto* job = is_stoppable ? pass.job(run.job) : nullptr; job && job->state) {
-                any_ = true;
-                for (auto& limit : limits_of(pass, *job))
-                    limits_.insert(std::move(limit));
-            }
-        }
-    }
-
-    // Such a job may be what uses up the limit. Then only trying tells whether the waiting job can start.
-    bool may_lift(const std::string& limit, const Job& job) const {
-        if (!any_ || !explain_slurm_reason(limit).waiting_helps)
-            return false;
-        // If it seems to have none, the limit is newer than what gpuresv has read of the accounts.
-        const auto own = limits_of(pass_, job);
-        return own.empty() || limit.starts_with("QOSGrp") ||
-               std::any_of(own.begin(), own.end(), [&](const auto& one) { return limits_.contains(one); });
-    }
-
-private:
-    const Pass& pass_;
-    bool any_ = false;
-    std::set<std::string> limits_;
-};
+bool may_go_on_in_a_booking(const Pass& pass, LimitsInBookings& limits, const Waiting& waiting) {
+    const auto& job = *waiting.job;
+    if (waiting.demand->best_effort || job.leader != 0)
+        return false;
+    const auto bookings =
+        waiting.request().booking.empty() ? bookings_open_to(pass, job) : bookings_named_by(pass, job);
+    return std::ranges::any_of(bookings, [&](const Reservation* booking) {
+        return limits.is_lifted_by_stops(job, total_of(waiting.demand->options.front().shape.total), *booking);
+    });
+}
 
 // As in Slurm, --switches is a wish that lapses. One that could never be met is not waited for.
 const std::variant<Demand, Reason>& demand_of(Pass& pass, Demands& demands, const Job& job) {
@@ -123,8 +103,8 @@ const std::variant<Demand, Reason>& demand_of(Pass& pass, Demands& demands, cons
     return demands.of(anywhere, submitter, pass.config);
 }
 
-std::optional<Waiting> as_waiting(Pass& pass, Demands& demands, const StartFailures& failures,
-                                  const Stoppable& stoppable, const Job& job) {
+std::optional<Waiting> as_waiting(Pass& pass, Demands& demands, const StartFailures& failures, LimitsInBookings& limits,
+                                  const Job& job) {
     const auto& request = job.state->request;
     const auto& resolved = demand_of(pass, demands, job);
     if (const auto* reason = std::get_if<Reason>(&resolved)) {
@@ -143,10 +123,12 @@ std::optional<Waiting> as_waiting(Pass& pass, Demands& demands, const StartFailu
         pass.reasons.explain(job, blocked_by_slurm(std::string(word)));
         return std::nullopt;
     }
-    if (const auto* assessed = pass.assessed(job);
-        assessed && !assessed->limit.empty() && !stoppable.may_lift(assessed->limit, job)) {
-        pass.reasons.explain(job, blocked_by_slurm(assessed->limit));
-        return std::nullopt;
+    if (const auto hold = limit_hold(pass, job)) {
+        if (!may_go_on_in_a_booking(pass, limits, waiting)) {
+            pass.reasons.explain(job, *hold);
+            return std::nullopt;
+        }
+        waiting.over_limit = true;
     }
     if (waiting.demand->best_effort_ignored)
         pass.reasons.note(job, best_effort_is_off());
@@ -230,7 +212,7 @@ Bookings bookings_named_by(const Pass& pass, const Job& job) {
 std::vector<Waiting> gather_waiting(Pass& pass, Demands& demands, const StartFailures& failures,
                                     DependencyWatch dependencies) {
     std::vector<Waiting> waiting;
-    const Stoppable stoppable(pass);
+    LimitsInBookings limits(pass);
     waiting.reserve(pass.seen.jobs.size());
     for (const auto& job : pass.seen.jobs) {
         if (job.phase != Job::Phase::pending || !pass.is_gated(job) || pass.run_of(job.id))
@@ -241,7 +223,7 @@ std::vector<Waiting> gather_waiting(Pass& pass, Demands& demands, const StartFai
             continue;
         else if (const auto word = slurm_wait(pass, job); !word.empty())
             pass.reasons.explain_as_slurm(job, word);
-        else if (auto found = as_waiting(pass, demands, failures, stoppable, job))
+        else if (auto found = as_waiting(pass, demands, failures, limits, job))
             waiting.push_back(std::move(*found));
     }
     drop_incomplete_components(pass, waiting);

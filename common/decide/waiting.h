@@ -60,6 +60,8 @@ struct Waiting {
     const StartFailure* failure = nullptr;
     // It is too soon after that to try again.
     bool backing_off = false;
+    // One of Slurm's limits holds it, so it gets no lease. It goes on only to stop the overstayers in its booking.
+    bool over_limit = false;
     // Why its booking is of no use, for a job that goes on to a lease.
     std::optional<Reason> booking_problem;
     // How many of the record's jobs have been dealt with: one, or several tasks of an array.

@@ -213,6 +213,12 @@ void adopt(Schedule& schedule, const Person& person, const Reservation& booking)
     auto adopted = booking;
     adopted.payer = {workspace->name, person.uid, person.name};
     check_bookable(schedule, adopted);
+    const Bookable bookable(schedule, adopted);
+    for (const auto& slot : schedule.slots(booking.placement))
+        if (!bookable.allows(slot.node))
+            throw denied("partition_not_bookable",
+                         fmt::format("The {} lies on node {}, which you may not book.", booking.title(),
+                                     schedule.cluster().nodes[slot.node].name));
     const Su remaining = price_of(booking, {schedule.now, never}, schedule.zone());
     schedule.ledger.append(entry_for(booking, -remaining, {schedule.now, "adopted", person.name}));
     auto rest = adopted;

@@ -110,6 +110,8 @@ struct Assessed {
     PriorityFactors factors{};
     // Slurm's word for the limit that holds it, or "".
     std::string limit;
+    // When Slurm was asked.
+    bool owner_has_running_jobs = true;
 };
 // By record.
 using Assessments = std::unordered_map<std::uint32_t, Assessed>;
@@ -123,6 +125,8 @@ struct Window {
     bool floating = false;
     // Its users' jobs run in it without naming it.
     bool magnetic = false;
+    // A job in it may also run outside it (FLEX or ANY_NODES).
+    bool flexible = false;
     // A later occurrence of one that repeats.
     bool recurrence = false;
     // A node's name and how many of its cores are reserved; 0 for the whole node.
@@ -175,7 +179,7 @@ struct Observation {
         if (job.slurm_reservation.empty())
             return nullptr;
         const auto found = std::ranges::find(windows, job.slurm_reservation, &Window::name);
-        return found == windows.end() || found->holds_whole_nodes() ? nullptr : &*found;
+        return found == windows.end() || found->holds_whole_nodes() || found->flexible ? nullptr : &*found;
     }
     // Null if there is none.
     const Job* job(const JobId& id) const {

@@ -42,13 +42,19 @@ std::vector<Order::Question> Assessing::questions(const Observation& seen, Time 
     const bool all = now >= all_due_at_;
     asking_all_since_ = all ? std::optional(now) : std::nullopt;
     ++round_;
+    users_who_run_.clear();
     std::vector<std::pair<std::uint32_t, int>> running;
     std::vector<const Job*> chosen;
     std::map<Uid, std::vector<const Job*>> others;
     for (const auto& job :
          cluster.has_priorities || cluster.enforces_limits ? std::span(seen.jobs) : std::span<const Job>{}) {
-        if (job.phase == Job::Phase::running || job.completing)
+        if (job.phase == Job::Phase::running || job.completing) {
             running.emplace_back(job.record, job.completing ? -1 : job.attempt);
+            users_who_run_.insert(job.user);
+        }
+        // A job that has been released may start before Slurm is asked.
+        if (job.state && job.phase == Job::Phase::pending && !job.held)
+            users_who_run_.insert(job.user);
         if (job.phase != Job::Phase::pending || !job.state || !job.held || job.completing)
             continue;
         auto& asked = asked_[job.record];
@@ -56,6 +62,7 @@ std::vector<Order::Question> Assessing::questions(const Observation& seen, Time 
         if (asked.attempt != job.attempt || asked.revision != job.state->revision || job.state->stale ||
             job.state->grant || is_blocked(job))
             asked = {job.attempt, job.state->revision, is_blocked(job) ? wall_clock : asked.blocked, false, round_};
+        asked.owner = job.user;
         // The plugin has yet to read a stale job's request, and to put back that of a job which it had released.
         if (job.state->stale || job.state->grant || is_blocked(job))
             continue;
@@ -80,6 +87,7 @@ void Assessing::on_answer(std::uint32_t record, Assessed assessed) {
     if (asked == asked_.end())
         return;
     asked->second.answered = true;
+    assessed.owner_has_running_jobs = users_who_run_.contains(asked->second.owner);
     if (!holds_on_any_nodes(assessed.limit))
         assessed.limit.clear();
     own_assessments()[record] = std::move(assessed);

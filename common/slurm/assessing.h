@@ -32,6 +32,7 @@ private:
         Time blocked;
         bool answered = false;
         std::uint64_t last_seen = 0;
+        Uid owner{};
     };
 
     Assessments& own_assessments();
@@ -42,6 +43,7 @@ private:
     std::uint64_t round_ = 0;
     // The record and attempt of each job that counts against a limit.
     std::vector<std::pair<std::uint32_t, int>> running_;
+    std::set<Uid> users_who_run_;
     Clock::time_point all_due_at_;
     std::optional<Clock::time_point> asking_all_since_;
 };

@@ -124,7 +124,16 @@ Megabytes least_memory_per_cpu(const Cluster& cluster) {
     return least;
 }
 
-void read_cpu_job(Job& job, const slurm_job_info_t& info, Megabytes memory_per_cpu) {
+// Slurm's reason is that of its last try, which may be yet to come or may be out of date.
+bool waits_only_for_nodes(const Job& job, const Cluster& cluster, Time now) {
+    const auto word = slurm_reason_word(job.reason);
+    if (word == "None" || word == "PartitionDown" || word == "PartitionInactive")
+        return job.dependency.empty() && job.not_before <= now &&
+               std::ranges::any_of(cluster.managed_partitions(job.partition), &Partition::starts_jobs);
+    return word == "Resources" || word == "Priority" || word == "ReqNodeNotAvail";
+}
+
+void read_cpu_job(Job& job, const slurm_job_info_t& info, Megabytes memory_per_cpu, bool could_start) {
     CpuJob waiting{.priority = info.priority,
                    .limit = from_minutes(info.time_min != 0 ? info.time_min : info.time_limit).value_or(forever),
                    .nodelist = {text_of(info.req_nodes)},
@@ -142,9 +151,7 @@ void read_cpu_job(Job& job, const slurm_job_info_t& info, Megabytes memory_per_c
     job.outgrows_its_cpus =
         (info.bitflags & CRON_JOB) == 0 && (waiting.memory == 0 || waiting.memory > memory_per_cpu * waiting.cpus ||
                                             info.shared == JOB_SHARED_USER || info.shared == JOB_SHARED_MCS);
-    if (const auto word = slurm_reason_word(job.reason);
-        !job.held && job.slurm_reservation.empty() && job.leader == 0 &&
-        (word == "Resources" || word == "Priority" || word == "ReqNodeNotAvail"))
+    if (could_start && !job.held && job.slurm_reservation.empty() && job.leader == 0)
         job.cpu_job = {std::make_shared<const CpuJob>(std::move(waiting))};
 }
 
@@ -222,7 +229,7 @@ std::vector<Job> JobReader::read(const job_info_msg_t& jobs, const node_info_msg
             job.expected_start = from_unix(info.start_time);
         if (job.phase == Job::Phase::pending && !job.state && !job.may_want_gpus &&
             !cluster.managed_partitions(job.partition).empty())
-            read_cpu_job(job, info, memory_per_cpu);
+            read_cpu_job(job, info, memory_per_cpu, waits_only_for_nodes(job, cluster, from_unix(jobs.last_update)));
         if (job.phase == Job::Phase::running)
             read_allocation(job, info, nodes, cluster);
         if (!job.allocation.empty())

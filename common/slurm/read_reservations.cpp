@@ -54,6 +54,7 @@ void add_windows(Observation& seen, const reserve_info_t& info, const node_info_
                   .maintenance = (info.flags & RESERVE_FLAG_MAINT) != 0,
                   .floating = (info.flags & RESERVE_FLAG_TIME_FLOAT) != 0,
                   .magnetic = (info.flags & RESERVE_FLAG_MAGNETIC) != 0,
+                  .flexible = (info.flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES)) != 0,
                   .nodes = reserved_nodes(info, nodes)};
     std::optional start = from_unix(info.start_time);
     for (int count = 0; start && count < most_occurrences && (count == 0 || *start < now + recurrence_horizon);

@@ -48,8 +48,8 @@ def restart_slurm(users: int, settings: str) -> None:
         wait_until(lambda: workload.PARTITION in (SANDBOX / "state/gpuresv/snapshot.json").read_text())
 
 
-def time_in_job_submit() -> Samples:
-    """Of gpuresv's plugin or else of the Lua one, while a burst of jobs fills the cluster."""
+def restart_with_stopwatch(users: int) -> None:
+    """It times gpuresv's plugin, or else the Lua one."""
     slurms = next(Path("/usr/lib").glob("*/slurm-wlm"))
     timed, home = ("gpuresv", SANDBOX / "lib") if HAS_GPURESV else ("lua", slurms)
     Path("timed.so").symlink_to(home / f"job_submit_{timed}.so")
@@ -57,9 +57,18 @@ def time_in_job_submit() -> Samples:
     shutil.copy(HERE / "job_submit.lua", SLURM_CONF.parent)
     folders = f"{Path.cwd()}:{SANDBOX}/lib:{slurms}"
     SLURM_CONF.write_text(re.sub(r"(?m)^(PluginDir|JobSubmitPlugins)=.*\n", "", SLURM_CONF.read_text()))
-    restart_slurm(100, f"{workload.slurm_lines()}PluginDir={folders}\nJobSubmitPlugins={timed}\n")
+    restart_slurm(users, f"{workload.slurm_lines()}PluginDir={folders}\nJobSubmitPlugins={timed}\n")
+
+
+def laps(name: str) -> list[float]:
+    return [int(lap) / 1e9 for lap in Path(name).read_text().split()]
+
+
+def time_in_job_submit() -> Samples:
+    """While a burst of jobs fills the cluster."""
+    restart_with_stopwatch(100)
     run(program("flood"), "submit", given=take_lines(workload.jobs(100), 2000))
-    return {"time": [int(lap) / 1e9 for lap in Path("laps").read_text().split()]}
+    return {"time": laps("laps")}
 
 
 def calls(*names: str) -> int:
@@ -236,3 +245,16 @@ def at_scale(bookings: int, pending: int = 0, idle_seconds: int = 1) -> Samples:
     # The daemon reads the whole queue once more after its last change.
     time.sleep(idle_seconds / 3)
     return samples | idle_cpu(idle_seconds) | peak_memory()
+
+
+def by_priority(pending: int) -> Samples:
+    """One queue, first under priority/basic and then under priority/multifactor."""
+    users = 200
+    restart_with_stopwatch(users)
+    fill_queue(pending, users)
+    samples = {"basic": [time_passes(users)["pass"][0] for _ in range(3)]}
+    Path("update-laps").unlink()
+    restart_slurm(0, "PriorityType=priority/multifactor\nPriorityWeightAge=1000\nPriorityWeightJobSize=100000\n")
+    await_rest()
+    samples["multifactor"] = [time_passes(users)["pass"][0] for _ in range(3)]
+    return samples | {"update": laps("update-laps")}

@@ -1,6 +1,7 @@
 /* Stands in for the job_submit plugin that timed.so links to, and writes down the nanoseconds of each of its calls.
  * It cannot be listed before and after gpuresv's plugin instead, because that one calls all others first. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 #include <stdio.h>
@@ -30,15 +31,22 @@ int init(void) {
     return timed_init ? timed_init() : SLURM_SUCCESS;
 }
 
+static int write_lap(const char* file, long long begun, int result) {
+    const long long took = nanoseconds() - begun;
+    FILE* laps = fopen(file, "a");
+    return laps && fprintf(laps, "%lld\n", took) > 0 && fclose(laps) == 0 ? result : SLURM_ERROR;
+}
+
 int job_submit(job_desc_msg_t* description, uint32_t uid, char** message) {
     const long long begun = nanoseconds();
-    const int result = timed_submit(description, uid, message);
-    const long long took = nanoseconds() - begun;
-    FILE* laps = fopen("/run/sandbox/work/laps", "a");
-    return laps && fprintf(laps, "%lld\n", took) > 0 && fclose(laps) == 0 ? result : SLURM_ERROR;
+    return write_lap("/run/sandbox/work/laps", begun, timed_submit(description, uid, message));
 }
 
 /* Slurm 22.05 passes no `message`, and its plugins read none. */
 int job_modify(job_desc_msg_t* description, void* record, uint32_t uid, char** message) {
-    return timed_modify(description, record, uid, message);
+    const long long begun = nanoseconds();
+    const int result =
+        write_lap("/run/sandbox/work/update-laps", begun, timed_modify(description, record, uid, message));
+    errno = 0;
+    return result;
 }

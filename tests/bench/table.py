@@ -151,6 +151,13 @@ def queue_rows(samples: Samples) -> Iterator[str]:
     yield cpu_row("daemon CPU when idle at that scale", samples)
 
 
+def priority_rows(samples: Samples) -> Iterator[str]:
+    times = median(samples["basic"]), median(samples["multifactor"])
+    yield row("one pass with 50,000 jobs under multifactor", "`priority/basic`", *times, "ms", at_most(1))
+    for title, rank in (("the plugin's time under Slurm's locks meanwhile, 99th percentile", 99), ("the same, slowest", 100)):
+        yield row(title, "the bound", 0.01, percentile(samples["update"], rank), "ms", at_most(1))
+
+
 def idle_rows(samples: Samples) -> Iterator[str]:
     yield cpu_row("daemon CPU when idle on three nodes", samples)
 
@@ -209,6 +216,7 @@ MEASURES: dict[str, tuple[Callable[..., Iterator[str]], tuple[Trial, ...]]] = {
     "job_submit": (job_submit_rows, sides(large.time_in_job_submit)),
     "commands": (command_rows, (Trial(large.at_scale, numbers=(1000,)), FULL_SCALE)),
     "queue": (queue_rows, (FULL_SCALE,)),
+    "priorities": (priority_rows, (Trial(large.by_priority, numbers=(50_000,)),)),
     "idle": (idle_rows, (Trial(small.idle, sleeps=True),)),
     "growth": (growth_rows, (Trial(large.at_scale, numbers=(10_000, 5000)), FULL_SCALE)),
 }

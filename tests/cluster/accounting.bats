@@ -101,8 +101,8 @@ releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.l
     eventually bash -c "sacct -nPXD -j $victim -o state,admincomment | grep '^PREEMPTED|.*Preempted: Job $victim was stopped for a waiting lease'"
 }
 
-@test "the doctor finds preemption by QOS" {
-    in_slurm_conf PreemptType=preempt/qos PreemptMode=REQUEUE
+@test "the doctor finds suspension by QOS" {
+    in_slurm_conf PreemptType=preempt/qos PreemptMode=SUSPEND,GANG
     mends preemption
 }
 

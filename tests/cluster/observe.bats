@@ -138,6 +138,7 @@ EOF
         eventually jobs_are 0 -t running -j "$old" && eventually 60 is_busy
     }
 
+    gpuresv admin disable
     sandbox-ctl stop gpuresvd && rm -r /run/sandbox/state/gpuresv && unplug
     before=$(slurm_as_it_is)
     wave stock && eventually is_busy

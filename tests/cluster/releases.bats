@@ -32,6 +32,7 @@ is_leased_as_allocated() {
 }
 
 @test "srun works in a job whose tasks were given more CPUs for their memory" {
+    book_all
     step=(-t 5 -c 2 --wrap 'srun printenv SLURM_CPUS_PER_TASK')
     first=$(submit alice --mem-per-cpu=3000 "${step[@]}")
     second=$(submit alice --hold "${step[@]}")

@@ -36,7 +36,7 @@ by_partition() {
     scavenger=$(start bob -p scavenger --gres=gpu:medium:4 -t 2-0 --gpuresv-no-overstay)
     start alice -p owner -G1 -t 60
     throughout 4 undisturbed "$scavenger"
-    start carol --gres=gpu:medium:4 -t 60
+    start alice --gres=gpu:medium:4 -t 60
     start carol --gres=gpu:medium:4 --reservation "$(book carol 4 asap 1h)"
     was_requeued "$scavenger"
     has_event "$scavenger" TerminationWarning 'for a booking'

@@ -40,6 +40,17 @@ void add_decisions_to_digest(const Decisions& decisions, Time now) {
         add_to_digest(fence.node, to_unix(fence.span.start), to_unix(fence.span.end), fence.cores);
 }
 
+// Someone with a limit has a QOS of their own name.
+Person person_at(const Site& site, Uid user) {
+    Person person{
+        .uid = user, .name = user_name(user), .administrator = user == administrator, .groups = Site::groups_of(user)};
+    if (const auto limit = site.gpu_limits.find(user); limit != site.gpu_limits.end())
+        person.accounting = {.associations = {{.qos = {person.name}}},
+                             .qos = std::make_shared<std::map<std::string, Qos>>(std::map<std::string, Qos>{
+                                 {person.name, {.per_user = {{"", limit->second}}, .limits_user = true}}})};
+    return person;
+}
+
 std::string placement_text(const Placement& placement) {
     Names shares;
     for (const auto& share : placement)
@@ -68,9 +79,9 @@ std::string digest() { return fmt::format("{:016x}", hash); }
 
 Daemon::Daemon(Slurm& cluster)
     : slurm(cluster), directory_([this](Uid user) -> const Person& {
-          return people_
-              .try_emplace(user, Person{.uid = user, .name = user_name(user), .administrator = user == administrator})
-              .first->second;
+          if (!people_.contains(user))
+              people_[user] = person_at(slurm.site, user);
+          return people_.at(user);
       }) {
     if (slurm.site.config.app) {
         slurm.witnesses.push_back(&app.emplace(slurm, ledger));
@@ -210,7 +221,8 @@ bool Daemon::read_queue() {
 
 bool Daemon::pass() {
     ++passes;
-    const World known{slurm.site.config, slurm.seen, directory_, slurm.now, read_queue()};
+    const auto assessments = slurm.assess();
+    const World known{slurm.site.config, slurm.seen, directory_, slurm.now, read_queue(), Mode::enforce, &assessments};
     auto decisions = decide(known, ledger, *app::backend_for(known.config, app_state_), memory_,
                             std::exchange(last_seen_, slurm.now));
     if (bug)

@@ -22,6 +22,8 @@ inline std::string describe(const Script& script) {
     const auto option = [](bool set, const std::string& text) { return set ? " --" + text : ""; };
     return fmt::format("u{} -A {} -N{} --gres=gpu:{}:{} -c{}", script.user, request.account, script.nodes,
                        script.gpu_class, script.gpus, script.cores) +
+           option(!request.partition.empty(), "partition=" + request.partition) +
+           option(script.priority > 0, fmt::format("priority={}", script.priority)) +
            option(request.time_limit.has_value(), "time=" + duration_text(limit_of(request))) +
            option(request.time_min.has_value(), "time-min=" + duration_text(request.time_min.value_or(0s))) +
            option(!request.booking.empty(), "reservation=" + request.booking) + option(request.exclusive, "exclusive") +

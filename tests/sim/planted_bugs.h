@@ -13,6 +13,8 @@ struct PlantedBug {
     AppBug app_bug;
     // How many scenarios to skip, for a bug that shows only rarely.
     std::uint64_t skipped_seeds = 0;
+    // If set, the scenarios have the site's policy, and this changes what the daemon reads of it.
+    std::function<void(Cluster&)> misreading;
 };
 
 inline Bug in_each_order(Order::Kind kind, const std::function<void(Order&)>& tamper) {
@@ -158,6 +160,22 @@ inline std::vector<PlantedBug> planted_bugs() {
                            if (order.pinned)
                                order.pinned->nodelist.text = "n0";
                        })},
+        {.name = "priorities are not read",
+         .breaks = Promise::policy,
+         .misreading = [](Cluster& cluster) { cluster.has_priorities = false; }},
+        {.name = "weights are not read",
+         .breaks = Promise::policy,
+         .misreading =
+             [](Cluster& cluster) {
+                 for (auto& node : cluster.nodes)
+                     node.weight = 0;
+             }},
+        {.name = "a partition's groups are not read",
+         .breaks = Promise::policy,
+         .misreading = [](Cluster& cluster) { cluster.partitions.back().groups.clear(); }},
+        {.name = "limits are not read",
+         .breaks = Promise::policy,
+         .misreading = [](Cluster& cluster) { cluster.enforces_limits = false; }},
         {"the app is not told of ended leases",
          Promise::charge,
          {},

@@ -113,7 +113,15 @@ void Promises::watch_waiters(ReservationId id, Booked& booking) {
             // An earlier job may have the first call on the room.
             const bool would_be_signalled_again =
                 task.job.attempt > 0 && booking.span.end <= slurm_.now + whole_lead(task.script.request, config_);
-            if (std::exchange(first, false) && surely_fits(task, booking, there) && !would_be_signalled_again)
+            // Slurm's own rules still apply inside a booking.
+            const auto& partition = slurm_.site.partition(task.script.request.partition);
+            const auto is_open = [&, user = task.job.user](const Share& share) {
+                return slurm_.site.lets_in(user, partition, share.node);
+            };
+            const bool slurm_allows =
+                !slurm_.is_limited(task) && std::ranges::all_of(ledger_.find(id)->placement, is_open);
+            if (std::exchange(first, false) && surely_fits(task, booking, there) && !would_be_signalled_again &&
+                slurm_allows)
                 booking.waiter = job;
         }
         if (const Time guarantee = own_guarantee(task);

@@ -108,6 +108,9 @@ void Promises::read(const LedgerCache::Changes& changes) {
     for (const auto& [id, before] : changes.reservations)
         if (const auto* moved = ledger_.find(id); moved && before && moved->placement != before->placement)
             booking_moved(before->placement, moved->placement);
+    for (const auto& [id, before] : changes.reservations)
+        if (const auto* lease = ledger_.find(id); lease && lease->is_provisional())
+            reclaimed_for_.insert(lease->holder().job.value_or(JobId{}).number);
     follow_moves(changes);
     for (const auto& event : changes.events)
         if (event.code == Code::ReservationDegraded || event.code == Code::ReservationRestored)
@@ -137,6 +140,7 @@ void Promises::granted(const Task& task) {
     if (task.released()) {
         attempts_[task.job.id] = {};
         check_admission(task);
+        check_release(task);
     }
     note_grant(task);
 }
@@ -198,6 +202,7 @@ void Promises::check_reasons(const Memory& memory) const {
 
 void Promises::check(const Memory& memory) {
     check_bookings();
+    check_access();
     check_jobs(memory);
     check_accounts();
 }

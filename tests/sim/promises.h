@@ -5,7 +5,7 @@
 
 namespace gpuresv::sim {
 
-enum class Promise { guarantee, booking, stop, reservation, reason, charge, capacity };
+enum class Promise { guarantee, booking, stop, reservation, reason, charge, capacity, policy };
 
 struct Broken : std::runtime_error {
     Broken(Promise which, const std::string& how) : std::runtime_error(how), promise(which) {}
@@ -145,6 +145,11 @@ private:
     void check_admission(const Task& task) const;
     void check_capacity() const;
     void check_reasons(const Memory& memory) const;
+    // promise_policy.cpp
+    void check_release(const Task& task) const;
+    void check_order(const Task& task) const;
+    void check_weight(const Task& task) const;
+    void check_access() const;
     // promise_charges.cpp
     Su price(std::int64_t gpu_seconds) const;
     void close(Booked& booking, bool penalised);
@@ -159,6 +164,8 @@ private:
     std::map<JobId, Attempt> attempts_;
     std::vector<Debt> debts_;
     std::map<Uid, Account> accounts_;
+    // The jobs for which overstayers have been stopped.
+    std::set<std::uint32_t> reclaimed_for_;
     // Up to when all bookings may be late, because the daemon was down and could give no notice.
     Time outage_excuses_until_;
 };

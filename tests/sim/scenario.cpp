@@ -36,6 +36,20 @@ Site random_site(Dice& dice, bool many_nodes) {
     return site;
 }
 
+// Node n0 moves to a partition of its owners, which has a higher tier and also reaches n1.
+void add_policy(Site& site, Dice& dice) {
+    auto& cluster = site.cluster;
+    cluster.has_priorities = cluster.enforces_limits = true;
+    for (auto& node : cluster.nodes)
+        node.weight = static_cast<std::uint32_t>(dice.between(1, 3));
+    std::erase(cluster.partitions.front().nodes, 0);
+    cluster.partitions.push_back({.name = "owner", .nodes = {0, 1}, .groups = {"owners"}, .priority_tier = 2});
+    site.gpu_limits = {{Uid{2}, dice.between(2, 8)}, {Uid{3}, dice.between(1, 4)}};
+    site.config.queue_order.reset();
+    // A guaranteed quota has no owner, and may lie where some of its members cannot go.
+    site.config.workspaces[1].guaranteed_gpus.clear();
+}
+
 class Author {
 public:
     Author(Dice& dice, const Site& site, bool heterogeneous)
@@ -126,6 +140,12 @@ private:
         script.reaction = dice_.percent(30) ? dice_.between(1s, 90s) : forever;
         script.requeue = dice_.percent(60);
         // Otherwise two overstayers could stop each other for ever.
+        if (cluster_.has_priorities) {
+            script.priority = static_cast<std::uint32_t>(dice_.between(1, 4)) * 1000;
+            script.request.partition = dice_.percent(Site::groups_of(script.user).empty() ? 5 : 50) ? "owner" : "";
+            // Slurm counts a whole node's GPUs against a limit only once it has chosen the node.
+            script.request.exclusive = false;
+        }
         script.learns = script.request.time_min && script.request.booking.empty();
         return script;
     }
@@ -292,12 +312,17 @@ Scenario random_scenario(std::uint64_t seed, int steps) {
     Dice dice(seed);
     Scenario scenario{random_site(dice, has_many_nodes(seed))};
     scenario.site_text = describe(scenario.site);
-    if (auto& config = scenario.site.config; seed >= first_seed_with_app) {
+    if (seed >= first_seed_with_policy) {
+        add_policy(scenario.site, dice);
+        scenario.site_text +=
+            fmt::format("; no quota; n0 is closed to all but u1 and u2; u2 may hold {} GPUs and u3 {}",
+                        scenario.site.gpu_limits.at(Uid{2}), scenario.site.gpu_limits.at(Uid{3}));
+    } else if (auto& config = scenario.site.config; seed >= first_seed_with_app) {
         config.workspaces.clear();
         config.app = {.url = "https://app"};
         scenario.site_text += "; but the workspaces are an app's";
     }
-    Author author(dice, scenario.site, has_heterogeneous_jobs(seed));
+    Author author(dice, scenario.site, has_heterogeneous_jobs(seed) && seed < first_seed_with_policy);
     for (; steps > 0; --steps)
         scenario.steps.push_back(author.next());
     return scenario;

@@ -21,6 +21,9 @@ struct Scenario {
 // From this seed on, a reservation app is the ledger.
 inline constexpr std::uint64_t first_seed_with_app = 1'000'000;
 
+// From this one on, the built-in ledger is back, and Slurm has priorities, weights, limits and a closed partition.
+inline constexpr std::uint64_t first_seed_with_policy = 2'000'000;
+
 Scenario random_scenario(std::uint64_t seed, int steps);
 
 } // namespace gpuresv::sim

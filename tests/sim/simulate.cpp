@@ -12,10 +12,12 @@ constexpr int steps_per_scenario = 100;
 constexpr int quick_steps = 10'000;
 constexpr std::uint64_t most_seeds_per_bug = 50;
 // Scenarios with a rare turn that the first seeds do not take.
-constexpr std::array rare_seeds{106,  130,  146,  162,  186,  202,  274,  330,  347,  427,       474,      650,
-                                1093, 1186, 1354, 1560, 2108, 2134, 2231, 2271, 2462, 2508,      3282,     3361,
-                                3775, 3930, 4317, 4417, 4577, 4784, 5205, 5286, 5302, 5372,      5674,     6241,
-                                6730, 6822, 6846, 6959, 7614, 8200, 8762, 9030, 9132, 1'001'194, 1'001'632};
+constexpr std::array rare_seeds{
+    106,  130,       146,       162,       186,       202,       274,       330,       347,       427,      474,
+    650,  1093,      1186,      1354,      1560,      2108,      2134,      2231,      2271,      2462,     2508,
+    3282, 3361,      3775,      3930,      4317,      4417,      4577,      4784,      5205,      5286,     5302,
+    5372, 5674,      6241,      6730,      6822,      6846,      6959,      7614,      8200,      8762,     9030,
+    9132, 1'001'194, 1'001'632, 2'000'072, 2'000'138, 2'000'338, 2'000'660, 2'001'439, 2'001'475, 2'002'444};
 // Long enough for any queue to drain on a weekly budget.
 constexpr Duration aftermath = 24h * 200;
 // A scenario takes about 500.
@@ -66,6 +68,8 @@ Outcome play(const Scenario& scenario, const PlantedBug* planted = nullptr, bool
         daemon.bug = planted->bug;
         daemon.app_bug = planted->app_bug;
         daemon.promises.only = planted->breaks;
+        if (planted->misreading)
+            planted->misreading(slurm.seen.cluster);
     }
     try {
         play_steps(scenario, daemon);
@@ -129,7 +133,10 @@ bool explore(const std::vector<std::uint64_t>& seeds) {
 }
 
 bool is_caught(const PlantedBug& planted) {
-    const std::uint64_t first = (planted.app_bug ? first_seed_with_app : 1) + planted.skipped_seeds;
+    const std::uint64_t first = (planted.misreading ? first_seed_with_policy
+                                 : planted.app_bug  ? first_seed_with_app
+                                                    : 1) +
+                                planted.skipped_seeds;
     for (auto seed = first; seed < first + most_seeds_per_bug; ++seed) {
         const auto scenario = random_scenario(seed, steps_per_scenario);
         if (const auto outcome = play(scenario, &planted);
@@ -145,8 +152,9 @@ bool is_caught(const PlantedBug& planted) {
 bool quick_check() {
     auto seeds = seeds_for(quick_steps, 1);
     seeds.insert(seeds.end(), rare_seeds.begin(), rare_seeds.end());
-    for (const auto seed : seeds_for(quick_steps / 2, first_seed_with_app))
-        seeds.push_back(seed);
+    for (const auto first : {first_seed_with_app, first_seed_with_policy})
+        for (const auto seed : seeds_for(quick_steps / 2, first))
+            seeds.push_back(seed);
     bool good = explore(seeds);
     for (const auto& planted : planted_bugs())
         good = is_caught(planted) && good;

@@ -32,6 +32,17 @@ struct Site {
     Config config{.zone = Zone()};
     // How long Slurm takes to clear a job off its nodes.
     Duration clean_up{};
+    // By user, the most GPUs that Slurm lets their jobs hold at once.
+    std::map<Uid, int> gpu_limits;
+
+    const Partition& partition(const std::string& name) const {
+        return *std::ranges::find(cluster.partitions, name.empty() ? "gpu" : name, &Partition::name);
+    }
+    // The first two users own the nodes of a partition that has AllowGroups.
+    static Names groups_of(Uid user) { return user == Uid{1} || user == Uid{2} ? Names{"owners"} : Names{}; }
+    bool lets_in(Uid user, const Partition& partition, const std::string& node) const {
+        return partition.is_open_to(groups_of(user), false) && contains(partition.nodes, cluster.find(node).value());
+    }
 
     void add_nodes(int count, const std::string& gpu_class, int gpus) {
         for (; count > 0; --count) {

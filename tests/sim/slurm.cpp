@@ -70,6 +70,7 @@ void Slurm::submit(std::uint32_t number, Script script) {
         task.set_state({.request = request, .since = now});
         named_.insert(script.user);
     }
+    task.job.submitter.qos = site.gpu_limits.contains(script.user) ? user_name(script.user) : "";
     task.pinned = request;
     task.script = std::move(script);
 }
@@ -132,6 +133,30 @@ bool Slurm::is_seen_as_it_is() const {
     return std::equal(
         seen.jobs.begin(), seen.jobs.end(), tasks.begin(), tasks.end(),
         [](const Job& job, const auto& entry) { return job.id == entry.first && job.phase == entry.second.job.phase; });
+}
+
+bool Slurm::is_limited(const Task& task) const {
+    const auto limit = site.gpu_limits.find(task.job.user);
+    if (limit == site.gpu_limits.end())
+        return false;
+    int gpus = task.script.gpus * task.script.nodes;
+    for (const auto& [id, other] : tasks)
+        gpus += other.running() && other.job.user == task.job.user ? other.gpus() : 0;
+    return gpus > limit->second;
+}
+
+Assessments Slurm::assess() const {
+    Assessments assessments;
+    std::set<Uid> users_who_run;
+    for (const auto& [id, task] : tasks)
+        if (task.running())
+            users_who_run.insert(task.job.user);
+    for (const auto& [id, task] : tasks)
+        if (task.waits_for_gpus() && site.cluster.has_priorities)
+            assessments[task.job.record] = {.priority = task.script.priority,
+                                            .limit = is_limited(task) ? limit_word : "",
+                                            .owner_has_running_jobs = users_who_run.contains(task.job.user)};
+    return assessments;
 }
 
 void Slurm::forget_finished() {

@@ -20,6 +20,8 @@ struct Script {
     int cores = 1;
     // Its times and options. The resources are filled in from the above.
     JobRequest request;
+    // Slurm's figure, where it has priorities.
+    std::uint32_t priority = 0;
     int array_size = 0;
     int throttle = 0;
     // For each component of a heterogeneous job, the number of the first.
@@ -65,6 +67,8 @@ struct Task {
 
 // Slurm starts a heterogeneous job only in a backfill pass.
 inline constexpr Duration backfill_interval = 30s;
+
+inline const std::string limit_word = "QOSMaxGRESPerUser";
 
 inline Duration limit_of(const JobRequest& request) { return request.time_limit.value_or(24h * 365); }
 
@@ -117,6 +121,11 @@ public:
 
     Time next_event() const;
     void advance_to(Time time);
+
+    // As the plugin would answer for each waiting job.
+    Assessments assess() const;
+    // Whether its owner's limit keeps the job from starting now.
+    bool is_limited(const Task& task) const;
 
     // Of a heterogeneous job, or else the job alone.
     std::vector<const Task*> components(const Task& task) const;

@@ -137,7 +137,9 @@ bool Slurm::start_released(const Task& task) {
     for (const auto* component : all) {
         if (!component->released() || awaits_backfill(*component))
             return false;
-        tasks.at(component->job.id).job.reason = "Resources";
+        tasks.at(component->job.id).job.reason = is_limited(*component) ? limit_word : "Resources";
+        if (is_limited(*component))
+            return false;
         for (const auto& share : wanted_by(*component)) {
             if (contains(taken, share.node) || !can_start(share, limit_of(component->pinned)))
                 return false;
@@ -181,7 +183,7 @@ bool Slurm::schedule() {
     bool blocked = false;
     for (auto& [id, task] : tasks) {
         any = (task.released() && start_released(task)) || any;
-        blocked = blocked || task.released();
+        blocked = blocked || (task.released() && !is_limited(task));
     }
     // Their guard puts released jobs first, and the scheduler stops at the first job that it cannot start.
     if (blocked)
