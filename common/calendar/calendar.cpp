@@ -94,7 +94,7 @@ View View::skipping(std::function<bool(const Claim&)> also) const {
     return {
         kinds,
         [first = skip, also = std::move(also)](const Claim& claim) { return (first && first(claim)) || also(claim); },
-        binds_cores};
+        binds_cores, expects_returns};
 }
 
 View View::skipping(ClaimKinds some, Claim::Owner owner) const {
@@ -103,8 +103,10 @@ View View::skipping(ClaimKinds some, Claim::Owner owner) const {
 
 Calendar::Calendar(const World& world)
     : nodes_(&world.cluster().nodes), claims_(world.cluster().nodes.size()), kinds_(claims_.size()) {
-    for (NodeIndex node = 0; node < claims_.size(); ++node)
-        capacities_.push_back(world.in_service(node) ? world.cluster().nodes[node].capacity() : Load{});
+    for (NodeIndex node = 0; node < claims_.size(); ++node) {
+        capacities_.push_back(world.cluster().nodes[node].capacity());
+        usable_from_.push_back(world.in_service(node) ? Time{} : world.expected_back(node));
+    }
 }
 
 void Calendar::add(NodeIndex node, const Claim& claim) {
@@ -141,12 +143,13 @@ Load Calendar::room(const Slot& slot, Interval span, const View& view) const {
         peak = peak.at_least(sum);
         return true;
     });
-    return capacities_[slot.node] - peak;
+    return capacity(slot.node, span.start, view) - peak;
 }
 
 Time Calendar::fits_until(const Slot& slot, Interval span, const View& view) const {
+    const auto all = capacity(slot.node, span.start, view);
     sweep(slot, span, view, [&](Time time, const Load& sum) {
-        span.end = slot.load.fits(capacities_[slot.node] - sum) ? span.end : time;
+        span.end = slot.load.fits(all - sum) ? span.end : time;
         return span.end > time;
     });
     return span.end;
@@ -157,6 +160,9 @@ bool Calendar::fits(const Slots& slots, Interval span, const View& view) const {
 }
 
 Time Calendar::earliest(const Slot& slot, Interval within, Duration length, const View& view) const {
+    within.start = std::max(within.start, usable_from(slot.node, view));
+    if (within.empty())
+        return never;
     Time start = within.start;
     bool blocked = false;
     sweep(slot, {within.start, never}, view, [&](Time time, const Load& sum) {

@@ -102,9 +102,11 @@ struct View {
     std::function<bool(const Claim&)> skip;
     // Whether a booking must keep cores on the sockets of its GPUs, which --gres-flags=enforce-binding needs.
     bool binds_cores = false;
+    // Whether a node that is out of service counts from when it is expected back.
+    bool expects_returns = false;
 
     bool sees(const Claim& claim) const { return kinds.has_any(claim.kind) && !(skip && skip(claim)); }
-    View with(ClaimKinds more) const { return {{kinds, more}, skip, binds_cores}; }
+    View with(ClaimKinds more) const { return {{kinds, more}, skip, binds_cores, expects_returns}; }
     View without(ClaimKinds fewer) const;
     View skipping(std::function<bool(const Claim&)> also) const;
     View skipping(ClaimKinds some, Claim::Owner owner) const;
@@ -126,14 +128,15 @@ public:
 
     // The sum of the claims from each time at which it changes. The last step is at `span.end`, and is empty.
     std::vector<std::pair<Time, Load>> steps(NodeIndex node, Interval span, const View& view) const;
-    // What is free throughout `span`; negative where the node is overdrawn. A node out of service has nothing.
+    // What is free throughout `span`; negative where the node is overdrawn. A node that is out of service at
+    // its start has nothing.
     Load room(NodeIndex node, Interval span, const View& view) const { return room(Slot{node}, span, view); }
     // The same for the slot's tenant, who finds nothing beside a claim that clashes, and all that it may preempt.
     Load room(const Slot& slot, Interval span, const View& view) const;
     // Up to when in `span` the slot fits.
     Time fits_until(const Slot& slot, Interval span, const View& view) const;
     bool fits(const Slot& slot, Interval span, const View& view) const {
-        return slot.load.fits(capacities_[slot.node]) && fits_until(slot, span, view) == span.end;
+        return slot.load.fits(capacity(slot.node, span.start, view)) && fits_until(slot, span, view) == span.end;
     }
     bool fits(const Slots& slots, Interval span, const View& view) const;
 
@@ -144,6 +147,12 @@ public:
     Time next(const Slots& slots, ClaimKinds kinds, Time from) const;
 
 private:
+    Time usable_from(NodeIndex node, const View& view) const {
+        return view.expects_returns || usable_from_[node] == Time{} ? usable_from_[node] : never;
+    }
+    Load capacity(NodeIndex node, Time from, const View& view) const {
+        return from >= usable_from(node, view) ? capacities_[node] : Load{};
+    }
     Time earliest(const Slot& slot, Interval within, Duration length, const View& view) const;
 
     // Calls `visit(time, sum)` at the start of `span` and wherever a claim begins or ends inside it, while that
@@ -152,6 +161,8 @@ private:
 
     const std::vector<Node>* nodes_;
     std::vector<Load> capacities_;
+    // The epoch for a node that is in service.
+    std::vector<Time> usable_from_;
     std::vector<std::vector<Claim>> claims_;
     // By node, the kinds that it has ever had.
     std::vector<ClaimKinds> kinds_;

@@ -3,8 +3,9 @@
 namespace gpuresv {
 namespace {
 
-// Lower is better: GPUs that running jobs would have to give up, then the node's Weight, then GPUs left over.
-using PlacingCost = std::pair<std::pair<int, std::uint32_t>, int>;
+// Lower is better: whether the node is out of service, the GPUs that running jobs would have to give up, the node's
+// Weight, and then the GPUs left over.
+using PlacingCost = std::pair<std::tuple<bool, int, std::uint32_t>, int>;
 std::optional<PlacingCost> placing_cost(const Schedule& schedule, const PlacementRequest& placing, const Slot& slot) {
     const auto room = schedule.calendar.room(slot, placing.span, placing.view);
     if (!slot.load.fits(room))
@@ -15,7 +16,8 @@ std::optional<PlacingCost> placing_cost(const Schedule& schedule, const Placemen
         const auto lack = slot.load.beyond(schedule.calendar.room(slot, opening, placing.view.with(claims::of_runs)));
         displaced = lack == Load{} ? 0 : 1 + lack.gpu_total();
     }
-    return PlacingCost{{displaced, schedule.cluster().nodes[slot.node].weight}, room.gpu_total()};
+    return PlacingCost{{!schedule.in_service(slot.node), displaced, schedule.cluster().nodes[slot.node].weight},
+                       room.gpu_total()};
 }
 
 // Gives the GPUs that do not divide evenly to the nodes that must have them, then to any with room.
@@ -158,13 +160,14 @@ std::vector<Availability> availability(const Schedule& schedule, const std::stri
     for (NodeIndex index = 0; index < schedule.cluster().nodes.size(); ++index) {
         const auto& node = schedule.cluster().nodes[index];
         const int all = count_of(node.gpus, gpu_class);
-        if (all == 0 || !schedule.in_service(index))
+        const auto usable = schedule.in_service(index) ? span : span.from(schedule.expected_back(index));
+        if (all == 0 || usable.empty())
             continue;
         const auto one = node.load_of({.gpus = {{gpu_class, 1}}});
         const auto slot = static_cast<std::size_t>(std::find(one.gpus.begin(), one.gpus.end(), 1) - one.gpus.begin());
         const auto add = [&](ClaimKinds kinds, int Availability::*count, const auto& count_for) {
             int before = 0;
-            for (const auto& [time, load] : schedule.calendar.steps(index, span, {kinds}))
+            for (const auto& [time, load] : schedule.calendar.steps(index, usable, {kinds}))
                 if (const int now = count_for(std::min(all, load.gpus.at(slot))); now != before && time < span.end)
                     changes[time].*count += now - std::exchange(before, now);
         };

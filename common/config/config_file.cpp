@@ -136,6 +136,7 @@ void read_times(TomlSection& section, Config& config) {
     section.read("no_show", config.no_show, 0s);
     section.read("idle_release", config.idle_release, 0s);
     section.read("dependency_wait", config.dependency_wait, 0s);
+    section.read("outage_horizon", config.outage_horizon, 0s);
     section.read("undo_window", config.undo_window, 0s);
     section.read("event_retention", config.event_retention, 1s);
 }

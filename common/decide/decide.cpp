@@ -49,6 +49,7 @@ Decisions decide(const World& world, LedgerCache& ledger, LedgerBackend& backend
     memory.clearings = booked.clearings();
     memory.conflicts = preemption.conflicts();
     std::ranges::move(short_of_raised_limits(pass), std::back_inserter(memory.conflicts));
+    memory.bookings_at_risk = bookings_at_risk(pass);
     inspect_ungated(pass, memory.inspected);
     return write_orders(pass, admission, wanted_fences(pass, memory.plans));
 }

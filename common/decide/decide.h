@@ -44,6 +44,7 @@ struct Memory {
     MagneticOffers magnetic_offers;
     // For the administrator: guaranteed jobs under a window that was added later, or short of a raised time limit.
     Names conflicts;
+    std::string bookings_at_risk;
 };
 
 // The guards that are to exist. They get other names when they must be made anew.

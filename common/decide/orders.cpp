@@ -126,13 +126,15 @@ Names guard_names(const Observation& seen) {
 
 Decisions write_orders(Pass& pass, const Admission& admission, std::vector<Fence> fences) {
     for (const auto& [id, run] : pass.ledger.runs())
-        if (const auto* job = pass.job(run.job); job && run.running())
+        if (const auto* job = pass.job(run.job); job && (run.running() || job->booting))
             write_update(pass, run, *job);
     // Such a job got past the gate, so its nodes launch nothing. Requeued, it can wait its turn.
     for (const auto& job : pass.seen.jobs)
         if (job.phase == Job::Phase::running && job.state && !job.grant() && !pass.run_of(job.id))
             pass.order(job, {.kind = Order::Kind::end});
+    auto sleeping = nodes_to_wake(pass);
     auto decisions = pass.finish();
+    decisions.nodes_to_wake = std::move(sleeping);
     decisions.fences = std::move(fences);
     decisions.guards = guard_names(pass.seen);
     if (!admission.releases().empty())

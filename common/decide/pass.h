@@ -60,6 +60,7 @@ struct Decisions {
     // All that should exist.
     std::vector<Fence> fences;
     Names guards;
+    Names nodes_to_wake;
     // When to decide again, even if nothing happens.
     Time wake_at = never;
     // From when on a decision waits for an observation that is not `seen_in_part`.

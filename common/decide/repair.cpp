@@ -38,7 +38,7 @@ void shed(Pass& pass, const Reservation& booking, const std::vector<bool>& overd
         Slot slot{*index, node.load_of(share)};
         changed = changed || slot.load.gpu_total() != total_of(share.gpus);
         if (const bool allowed = bookable.allows(*index); overdrawn[*index] || !allowed) {
-            auto others = View{claims::firm}.skipping(claims::booking, booking.id);
+            auto others = View{.kinds = claims::firm, .expects_returns = true}.skipping(claims::booking, booking.id);
             for (const auto* run : pass.runs_in(booking))
                 others = others.skipping(run->id);
             const int used = pass.used(booking, *index, span).gpu_total();

@@ -7,7 +7,7 @@ SharedLimits::SharedLimits(const Schedule& schedule) : schedule_(schedule) {
         return;
     const auto count_by_id = [&](const JobId& id, auto counter) {
         const auto* own = schedule.seen.job(id);
-        if (const auto* job = own ? own : schedule.seen.job({id.number}); job && job->state)
+        if (const auto* job = own ? own : schedule.seen.job({id.number}); job && job->state && !job->booting)
             (this->*counter)(*job, id);
     };
     // Such a job has probably had others stopped for it, and Slurm is still cleaning up after them.

@@ -36,6 +36,8 @@ public:
     std::map<JobId, std::string> refusals;
     // By node, when a released job last found an earlier one still leaving it.
     std::map<std::string, Time> last_cleaning;
+    // The runs that the last pass found booting.
+    std::set<RunId> booting;
 
 private:
     std::map<std::string, StartFailure> failures_;

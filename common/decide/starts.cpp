@@ -37,14 +37,17 @@ void shift_lease(Pass& pass, Run& run, Link& link, Duration delay) {
     pass.ledger.edit(link.reservation).span = span;
 }
 
-void begin(Pass& pass, const Run& starting, const Job& job, Time last_seen) {
+void begin(Pass& pass, const Run& starting, const Job& job, Time last_seen, bool was_booting) {
     if (starting.warning())
         pass.warned_as_they_began.insert(starting.id);
     pass.change(starting, [&](Run& run) {
         // Slurm keeps no start time of an attempt that it has already requeued. It still waited when it was last seen,
         // which was a moment before the clock was read.
         const bool shown = job.attempt == run.attempt;
-        const auto delay = std::max(0s, (shown ? job.started.value_or(run.since) : last_seen - 1s) - run.since);
+        // Nor does it give a job a new start time if the boot was already under way when the job got the node.
+        const Time started = std::max(shown ? job.started.value_or(run.since) : last_seen - 1s,
+                                      was_booting ? last_seen - 1s : run.since);
+        const auto delay = std::max(0s, started - run.since);
         run.start();
         run.since += delay;
         run.limit_end = after(run.limit_end, delay);
@@ -109,8 +112,14 @@ void await_start(Pass& pass, StartFailures& failures, const Run& run, const Job&
 
 void track_start(Pass& pass, StartFailures& failures, const Run& run, const Job* job, Time last_seen) {
     const bool granted = job && pass.is_gated(*job) && job->state->grant && job->state->grant->run == run.id;
+    // Its guarantee and its charge begin when it really starts.
+    if (granted && job->booting && job->attempt == run.attempt) {
+        failures.booting.insert(run.id);
+        return;
+    }
+    const bool was_booting = failures.booting.erase(run.id) > 0;
     if (granted && (job->attempt != run.attempt || job->started))
-        return begin(pass, run, *job, last_seen);
+        return begin(pass, run, *job, last_seen, was_booting);
     if (granted && job->phase == Job::Phase::pending)
         return await_start(pass, failures, run, *job);
     const auto* record = job ? job : pass.job({run.job.number, {}});

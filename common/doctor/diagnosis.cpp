@@ -23,6 +23,7 @@ public:
         check_nodes();
         check_partitions();
         check_preemption();
+        check_hidden_nodes();
         check_scheduling();
         check_devices();
     }
@@ -163,6 +164,19 @@ private:
                                : "A running GPU job has priority 0, so under WITHIN any job of its QOS can preempt it.",
                 {in_slurm_conf("PreemptMode=REQUEUE")});
         }
+    }
+
+    void check_hidden_nodes() {
+        const auto hiding = std::ranges::find_if(site_.partitions, &PartitionSetup::hides_nodes);
+        if (hiding == site_.partitions.end())
+            return;
+        auto words = site_.private_data;
+        words.emplace_back("cloud");
+        add("hidden_nodes",
+            fmt::format("Slurm does not show some nodes of {}. If they are cloud nodes, their GPUs cannot be leased "
+                        "or booked while they are powered down.",
+                        hiding->name),
+            {in_slurm_conf("PrivateData=" + join(words, ","))});
     }
 
     void check_scheduling() {

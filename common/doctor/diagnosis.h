@@ -50,6 +50,7 @@ struct PartitionSetup {
     bool forces_sharing = false;
     // Its own OverTimeLimit, if it has one, is not 0.
     std::optional<bool> allows_overtime;
+    bool hides_nodes = false;
 };
 
 // Slurm's settings are those of the running slurmctld, and files are this host's.
@@ -70,6 +71,7 @@ struct Installation {
     Names unheard_nodes;
 
     std::string select_type;
+    Names private_data;
     bool counts_memory = true;
     std::string preempt_type;
     // The cluster's PreemptMode has SUSPEND, or WITHIN.

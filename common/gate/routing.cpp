@@ -139,10 +139,11 @@ bool names_gpus(const JobRequest& request) { return !gpu_asks(request).empty() |
 
 bool knows_partitions(const Cluster& cluster, const JobRequest& request) {
     const auto names = split(request.partition, ',');
-    return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
-        return std::any_of(cluster.partitions.begin(), cluster.partitions.end(),
-                           [&](const Partition& partition) { return partition.name == name; });
-    });
+    return !cluster.may_have_unseen_gpus(request.partition) &&
+           std::all_of(names.begin(), names.end(), [&](const std::string& name) {
+               return std::any_of(cluster.partitions.begin(), cluster.partitions.end(),
+                                  [&](const Partition& partition) { return partition.name == name; });
+           });
 }
 
 std::optional<JobRequest> ungated(const JobRequest& request, const Cluster* cluster, const IsBooked& is_booked) {

@@ -76,7 +76,11 @@ std::optional<Placement> place_new(Schedule& schedule, const Reservation& bookin
         if (!schedule.slots(anchor->placement).empty())
             if (auto placement = place_around(schedule, booking, *anchor, followers))
                 return placement;
-    return place_repacking(schedule, placement_request(schedule, booking));
+    auto placing = placement_request(schedule, booking);
+    if (auto placement = place_repacking(schedule, placing))
+        return placement;
+    placing.view.expects_returns = true;
+    return schedule.gpus_in_service() == schedule.cluster().all_gpus() ? std::nullopt : place(schedule, placing);
 }
 
 // The refusal for a booking that finds no nodes, with the next slot that fits.

@@ -104,6 +104,7 @@ bool lengthen(Schedule& schedule, const Reservation& booking, Time end) {
             placing.view = placing.view.skipping(run->id);
     auto in_place = placing;
     in_place.span = added;
+    in_place.view.expects_returns = !schedule.has_runs(booking);
     const auto slots = schedule.slots(booking.placement);
     // Nobody is sold more of what is degraded, but a reservation app has sold it already.
     if ((booking.degraded(schedule.now) && !schedule.config.app) ||

@@ -86,6 +86,13 @@ Duration Cluster::exempt_time_in(const Partition& partition, const std::string& 
 }
 
 GpuCounts Cluster::all_gpus() const { return sum_gpus(nodes, false); }
+bool Cluster::may_have_unseen_gpus(const std::string& names) const {
+    return std::ranges::any_of(partitions, [&](const Partition& partition) {
+        return partition.may_have_unseen_gpus() &&
+               (names.empty() ? partition.is_default : contains(split(names, ','), partition.name));
+    });
+}
+
 GpuCounts Cluster::gpus_in_service() const { return sum_gpus(nodes, true); }
 
 Duration Cluster::longest_lease(std::optional<Duration> configured) const {

@@ -24,6 +24,8 @@ struct Node {
     int cpus_per_core = 1;
     Names features;
     bool up = true;
+    // Since when it has been drained or down, if Slurm says.
+    std::optional<Time> out_since;
     int sockets = 1;
     // With those that are kept for the system.
     int cores_per_socket = 0;
@@ -150,6 +152,8 @@ struct Partition {
     bool exclusive_user = false;
     // LLN, or the cluster's CR_LLN.
     bool prefers_least_loaded = false;
+    // gpuresv is to manage it, but Slurm 22.05 does not show some of its nodes: cloud nodes that are powered down.
+    bool hides_nodes = false;
     // Under preempt/partition_prio.
     PreemptionBits preemption;
 
@@ -161,6 +165,7 @@ struct Partition {
         return accounts.admits(split(accounts_include_children ? path : cut(path, ',').first, ','));
     }
     bool managed() const { return !nodes.empty(); }
+    bool may_have_unseen_gpus() const { return hides_nodes && !managed(); }
     bool allows_cpus(std::int64_t on_a_node) const { return max_cpus_per_node == 0 || on_a_node <= max_cpus_per_node; }
 
     bool operator==(const Partition&) const = default;
@@ -194,6 +199,7 @@ struct Partition {
         field("first_node_memory", self.first_node_memory);
         field("widens_tasks_evenly", self.widens_tasks_evenly);
         field("accounts_include_children", self.accounts_include_children);
+        field("hides_nodes", self.hides_nodes);
     }
 };
 
@@ -218,6 +224,8 @@ struct Cluster {
     // From AccountingStorageEnforce.
     bool needs_association = false;
     bool enforces_limits = false;
+    // The longest ResumeTimeout.
+    Duration boot_time{};
     // PreemptExemptTime, and by name the QOS. Empty where Slurm does not preempt.
     Duration exempt_time{};
     std::map<std::string, QosPreemption> qos_preemption;
@@ -230,6 +238,8 @@ struct Cluster {
     Duration exempt_time_in(const Partition& partition, const std::string& qos) const;
     GpuCounts all_gpus() const;
     GpuCounts gpus_in_service() const;
+    // Whether one of the partitions in this list may have GPUs, though Slurm shows none.
+    bool may_have_unseen_gpus(const std::string& names) const;
     Names classes() const;
     // `configured` is a workspace's max_lease. Without one it is a week, or a partition's MaxTime if that is longer.
     Duration longest_lease(std::optional<Duration> configured) const;

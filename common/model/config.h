@@ -141,6 +141,7 @@ struct Config {
     Duration no_show = 15min;
     Duration idle_release = 30min;
     Duration dependency_wait = 4h;
+    Duration outage_horizon = 24h;
     Duration undo_window = 5min;
     Duration event_retention = 24h * 90;
     bool leases = true;

@@ -58,6 +58,8 @@ struct Job {
     Phase phase = Phase::pending;
     // Slurm is still clearing the last attempt off its nodes.
     bool completing = false;
+    // It has its nodes, and waits for them to boot or for the site's PrologSlurmctld.
+    bool booting = false;
     int attempt = 0;
     bool held = false;
     int nice = 0;
@@ -216,6 +218,13 @@ struct World {
     }
     bool is_gated(const Job& job) const { return job.state && mode != Mode::disabled; }
     bool in_service(NodeIndex node) const { return cluster().nodes[node].up && mode != Mode::disabled; }
+    // Bookings count on a node that is out of service from this time on. It recedes as the outage goes on.
+    Time expected_back(NodeIndex node) const {
+        const auto since = cluster().nodes[node].out_since;
+        return !since || mode == Mode::disabled
+                   ? never
+                   : after(now, std::max(config.outage_horizon, lead() + 1s) + std::max(now - *since, 0s));
+    }
     SiteRank site_rank(NodeIndex node) const {
         return {seen.asleep.contains(cluster().nodes[node].name), cluster().nodes[node].weight};
     }

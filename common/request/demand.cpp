@@ -270,6 +270,11 @@ Duration Option::lease_length(const Config& config, Duration longest_lease) cons
 
 std::variant<Demand, Reason> resolve(const JobRequest& request, const Cluster& cluster, const Config& config,
                                      Search search, const Submitter& submitter) {
+    if (cluster.may_have_unseen_gpus(request.partition) && cluster.managed_partitions(request.partition).empty())
+        return Reason{Code::OnDemandAdmissionPaused, "Slurm hides its partition's cloud nodes",
+                      "Slurm hides the cloud nodes of this job's partition while they are powered down, so gpuresv "
+                      "cannot lease their GPUs. It starts by itself once an administrator sets PrivateData=cloud.",
+                      true};
     if (auto reason = unsupported(request, cluster))
         return *reason;
     try {

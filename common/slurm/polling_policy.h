@@ -91,6 +91,7 @@ public:
     // The rest of a pass. While the last decision is fresh, a pass that finds nothing changed need not decide again.
     bool is_decision_fresh(Time wall_clock) const { return pass_began_ < decision_expires_ && wall_clock < timer_; }
     void on_decision(Time wake_at, Time whole_queue_at);
+    void on_request(Uid owner, Instant now) { watch(owner, now); }
     void on_order(Uid owner, Instant now) { watch(owner, now); }
     bool is_next_pass_wanted(Time wall_clock) const { return woken_ != Woken::no || wall_clock >= timer_; }
     void on_applied(const Outcome& outcome, Span deciding_took);

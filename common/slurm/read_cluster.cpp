@@ -33,6 +33,14 @@ bool in_service(std::uint32_t state) {
     return base != NODE_STATE_DOWN && base != NODE_STATE_FUTURE && (state & absent) == 0;
 }
 
+bool hides_cloud_nodes([[maybe_unused]] const slurm_conf_t& settings) {
+#if SLURM_SINCE(24, 11)
+    return false;
+#else
+    return (settings.private_data & PRIVATE_CLOUD_NODES) == 0;
+#endif
+}
+
 // Slurm lists them after each kind of GPU, as in "gpu:a100:4(S:0-1),nic:1(S:0)".
 std::vector<int> gpu_sockets_in(std::string_view gres) {
     std::set<int> sockets;
@@ -53,6 +61,8 @@ Node node_of(const node_info_t& info, const slurm_conf_t& settings) {
               .temporary_disk = info.tmp_disk,
               .other_gres = other_gres(text_of(info.gres)),
               .weight = info.weight};
+    if (!node.up && info.reason_time != 0)
+        node.out_since = from_unix(info.reason_time);
     node.cores = std::max(1, info.cpus_efctv / node.cpus_per_core);
     if ((settings.select_type_param & counts_memory) != 0)
         node.memory = static_cast<Megabytes>(info.real_memory - info.mem_spec_limit);
@@ -154,6 +164,7 @@ void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partiti
             if (managed(info) && !all[index].gpus.empty())
                 by_name[all[index].name] = &all[index];
     auto& cluster = seen.cluster;
+    cluster.boot_time = Duration{settings.resume_timeout};
     cluster.has_priorities = text_of(settings.priority_type).ends_with("multifactor");
     cluster.needs_association = (settings.accounting_storage_enforce & enforce_associations) != 0;
     cluster.enforces_limits = (settings.accounting_storage_enforce & enforce_limits) != 0;
@@ -163,6 +174,10 @@ void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partiti
     for (const auto& info : infos) {
         auto& partition = cluster.partitions.emplace_back(partition_of(info, settings));
         const auto indices = members(info);
+        partition.hides_nodes =
+            managed(info) && hides_cloud_nodes(settings) && node_indices(info.node_inx).size() > indices.size();
+        if (info.resume_timeout < NO_VAL16)
+            cluster.boot_time = std::max(cluster.boot_time, Duration{info.resume_timeout});
         if (!indices.empty())
             partition.first_node_memory = all[indices.front()].memory;
         for (const auto index : indices) {

@@ -58,6 +58,22 @@ Names settings_in_use(const Observer& observer, const Cluster& cluster) {
 // Without what a packager has added, as in "22.05.8-2".
 std::string release_in(const char* version) { return std::string(cut(text_of(version), '-').first); }
 
+Names private_data_of(const slurm_conf_t& settings) {
+    const std::map<unsigned, const char*> words{{PRIVATE_DATA_ACCOUNTS, "accounts"},
+                                                {PRIVATE_DATA_EVENTS, "events"},
+                                                {PRIVATE_DATA_JOBS, "jobs"},
+                                                {PRIVATE_DATA_NODES, "nodes"},
+                                                {PRIVATE_DATA_PARTITIONS, "partitions"},
+                                                {PRIVATE_DATA_RESERVATIONS, "reservations"},
+                                                {PRIVATE_DATA_USAGE, "usage"},
+                                                {PRIVATE_DATA_USERS, "users"}};
+    Names set;
+    for (const auto& [bit, word] : words)
+        if ((settings.private_data & bit) != 0)
+            set.emplace_back(word);
+    return set;
+}
+
 PartitionSetup setup_of(const partition_info_t& info, const Observer& observer, const Cluster& cluster) {
     const auto mode = info.preempt_mode == NO_VAL16 ? observer.settings().preempt_mode : info.preempt_mode;
     PartitionSetup setup{.name = text_of(info.name),
@@ -68,6 +84,8 @@ PartitionSetup setup_of(const partition_info_t& info, const Observer& observer, 
                              (info.max_share & SHARED_FORCE) != 0 && (info.max_share & ~SHARED_FORCE) > 1};
     if (info.over_time_limit != NO_VAL16)
         setup.allows_overtime = info.over_time_limit != 0;
+    setup.hides_nodes = std::ranges::any_of(
+        cluster.partitions, [&](const Partition& one) { return one.name == setup.name && one.hides_nodes; });
     const auto& nodes = observer.nodes();
     for (const auto index : node_indices(info.node_inx))
         if (index < nodes.record_count && cluster.find(text_of(nodes.node_array[index].name)))
@@ -86,6 +104,7 @@ Installation read_installation(const Observer& observer, const Observation& seen
         .plugstack = configuration().plugstack ? configuration().plugstack : beside_slurm_conf("plugstack.conf"),
         .job_submit_plugins = job_submit_plugins(settings),
         .select_type = text_of(settings.select_type),
+        .private_data = private_data_of(settings),
         .counts_memory = std::all_of(managed.begin(), managed.end(), [](const Node& node) { return node.memory > 0; }),
         .preempt_type = text_of(settings.preempt_type),
         .suspends = suspends(settings.preempt_mode),

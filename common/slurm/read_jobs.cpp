@@ -164,6 +164,7 @@ Job job_of(const slurm_job_info_t& info) {
             .partition = text_of(info.partition),
             .phase = phase_of(info.job_state),
             .completing = (info.job_state & JOB_COMPLETING) != 0,
+            .booting = (info.job_state & JOB_CONFIGURING) != 0 && phase_of(info.job_state) == Job::Phase::running,
             .attempt = info.restart_cnt,
             .held = info.priority == 0,
             .nice = static_cast<int>(std::int64_t{info.nice} - NICE_OFFSET),

@@ -55,6 +55,11 @@ std::vector<NamedSwitch> load_switches(const slurm_conf_t& settings) {
     std::vector<NamedSwitch> switches;
     if (!plugin.ends_with("tree") && !plugin.ends_with("block"))
         return switches;
+    // Later releases of libslurm decode the answer with the plugin that slurm.conf named when it was read, and crash if
+    // slurmctld uses another.
+    if (SLURM_SINCE(24, 11) && plugin != text_of(configuration().topology_plugin))
+        throw OutdatedSettings("slurmctld uses " + plugin +
+                               ", which slurm.conf did not name when this program started");
     for (const auto& line : split(topology_text(), '\n')) {
         auto& [rule, nodes] = switches.emplace_back();
         for (const auto& word : split(line, ' ')) {

@@ -47,9 +47,13 @@ Json answer_again(const Receipt& earlier, const Receipt& wanted, const Zone& zon
 
 } // namespace
 
+void Call::await_pass(Uid owner) const {
+    service.loop_trigger.request_pass_and_wait(person.administrator ? std::nullopt : std::optional(owner));
+}
+
 Json Call::change(const std::function<Json(Transaction&)>& work) const {
     auto receipt = receipt_for(*this);
-    service.loop_trigger.request_pass_and_wait();
+    await_pass(person.uid);
     if (arguments.flag("dry_run"))
         return read(work);
     Json answer;
@@ -68,7 +72,7 @@ Json Call::change(const std::function<Json(Transaction&)>& work) const {
             transaction.receipt = receipt;
         }
     });
-    service.loop_trigger.request_pass_and_wait();
+    await_pass(person.uid);
     return answer;
 }
 

@@ -28,6 +28,8 @@ struct Call {
         service.inspect([&](Transaction& transaction) { result = work(transaction); });
         return result;
     }
+    // Waits for a pass that reads the jobs of `owner` afresh. Only an administrator can have the whole queue read.
+    void await_pass(Uid owner) const;
     // Decides on a fresh observation, and returns once Slurm has been told. With --dry-run, nothing is kept.
     // If the change has been made under the same --idempotency-key, it gives that answer again, with `repeated`.
     Json change(const std::function<Json(Transaction&)>& work) const;

@@ -241,7 +241,11 @@ Json list_jobs(const Call& call) {
 
 Json explain_job(const Call& call) {
     const auto id = parse_job(call.subject);
-    call.service.loop_trigger.request_pass_and_wait();
+    // A job that the daemon has not seen yet is probably the caller's own.
+    call.await_pass(call.read([&](Transaction& transaction) {
+        const auto* job = find_job(transaction.seen, id);
+        return job ? job->user : call.person.uid;
+    }));
     const auto ungated = call.read([&](Transaction& transaction) {
         const auto* job = find_job(transaction.seen, id);
         const bool waits_ungated = job && !job->state && job->phase == Job::Phase::pending;

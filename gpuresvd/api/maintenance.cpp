@@ -103,7 +103,7 @@ bool slurm_has(const Call& call, const std::string& name, Time end) {
 Json list_maintenance(const Call& call) {
     // The command may follow an scontrol at once. Open pages ask all day, and would keep the loop polling slurmctld.
     if (call.proof == Caller::Proof::munge)
-        call.service.loop_trigger.request_pass_and_wait();
+        call.await_pass(call.person.uid);
     return call.read([&](Transaction& transaction) {
         std::multimap<Time, const Window*> by_start;
         const bool hidden =

@@ -62,6 +62,32 @@ Samples waits_by_code(const Transaction& transaction) {
     return samples;
 }
 
+// With these faults, jobs get GPUs without passing the gate, or none can be released.
+bool stops_the_gate(const Fault& fault) {
+    return fault.code == "job_submit_loaded" || fault.code == "job_submit_layout";
+}
+
+bool is_healthy(const Transaction& transaction, const std::vector<Fault>& faults) {
+    const auto& problems = transaction.problems;
+    return transaction.now - transaction.observed_at <= longest_silence && !problems.contains("slurm") &&
+           !problems.contains("ledger") && !problems.contains("clock") &&
+           (transaction.mode != Mode::enforce || std::ranges::none_of(faults, stops_the_gate));
+}
+
+Samples modes(const Transaction& transaction) {
+    Samples samples;
+    for (const auto mode : {Mode::enforce, Mode::observe, Mode::disabled})
+        samples[label("mode", name_of(mode))] = mode == transaction.mode ? 1 : 0;
+    return samples;
+}
+
+Samples faults_by_code(const std::vector<Fault>& faults) {
+    Samples samples;
+    for (const auto& fault : faults)
+        ++samples[label("code", fault.code)];
+    return samples;
+}
+
 } // namespace
 
 Json show_status(const Call& call) {
@@ -94,26 +120,32 @@ Json show_status(const Call& call) {
 }
 
 Response show_health(const Call& call) {
-    const auto health = call.read([](Transaction& transaction) {
-        const auto& problems = transaction.problems;
-        const bool healthy = transaction.now - transaction.observed_at <= longest_silence &&
-                             !problems.contains("slurm") && !problems.contains("ledger") && !problems.contains("clock");
-        // Only the subjects are shown, because anyone may ask, and the texts name users and files.
-        return Json::object({{"healthy", healthy},
-                             {"observed_at", time_json(transaction.observed_at)},
-                             {"problems", array_of(problems, [](const auto& entry) { return entry.first; })}});
+    const auto faults = call.service.faults();
+    const auto health = call.read([&](Transaction& transaction) {
+        // Only the subjects and codes are shown, because anyone may ask, and the texts name users and files.
+        return Json::object(
+            {{"healthy", is_healthy(transaction, faults)},
+             {"mode", name_of(transaction.mode)},
+             {"observed_at", time_json(transaction.observed_at)},
+             {"problems", array_of(transaction.problems, [](const auto& entry) { return entry.first; })},
+             {"faults", array_of(faults, [](const Fault& fault) { return fault.code; })}});
     });
     return {health["healthy"].boolean() ? 200 : 503, health.dump()};
 }
 
 Response show_metrics(const Call& call) {
     auto text = call.service.metrics.text();
+    const auto faults = call.service.faults();
     call.service.inspect([&](Transaction& transaction) {
         text += metric_text("gpus", "gauge", "Managed GPUs.", gpus_by_state(transaction)) +
                 metric_text("booked_gpus", "gauge", "GPUs in open bookings, used or not.", booked_gpus(transaction)) +
                 metric_text("waiting_jobs", "gauge", "Jobs that gpuresv keeps waiting.", waits_by_code(transaction)) +
                 metric_text("problems", "gauge", "Problems that 'gpuresv status' shows.",
                             {{"", std::ssize(transaction.problems)}}) +
+                metric_text("healthy", "gauge", "Whether /health answers 200.",
+                            {{"", is_healthy(transaction, faults) ? 1 : 0}}) +
+                metric_text("mode", "gauge", "The mode in force has the value 1.", modes(transaction)) +
+                metric_text("faults", "gauge", "Faults that 'gpuresv doctor' finds.", faults_by_code(faults)) +
                 metric_text("last_observation_timestamp_seconds", "gauge", "When Slurm last answered.",
                             {{"", to_unix(transaction.observed_at)}});
     });

@@ -2,6 +2,7 @@
 
 #include "common/slurm/job_calls.h"
 #include "common/slurm/library.h"
+#include "common/slurm/power.h"
 #include "common/slurm/reservations.h"
 
 #include <slurm/slurm_errno.h>
@@ -157,6 +158,18 @@ void Applier::send(const JobOrder& order, Applied& applied) {
     }
 }
 
+// Asking again while a node boots would run the site's ResumeProgram a second time.
+void Applier::wake(const Names& nodes, Applied& applied) {
+    constexpr Duration rest = 30s;
+    const Time now = current_time();
+    std::erase_if(woken_, [&](const auto& entry) { return entry.second + rest <= now; });
+    for (const auto& node : nodes) {
+        if (woken_.try_emplace(node, now).second)
+            attempt([&] { slurm::power_up(node); });
+        applied.retry_at = std::min(applied.retry_at, woken_.at(node) + rest);
+    }
+}
+
 Applied Applier::apply(const Decisions& decisions, const Observation& seen, Span deciding_took,
                        const std::function<bool()>& pass_is_wanted) {
     Applied applied;
@@ -176,6 +189,7 @@ Applied Applier::apply(const Decisions& decisions, const Observation& seen, Span
     for (const auto& order : decisions.orders)
         if (order.order.kind != Order::Kind::release && order.order.kind != Order::Kind::explain)
             send(order, applied);
+    wake(decisions.nodes_to_wake, applied);
     for (const auto& name : seen.guards)
         if (!contains(decisions.guards, name))
             attempt([&] { slurm::delete_reservation(name); });

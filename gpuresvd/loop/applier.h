@@ -29,12 +29,15 @@ private:
 
     void create_guards(const Names& wanted, const Observation& seen, Applied& applied);
     void renew_fences(const std::vector<Fence>& wanted, const Observation& seen, TimeSlice slice, Applied& applied);
+    void wake(const Names& nodes, Applied& applied);
     void send(const JobOrder& order, Applied& applied);
 
     NodeNotifier& node_notifier_;
     // By node: when to try again, and what Slurm said.
     std::map<std::string, std::pair<Time, std::string>> refused_fences_;
     std::pair<Time, std::string> refused_guard_;
+    // When Slurm was asked to power each up.
+    std::map<std::string, Time> woken_;
 };
 
 } // namespace gpuresv

@@ -1,6 +1,7 @@
 #include "gpuresvd/loop/loop.h"
 
 #include <array>
+#include <cstdlib>
 #include <poll.h>
 #include <sys/stat.h>
 
@@ -59,11 +60,13 @@ std::pair<std::shared_ptr<const Observation>, bool> Loop::observe() {
     return {seen, in_part};
 }
 
-void Loop::pass(bool caller_waits) {
+void Loop::pass(const LoopTrigger::Awaited& awaited) {
     if (const auto config = service_.config(); std::exchange(config_, config) != config)
         observer_.forget();
     const auto begun = Clock::now();
-    polling_.begin_pass(caller_waits, begun, current_time());
+    for (const auto owner : awaited.owners)
+        polling_.on_request(owner, begun);
+    polling_.begin_pass(awaited.whole_queue, begun, current_time());
     const auto [seen, in_part] = observe();
     const auto mode = service_.folder().is_disabled() ? Mode::disabled : config_->mode;
     if (mode == Mode::enforce && polling_.is_decision_fresh(current_time()) && !assessor_.is_due() &&
@@ -136,6 +139,10 @@ void Loop::run() {
         try {
             pass(service_.loop_trigger.pass_begins());
             service_.report("slurm", "");
+        } catch (const slurm::OutdatedSettings& error) {
+            // libslurm reads slurm.conf only once. The service manager starts the daemon again.
+            service_.report("slurm", error.what());
+            std::_Exit(EXIT_FAILURE);
         } catch (const std::exception& error) {
             // Nothing is decided on an observation that failed.
             service_.report("slurm", error.what());

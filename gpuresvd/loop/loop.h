@@ -20,7 +20,7 @@ private:
 
     // Also says whether only a part of the queue was read.
     std::pair<std::shared_ptr<const Observation>, bool> observe();
-    void pass(bool caller_waits);
+    void pass(const LoopTrigger::Awaited& awaited);
     void wait();
     bool is_next_pass_wanted() const;
     void take_wake_ups();

@@ -67,7 +67,7 @@ void NodeNotifier::follow_jobs(const Observation& seen) {
         std::erase_if(watched.listeners,
                       [&](const auto& listener) { return now - listener.second.second > listener_lifetime; });
         announce_grant(job.record, job.user, grant->serial);
-        watched.running_since = watched.starting ? never : std::min(watched.running_since, now);
+        watched.running_since = watched.starting || job.booting ? never : std::min(watched.running_since, now);
         if (watched.listeners.empty() && now > after(watched.running_since, longest_launch) && !job.interactive &&
             job.state->has_pin(Pin::nodelist) && job.allocation.size() == 1)
             unheard.insert(job.allocation.front().node);

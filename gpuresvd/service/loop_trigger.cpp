@@ -14,10 +14,13 @@ LoopTrigger::LoopTrigger() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
 
 void LoopTrigger::request_pass() { eventfd_write(event_.get(), 1); }
 
-void LoopTrigger::request_pass_and_wait() {
+void LoopTrigger::request_pass_and_wait(std::optional<Uid> owner) {
     std::unique_lock lock(mutex_);
     const auto wanted = begun_ + 1;
-    awaited_ = true;
+    if (owner)
+        awaited_.owners.insert(*owner);
+    else
+        awaited_.whole_queue = true;
     request_pass();
     changed_.wait_for(lock, 2s, [&] { return ended_ >= wanted; });
 }
@@ -33,11 +36,11 @@ bool LoopTrigger::take_requests() {
     return eventfd_read(event_.get(), &requests) == 0;
 }
 
-bool LoopTrigger::pass_begins() {
+LoopTrigger::Awaited LoopTrigger::pass_begins() {
     const std::lock_guard lock(mutex_);
     ++begun_;
     take_requests();
-    return std::exchange(awaited_, false);
+    return std::exchange(awaited_, {});
 }
 
 void LoopTrigger::pass_ends() {

@@ -276,6 +276,7 @@ Decisions Service::pass(std::shared_ptr<const Observation> seen, std::map<JobId,
                                                                      : "the ledger cannot be written");
     }
     report_locked("the reservation app's list", app_.gap);
+    report_locked("nodes", memory_.bookings_at_risk);
     report_locked("maintenance", join(memory_.conflicts, " "));
     try {
         publisher_.publish(*config_, seen_->cluster, ledger_);

@@ -858,7 +858,7 @@ paths:
           description: It can.
           content: { application/json: { schema: { $ref: "#/components/schemas/Health" } } }
         "503":
-          description: Slurm, the ledger or the clock fails, or the loop is stuck. A refusal until Slurm has first answered.
+          description: Slurm, the plugin, the ledger or the clock fails, or the loop is stuck. A refusal until Slurm has first answered.
           content:
             application/json:
               schema: { oneOf: [{ $ref: "#/components/schemas/Health" }, { $ref: "#/components/schemas/Refusal" }] }
@@ -1049,9 +1049,11 @@ components:
         revoked: { $ref: "#/components/schemas/TimeOrNull" }
     Health:
       type: object
-      required: [healthy, observed_at, problems]
+      required: [healthy, mode, observed_at, problems, faults]
       properties:
         healthy: { type: boolean }
+        mode: { enum: [enforce, observe, disabled] }
+        faults: { $ref: "#/components/schemas/Texts", description: The codes of the doctor's faults. }
         observed_at: { $ref: "#/components/schemas/Time" }
         problems: { $ref: "#/components/schemas/Texts", description: Only their subjects. }
     GpuClass:

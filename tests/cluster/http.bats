@@ -254,3 +254,12 @@ assert {family.type for family in families(sys.stdin.read())} == {"counter", "ga
     eventually gets 200 '"healthy":true' http GET /health
     all_as_described
 }
+
+@test "health fails while slurmctld has not loaded the plugin, and the metrics name the fault and the mode" {
+    gets 200 '"mode":"enforce".*"faults":\["cgroups"\]' http GET /health
+    sed -i /^JobSubmitPlugins/d /etc/slurm/slurm.conf
+    sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld
+    eventually 45 gets 503 '"healthy":false.*"job_submit_loaded"' http GET /health
+    has "$(http GET /metrics)" 'gpuresv_healthy 0' 'gpuresv_faults\{code="job_submit_loaded"\} 1' \
+        'gpuresv_mode\{mode="enforce"\} 1' 'gpuresv_mode\{mode="observe"\} 0'
+}

@@ -123,7 +123,8 @@ maintenance() { scontrol create reservation reservationname="$1" users=root flag
     sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld
     eventually bash -c 'gpuresv status | grep cloudy'
     first=$(submit alice -p cloud --gres=gpu:cloudy:3 -t 5 --wrap true)
-    eventually bash -c "gpuresv events --job $first | grep 'Started with 3 cloudy GPUs'"
+    await_state "$first" CONFIGURING
+    has "$(alice gpuresv list)" 'lease +open +.*cloudy +3 '
     second=$(submit bob -p cloud --gres=gpu:cloudy:2 -t 5 --wrap true)
     eventually bash -c "squeue -h -j $second -o %r | grep 'no capacity for 2 cloudy GPUs'"
 }

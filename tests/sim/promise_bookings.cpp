@@ -150,8 +150,11 @@ void Promises::check_holding(ReservationId id, Booked& booking) const {
     for (const auto& share : ledger_.find(id)->placement) {
         const auto& node = slurm_.node(share.node);
         const int gpus = count_of(share.gpus, booking.request.gpu_class);
-        // A drained node keeps the jobs that it has.
-        if ((node.up || !claimants(id, booking).empty()) && share.cores >= gpus * cores_per_gpu &&
+        // A drained node keeps the jobs that it has, and the bookings that are further off than its outage is old.
+        const auto may_be_back = [&] {
+            return booking.span.start - slurm_.now >= config_.outage_horizon + (slurm_.now - node.out_since.value());
+        };
+        if ((node.up || may_be_back() || !claimants(id, booking).empty()) && share.cores >= gpus * cores_per_gpu &&
             share.memory >= memory_per_core * gpus * cores_per_gpu)
             held += gpus;
     }

@@ -93,7 +93,8 @@ void Slurm::requeue(std::uint32_t number) {
 }
 
 void Slurm::take_out(NodeIndex node, bool drain) {
-    seen.cluster.nodes[node].up = false;
+    if (std::exchange(seen.cluster.nodes[node].up, false))
+        seen.cluster.nodes[node].out_since = now;
     for (auto& [id, task] : tasks)
         if (!drain && task.running() && contains(nodes_of(task.job.allocation), seen.cluster.nodes[node].name))
             end(task, Ending::interrupted, true);
