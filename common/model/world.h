@@ -161,7 +161,7 @@ struct Observation {
     // Nodes that do not answer, as all do just after slurmctld restarts. They start no job, but keep their bookings
     // until Slurm calls them down.
     std::set<std::string> silent;
-    // Nodes that are powered down, and must boot for a job.
+    // Nodes that are powered down or about to be, and must boot for a job.
     std::set<std::string> asleep;
     // Sorted by id.
     std::vector<Job> jobs;

@@ -1,5 +1,7 @@
 #include "common/slurm/observer.h"
 
+#include "common/slurm/release.h"
+
 #include <slurm/slurm_errno.h>
 
 namespace gpuresv::slurm {
@@ -72,6 +74,9 @@ std::shared_ptr<const Observation> Observer::observe(const Config& config, Polli
     const auto& users = read.users;
     if (read.force_all)
         stamps_ = {};
+    // Slurm 22.05 does not count it as a change when its power saving stops or starts a node.
+    if (!SLURM_SINCE(24, 11) && settings_ && settings_->suspend_program && stamps_.nodes < to_unix(current_time()))
+        stamps_.nodes = 0;
     if (read.force_jobs)
         stamps_.jobs = 0;
     saw_part_ = users.has_value();

@@ -142,7 +142,7 @@ void read_cluster(Observation& seen, const node_info_msg_t& nodes, const partiti
         if (!asleep && ((info.node_state & NODE_STATE_NO_RESPOND) != 0 ||
                         (info.node_state & NODE_STATE_BASE) == NODE_STATE_UNKNOWN))
             seen.silent.insert(all.back().name);
-        if ((info.node_state & NODE_STATE_POWERED_DOWN) != 0)
+        if ((info.node_state & (NODE_STATE_POWER_DOWN | NODE_STATE_POWERING_DOWN | NODE_STATE_POWERED_DOWN)) != 0)
             seen.asleep.insert(all.back().name);
         if ((info.node_state & NODE_STATE_COMPLETING) != 0)
             seen.completing.insert(all.back().name);

@@ -31,7 +31,7 @@ class Site {
 public:
     explicit Site(const std::string& toml = "timezone = 'UTC'");
 
-    World world() const { return {config, seen, people_, now, seen_in_part}; }
+    World world() const { return {config, seen, people_, now, seen_in_part, Mode::enforce, &assessments}; }
     void change(const std::function<void(Schedule&)>& operation);
     // Live or over.
     Reservation get(ReservationId id);
@@ -56,6 +56,7 @@ public:
 
     Config config;
     Observation seen{small_cluster()};
+    Assessments assessments;
     Time now = monday;
     bool seen_in_part = false;
     Store store{Database(":memory:")};
