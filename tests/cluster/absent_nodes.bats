@@ -65,14 +65,15 @@ power_down() {
 }
 
 @test "the GPUs of a hidden cloud node are not given away unseen" {
-    printf '%s\n' 'NodeName=c1 State=CLOUD Gres=gpu:cloudy:4' 'PartitionName=cloud Nodes=c1' >>/etc/slurm/slurm.conf
+    printf '%s\n' SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=3600 \
+        'NodeName=c1 State=CLOUD Gres=gpu:cloudy:4' 'PartitionName=cloud Nodes=c1' >>/etc/slurm/slurm.conf
     restart_slurmctld && catch_up
     job=$(submit alice -p cloud --gres=gpu:cloudy:4 -t 600)
     if [[ $(sinfo --version) == *22.05* ]]; then
         await_reason "$job" '^OnDemandAdmissionPaused: Slurm hides'
         has "$(gpuresv doctor || true)" hidden_nodes PrivateData=cloud
         echo PrivateData=cloud >>/etc/slurm/slurm.conf
-        restart_slurmctld
+        scontrol reconfigure
     fi
     await_state "$job" CONFIGURING
     equal "$(leases "$job" length)" 1
