@@ -88,8 +88,8 @@ std::vector<const Run*> in_relinking_order(const Pass& pass) {
     std::map<RunId, int> gpus_beneath;
     auto runs = pass.all_runs();
     for (const auto* run : runs)
-        for (const auto* booking : pass.ledger.of_user(run->payer.user))
-            if ((booking->span.contains(pass.now) || booking->span.start == run->guarantee) && booking->is_booking() &&
+        for (const auto* booking : pass.ledger.bookings_of(run->payer.user))
+            if ((booking->span.contains(pass.now) || booking->span.start == run->guarantee) &&
                 !pass.has_runs(*booking) && !run->placement.empty() &&
                 gpus_on(booking->placement, run->placement.front().node) > 0)
                 gpus_beneath[run->id] = total_of(run->gpus);

@@ -76,6 +76,8 @@ const Reservation* LedgerCache::find(ReservationId id) const { return value_in(r
 const Run* LedgerCache::find(RunId id) const { return value_in(runs_, id); }
 
 LedgerCache::List LedgerCache::of_user(Uid user) const { return list_in(by_user_, user); }
+
+LedgerCache::List LedgerCache::bookings_of(Uid user) const { return list_in(bookings_by_user_, user); }
 LedgerCache::List LedgerCache::of_workspace(const std::string& workspace) const {
     return list_in(by_workspace_, workspace);
 }
@@ -97,9 +99,9 @@ LedgerCache::List LedgerCache::unbilled() const {
 }
 
 LedgerCache::List LedgerCache::bookings_for(Uid user, const std::string& workspace) const {
-    auto found = of_user(user);
+    auto found = bookings_of(user);
     std::erase_if(found, [&](const Reservation* own) {
-        return !own->is_booking() || own->is_quota() || (own->payer.team && own->payer.workspace == workspace);
+        return own->is_quota() || (own->payer.team && own->payer.workspace == workspace);
     });
     for (const auto* booking : team_bookings(workspace))
         found.push_back(booking);
@@ -118,6 +120,8 @@ void LedgerCache::remember(RunId id) {
 
 void LedgerCache::index(const Reservation& reservation, bool present) {
     set_presence(by_user_[reservation.payer.user], reservation, present);
+    if (reservation.is_booking())
+        set_presence(bookings_by_user_[reservation.payer.user], reservation, present);
     set_presence(by_workspace_[reservation.payer.workspace], reservation, present);
     if (reservation.is_booking() && reservation.payer.team)
         set_presence(team_bookings_[reservation.payer.workspace], reservation, present);

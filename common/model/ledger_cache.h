@@ -133,6 +133,8 @@ public:
     const Reservation* find(ReservationId id) const;
     const Run* find(RunId id) const;
     List of_user(Uid user) const;
+    // Without the leases, of which a user may have thousands.
+    List bookings_of(Uid user) const;
     // Those that have, or have had, a reservation.
     Names workspaces() const;
     List of_workspace(const std::string& workspace) const;
@@ -184,6 +186,7 @@ private:
     std::map<ReservationId, Reservation> reservations_;
     std::map<RunId, Run> runs_;
     std::map<Uid, List> by_user_;
+    std::map<Uid, List> bookings_by_user_;
     std::map<std::string, List> by_workspace_;
     std::map<std::string, List> team_bookings_;
     // With those that have been edited since the last commit.

@@ -10,6 +10,8 @@ namespace {
 using Span = PollingPolicy::Span;
 
 constexpr Span slowest_poll = 1s;
+// A poll is four calls. While no GPU job waits or runs, the plugin tells of everything that is urgent.
+constexpr Span poll_without_gpu_jobs = 5s;
 constexpr Span poll_after_news = 2ms;
 constexpr Span poll_after_orders = 25ms;
 constexpr Span poll_after_failure = 100ms;
@@ -120,6 +122,7 @@ Span PollingPolicy::rest_before_wake_up() const {
 
 void PollingPolicy::begin_pass(bool caller_waits, Instant now, Time wall_clock) {
     pass_began_ = now;
+    failed_ = false;
     if (caller_waits || wall_clock >= whole_queue_at_)
         watch_everyone(now);
     const auto rest = rest_before_wake_up();
@@ -187,7 +190,9 @@ void PollingPolicy::on_stray_cpus(std::vector<int> stray_cpus, Instant now) {
 
 void PollingPolicy::on_changed_jobs(const std::vector<Job>& jobs, const Observation* earlier, Instant now) {
     starting_.clear();
+    has_gpu_jobs_ = false;
     for (const auto& job : jobs) {
+        has_gpu_jobs_ = has_gpu_jobs_ || (job.state && (job.phase != Job::Phase::finished || job.completing));
         if (job.phase == Job::Phase::pending && job.grant())
             starting_.insert(job.user);
         if (job.completing && earlier)
@@ -227,6 +232,7 @@ void PollingPolicy::on_passive_pass(Time wake_at, Instant now) {
 }
 
 void PollingPolicy::on_failure() {
+    failed_ = true;
     on_decision(never, whole_queue_at_);
     poll_interval_ = std::max(poll_interval_, poll_after_failure);
 }
@@ -236,7 +242,10 @@ void PollingPolicy::begin_rest(Instant now, std::chrono::system_clock::time_poin
     const Span until_timer = std::min(timer_, std::chrono::floor<Duration>(wall_clock) + 1h) - wall_clock;
     const int reads = poll_interval_ < slowest_poll ? 1 : rest_without_news;
     resting_since_ = now;
-    poll_at_ = now + std::min(until_timer, std::max(poll_interval_, reading_took_ * reads));
+    const bool is_idle = poll_interval_ == slowest_poll && !has_gpu_jobs_ && !failed_ && watched_until_.empty() &&
+                         !everyone_watched_until_;
+    poll_at_ =
+        now + std::min(until_timer, std::max(is_idle ? poll_without_gpu_jobs : poll_interval_, reading_took_ * reads));
     poll_interval_ = std::clamp(poll_interval_ * 2, poll_after_news, slowest_poll);
 }
 

@@ -4,7 +4,8 @@
 // after news of a change, and otherwise seldom. Most rests are multiples of how long the last read took.
 //
 // When a pass begins:
-// - Without news, the daemon polls once a second, or less often if reading is slow. A timer is never put off.
+// - Without news, the daemon polls once a second, or less often if reading is slow. While no GPU job waits or runs, it
+//   polls every five. A timer is never put off.
 // - After a wake-up from the plugin, it reads at once if it has already rested. It rests longer during a burst of
 //   submissions that starts nothing, but a booked job hardly waits.
 // - After its own orders, or a node's notification, it polls within milliseconds and then slows down again.
@@ -126,6 +127,8 @@ private:
     Span burst_rest_{};
     Span poll_interval_{};
     bool changed_jobs_ = false;
+    bool has_gpu_jobs_ = true;
+    bool failed_ = false;
     Time timer_ = never;
     Instant decision_expires_;
 

@@ -7,7 +7,7 @@ namespace {
 
 using Samples = std::map<std::string, std::int64_t>;
 
-// The loop looks at Slurm every second or, on a large cluster, every twenty.
+// The loop looks at Slurm every few seconds or, on a large cluster, every twenty.
 constexpr Duration longest_silence = 1min;
 
 // By state.

@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import controller
 import large
 import small
 from inside import Samples
@@ -158,6 +159,14 @@ def priority_rows(samples: Samples) -> Iterator[str]:
         yield row(title, "the bound", 0.01, percentile(samples["update"], rank), "ms", at_most(1))
 
 
+def controller_rows(stock: Samples, ours: Samples, at_rest: Samples) -> Iterator[str]:
+    yield row("calls to slurmctld for each short job", "the bound", 6, ours["calls"][0], "", at_most(1))
+    yield row("calls a minute when idle", "the bound", 60, at_rest["calls"][0], "", at_most(1))
+    no_more = at_most(1)._replace(result=lambda base, ours: f"{ours - base:+.0f}")
+    yield row("reservations written for 60 starts", "stock", stock["writes"][0], ours["writes"][0], "", no_more)
+    yield row("backfill cycles finished meanwhile", "stock", stock["cycles"][0], ours["cycles"][0], "", at_least(0.9))
+
+
 def idle_rows(samples: Samples) -> Iterator[str]:
     yield cpu_row("daemon CPU when idle on three nodes", samples)
 
@@ -217,6 +226,14 @@ MEASURES: dict[str, tuple[Callable[..., Iterator[str]], tuple[Trial, ...]]] = {
     "commands": (command_rows, (Trial(large.at_scale, numbers=(1000,)), FULL_SCALE)),
     "queue": (queue_rows, (FULL_SCALE,)),
     "priorities": (priority_rows, (Trial(large.by_priority, numbers=(50_000,)),)),
+    "controller": (
+        controller_rows,
+        (
+            Trial(controller.stream, stock=True, sleeps=True, slurm_conf=controller.SLOW_BACKFILL),
+            Trial(controller.stream, sleeps=True, slurm_conf=controller.SLOW_BACKFILL),
+            Trial(controller.at_rest, sleeps=True),
+        ),
+    ),
     "idle": (idle_rows, (Trial(small.idle, sleeps=True),)),
     "growth": (growth_rows, (Trial(large.at_scale, numbers=(10_000, 5000)), FULL_SCALE)),
 }

@@ -73,3 +73,14 @@ is_listed() { equal "$(sacct -aXnP -S now-1hour -E now --name "$1" -o State)" "$
     for user in alice bob carol; do await_state "$(submit "$user" --gres=gpu:medium:1 -t 5 --wrap true)" COMPLETED; done
     equal "$(writes)" "${before:?}"
 }
+
+@test "an idle daemon makes about one call a second" {
+    calls() { sdiag | sed -nE 's/^\s*slurm .* count:([0-9]+) .*/\1/p'; }
+    # slow_for SECONDS: the calls of the daemon, which runs as slurm, come to no more than one for each second.
+    slow_for() {
+        local before
+        before=$(calls) && sleep "$1" && between $(($(calls) - before)) 1 $(($1 + 2))
+    }
+    await_state "$(submit alice -G1 -t 5 --wrap true)" COMPLETED
+    eventually 90 slow_for 10
+}

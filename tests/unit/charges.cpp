@@ -271,8 +271,11 @@ void expect_lists_to_be_in_step(const LedgerCache& ledger) {
                 list.push_back(&reservation);
         return list;
     };
-    for (const auto user : {alice.uid, bob.uid, maria.uid})
+    for (const auto user : {alice.uid, bob.uid, maria.uid}) {
         EXPECT(ledger.of_user(user) == those([&](const Reservation& one) { return one.payer.user == user; }));
+        EXPECT(ledger.bookings_of(user) ==
+               those([&](const Reservation& one) { return one.payer.user == user && one.is_booking(); }));
+    }
     EXPECT(ledger.of_workspace("lab") == those([](const Reservation&) { return true; }));
     EXPECT(ledger.unlisted() == those(std::not_fn(Timetable::takes)));
 
