@@ -11,7 +11,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <malloc.h>
-#include <memory>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
@@ -68,16 +67,10 @@ sigset_t block_signals() {
 
 // Another process reads slurm.conf, because libslurm cannot read it again while this one's threads use it.
 TakenPorts present_slurm_ports() {
-    const auto command = fmt::format("/proc/{}/exe --slurm-ports", getpid());
-    const std::unique_ptr<FILE, int (*)(FILE*)> child(popen(command.c_str(), "re"), pclose);
-    if (!child)
-        throw_errno("run " + command);
-    std::string text;
-    for (int letter = 0; (letter = std::fgetc(child.get())) != EOF;)
-        text += static_cast<char>(letter);
-    if (text.empty())
+    const auto text = output_of(fmt::format("/proc/{}/exe --slurm-ports", getpid()));
+    if (!text)
         throw std::runtime_error("slurm.conf cannot be read.");
-    return decode<TakenPorts>(Json::parse(text));
+    return decode<TakenPorts>(Json::parse(*text));
 }
 
 void reload(Service& service, HttpListener& listener) {

@@ -1,7 +1,9 @@
 #include "common/base/files.h"
 
 #include <array>
+#include <cstdio>
 #include <fcntl.h>
+#include <memory>
 #include <sys/stat.h>
 #include <system_error>
 #include <unistd.h>
@@ -73,6 +75,16 @@ void make_folder(const std::string& path, mode_t mode) {
     // chmod, because the caller's umask is not ours to choose inside Slurm's daemons.
     if (mkdir(path.c_str(), mode) == 0 ? chmod(path.c_str(), mode) < 0 : errno != EEXIST)
         throw_errno("create " + path);
+}
+
+std::optional<std::string> output_of(const std::string& command) {
+    std::unique_ptr<FILE, int (*)(FILE*)> child(popen(command.c_str(), "re"), pclose);
+    if (!child)
+        throw_errno("run " + command);
+    std::string text;
+    for (int letter = 0; (letter = std::fgetc(child.get())) != EOF;)
+        text += static_cast<char>(letter);
+    return pclose(child.release()) == 0 ? std::optional(text) : std::nullopt;
 }
 
 } // namespace gpuresv

@@ -41,4 +41,7 @@ void replace_file(const std::string& path, std::string_view text, std::optional<
 // Succeeds if it is already there.
 void make_folder(const std::string& path, mode_t mode);
 
+// What a shell command prints. Nothing if it fails.
+std::optional<std::string> output_of(const std::string& command);
+
 } // namespace gpuresv

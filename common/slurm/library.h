@@ -43,11 +43,6 @@ struct Error : std::runtime_error {
     std::string cause() const;
 };
 
-// This process cannot go on with the slurm.conf that it read when it started.
-struct OutdatedSettings : std::runtime_error {
-    using runtime_error::runtime_error;
-};
-
 // slurmctld gave no answer, as opposed to a refusal.
 bool is_silence(const Error& error);
 

@@ -1,34 +1,19 @@
 #include "common/slurm/reading.h"
 
-#include "common/slurm/release.h"
+#include "common/base/files.h"
 
 #include <climits>
-#include <cstdio>
-#include <cstdlib>
 
 namespace gpuresv::slurm {
 namespace {
 
-// From 24.11 the message is opaque, so it is read as `scontrol show topology` prints it.
+// From 24.11, libslurm decodes the topology with a plugin that only Slurm's own programs can load, and crashes in
+// others.
 std::string topology_text() {
-    topo_info_response_msg_t* raw = nullptr;
-#if SLURM_SINCE(25, 5)
-    check(slurm_load_topo(&raw, nullptr), "read Slurm's topology");
-#else
-    check(slurm_load_topo(&raw), "read Slurm's topology");
-#endif
-    const Owned<topo_info_response_msg_t, slurm_free_topo_info_msg> message(raw);
-    char* printed = nullptr;
-    std::size_t size = 0;
-    if (const Owned<FILE, fclose> stream{open_memstream(&printed, &size)}; stream && message)
-#if SLURM_SINCE(25, 5)
-        slurm_print_topo_info_msg(stream.get(), raw, nullptr, nullptr, 1);
-#elif SLURM_SINCE(24, 11)
-        slurm_print_topo_info_msg(stream.get(), raw, nullptr, 1);
-#else
-        slurm_print_topo_info_msg(stream.get(), raw, 1);
-#endif
-    return text_of(Owned<char, free>(printed).get());
+    const auto text = output_of("scontrol --oneliner show topology");
+    if (!text)
+        throw std::runtime_error("cannot read Slurm's topology: 'scontrol show topology' failed, or is not in PATH");
+    return *text;
 }
 
 // Gives blocks their levels. Above the largest size a job may span all blocks, and nodes outside them have no rule.
@@ -55,11 +40,6 @@ std::vector<NamedSwitch> load_switches(const slurm_conf_t& settings) {
     std::vector<NamedSwitch> switches;
     if (!plugin.ends_with("tree") && !plugin.ends_with("block"))
         return switches;
-    // Later releases of libslurm decode the answer with the plugin that slurm.conf named when it was read, and crash if
-    // slurmctld uses another.
-    if (SLURM_SINCE(24, 11) && plugin != text_of(configuration().topology_plugin))
-        throw OutdatedSettings("slurmctld uses " + plugin +
-                               ", which slurm.conf did not name when this program started");
     for (const auto& line : split(topology_text(), '\n')) {
         auto& [rule, nodes] = switches.emplace_back();
         for (const auto& word : split(line, ' ')) {

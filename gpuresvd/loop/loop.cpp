@@ -1,7 +1,6 @@
 #include "gpuresvd/loop/loop.h"
 
 #include <array>
-#include <cstdlib>
 #include <poll.h>
 #include <sys/stat.h>
 
@@ -139,10 +138,6 @@ void Loop::run() {
         try {
             pass(service_.loop_trigger.pass_begins());
             service_.report("slurm", "");
-        } catch (const slurm::OutdatedSettings& error) {
-            // libslurm reads slurm.conf only once. The service manager starts the daemon again.
-            service_.report("slurm", error.what());
-            std::_Exit(EXIT_FAILURE);
         } catch (const std::exception& error) {
             // Nothing is decided on an observation that failed.
             service_.report("slurm", error.what());

@@ -2,7 +2,6 @@
 # Nodes that are drained for a while, powered down or hidden.
 
 load helpers
-load rollout
 load site
 
 state_is() { reservation_is "$1" state "$2"; }
@@ -67,7 +66,7 @@ power_down() {
 @test "the GPUs of a hidden cloud node are not given away unseen" {
     printf '%s\n' SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=3600 \
         'NodeName=c1 State=CLOUD Gres=gpu:cloudy:4' 'PartitionName=cloud Nodes=c1' >>/etc/slurm/slurm.conf
-    restart_slurmctld && catch_up
+    sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld && catch_up
     job=$(submit alice -p cloud --gres=gpu:cloudy:4 -t 600)
     if [[ $(sinfo --version) == *22.05* ]]; then
         await_reason "$job" '^OnDemandAdmissionPaused: Slurm hides'

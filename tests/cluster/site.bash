@@ -3,9 +3,7 @@
 restart_slurm() {
     local file
     for file in /run/sandbox/pid/slurmd-*; do [[ $file == *.own ]] || sandbox-ctl stop "${file##*/}"; done
-    sandbox-ctl stop gpuresvd
-    sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld && sandbox-ctl start slurmd
-    sandbox-ctl start gpuresvd && catch_up
+    sandbox-ctl stop slurmctld && sandbox-ctl start slurmctld && sandbox-ctl start slurmd && catch_up
 }
 
 # with_site LINE...: adds the lines to slurm.conf.
