@@ -180,6 +180,11 @@ private:
     }
 
     void check_scheduling() {
+        if (site_.is_federated)
+            add("federation",
+                "This cluster is in a federation, which gpuresv does not support. Another cluster "
+                "can start or take away a job that gpuresv holds.",
+                {});
         if (!site_.select_type.ends_with("cons_tres"))
             add("select_type", "Only select/cons_tres allocates GPUs and cores as gpuresv counts them.",
                 {in_slurm_conf("SelectType=select/cons_tres")});

@@ -72,6 +72,7 @@ struct Installation {
 
     std::string select_type;
     Names private_data;
+    bool is_federated = false;
     bool counts_memory = true;
     std::string preempt_type;
     // The cluster's PreemptMode has SUSPEND, or WITHIN.

@@ -7,6 +7,8 @@ const std::vector<Note>& unfollowed_settings() {
     constexpr auto backfill = "gpuresv plans the starts of GPU jobs itself, and does not go by this.";
     constexpr auto found_late = "gpuresv does not count this. If Slurm refuses a job's nodes for it, others are tried.";
     static const std::vector<Note> notes{
+        {"auth/slurm",
+         "gpuresv does not support it. The command needs MUNGE on each host where it runs, and on the controller."},
         {"sched/builtin", fills_gaps},
         {"assoc_limit_stop", "A GPU job that a limit holds does not hold back the jobs behind it."},
         {"bf_busy_nodes", backfill},

@@ -21,7 +21,8 @@ bool suspends(std::uint16_t mode) { return (mode & PREEMPT_MODE_SUSPEND) != 0; }
 Names settings_in_use(const Observer& observer, const Cluster& cluster) {
     const auto& settings = observer.settings();
     auto words = split(text_of(settings.sched_params), ',');
-    words.insert(words.end(), {text_of(settings.schedtype), text_of(settings.topology_plugin)});
+    words.insert(words.end(),
+                 {text_of(settings.schedtype), text_of(settings.topology_plugin), text_of(settings.authtype)});
     const auto add_if = [&](bool in_use, const char* name) {
         if (in_use)
             words.emplace_back(name);
@@ -57,6 +58,12 @@ Names settings_in_use(const Observer& observer, const Cluster& cluster) {
 
 // Without what a packager has added, as in "22.05.8-2".
 std::string release_in(const char* version) { return std::string(cut(text_of(version), '-').first); }
+
+bool is_federated() {
+    void* raw = nullptr;
+    check(slurm_load_federation(&raw), "read Slurm's federation");
+    return Owned<void, slurm_destroy_federation_rec>(raw) != nullptr;
+}
 
 Names private_data_of(const slurm_conf_t& settings) {
     const std::map<unsigned, const char*> words{{PRIVATE_DATA_ACCOUNTS, "accounts"},
@@ -105,6 +112,7 @@ Installation read_installation(const Observer& observer, const Observation& seen
         .job_submit_plugins = job_submit_plugins(settings),
         .select_type = text_of(settings.select_type),
         .private_data = private_data_of(settings),
+        .is_federated = is_federated(),
         .counts_memory = std::all_of(managed.begin(), managed.end(), [](const Node& node) { return node.memory > 0; }),
         .preempt_type = text_of(settings.preempt_type),
         .suspends = suspends(settings.preempt_mode),

@@ -49,8 +49,11 @@ def save(state: State, path: Path, why: str) -> None:
 
 def is_warned() -> bool:
     """Whether gpuresv may soon need the GPUs. The file is in the node's memory, so reading it at each step is cheap."""
-    path = os.environ.get("GPURESV_STATUS_FILE")
-    return path is not None and json.loads(Path(path).read_text())["warning"] is not None
+    try:
+        return json.loads(Path(os.environ["GPURESV_STATUS_FILE"]).read_text())["warning"] is not None
+    except (KeyError, OSError):
+        # It runs outside gpuresv, or in a container that does not have the file. SIGTERM still comes.
+        return False
 
 
 def train(checkpoint: Path, steps: int) -> int:

@@ -119,3 +119,9 @@ releases_of() { grep -c "release hold on JobId=$1 " /run/sandbox/log/slurmctld.l
     alice scontrol release "$job"
     eventually has_event "$job" RuntimeGuaranteed ' for (5m|4m59s)\.'
 }
+
+@test "the doctor finds a federation" {
+    faults_are cgroups
+    sacctmgr -i add federation campus clusters=sandbox
+    eventually faults_are 'federation cgroups'
+}

@@ -27,3 +27,11 @@ load helpers
     file_has train.out "starting at step $stopped_at"$'\n'"saved step $steps: finished"
     eventually cmp unbroken.json run.json
 }
+
+@test "the training loop runs where the status file cannot be reached" {
+    cp "$BATS_TEST_DIRNAME/../../contrib/examples/train.py" .
+    job=$(submit alice -G1 -t 5 --output=train.out \
+        --wrap 'PATH=/usr/bin GPURESV_STATUS_FILE=/elsewhere/status ./train.py --checkpoint run.json --steps 5')
+    await_state "$job" COMPLETED
+    file_has train.out 'saved step 5: finished'
+}
