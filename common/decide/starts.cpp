@@ -26,13 +26,14 @@ void take_allocation(Pass& pass, Run& run, const Job& job) {
     }
 }
 
-// A lease begins when its job does, and keeps its length where the calendar allows.
+// A lease begins when its job does, and keeps its length unless that time is promised. A start that is only planned
+// moves back instead.
 void shift_lease(Pass& pass, Run& run, Link& link, Duration delay) {
     auto& span = link.span;
     span.start = std::min(std::max(span.start, run.since), span.end);
     const Interval added{span.end, span.end + delay};
     if (delay > 0s && run.chain.size() == 1 && pass.backend.may_change_leases() &&
-        pass.calendar.fits(pass.slots(run), added, {claims::promised}))
+        pass.calendar.fits(pass.slots(run), added, View{claims::promised}.skipping(claims::plan, Claim::Unowned{})))
         run.guarantee = span.end = added.end;
     pass.ledger.edit(link.reservation).span = span;
 }

@@ -34,7 +34,7 @@ std::vector<const Node*> reachable(const JobRequest& request, const Cluster& clu
 // Whether the job would run on these nodes alone, with its CPUs spread evenly over as few as it allows.
 bool can_hold(const std::vector<const Node*>& nodes, const JobRequest& request, const Partition& partition) {
     const int count = std::max(1, request.min_nodes);
-    const std::int64_t cpus = std::max<std::int64_t>(
+    const auto cpus = std::max<std::int64_t>(
         {request.cpus_per_node, divide_up(request.cpus, count),
          std::int64_t{std::max(1, request.cpus_per_task)} * std::max(1, request.tasks_per_node)});
     const auto memory = request.memory_per_node.value_or(

@@ -53,6 +53,9 @@ struct JobRequest {
     int cpus_per_task = 0;
     int cpus_per_node = 0;
     int cpus_per_core = 0;
+    // The most leaf switches that it wants to span.
+    int switches = 0;
+    bool contiguous = false;
     bool overcommit = false;
     // 0 asks for all of the node's.
     std::optional<Megabytes> memory_per_node;
@@ -68,9 +71,6 @@ struct JobRequest {
     NodeList nodelist;
     NodeList exclude;
     std::string constraint;
-    // The most leaf switches that it wants to span.
-    int switches = 0;
-    bool contiguous = false;
     // --signal.
     int signal = 0;
     Duration signal_lead{};

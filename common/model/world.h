@@ -60,8 +60,8 @@ struct Job {
     bool completing = false;
     // It has its nodes, and waits for them to boot or for the site's PrologSlurmctld.
     bool booting = false;
-    int attempt = 0;
     bool held = false;
+    int attempt = 0;
     int nice = 0;
     // The Reason column.
     std::string reason;

@@ -6,7 +6,7 @@ load helpers
 load site
 
 by_partition() {
-    with_site PreemptType=preempt/partition_prio PreemptMode=REQUEUE "$@" \
+    with_site PreemptType=preempt/partition_prio PreemptMode=REQUEUE \
         'PartitionName=owner Nodes=g1,h1 PriorityTier=10 PreemptMode=OFF' 'PartitionName=scavenger Nodes=g1,h1 PriorityTier=0'
 }
 

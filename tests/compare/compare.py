@@ -28,7 +28,7 @@ def record_of(site: str, seed: int, jobs: int, *options: str) -> dict[str, str]:
         conf.write("PartitionName=spare Nodes=ALL RootOnly=YES\n")
         conf.flush()
         command = [str(TOP / "contrib/sandbox"), "--accounting", "--slurm-conf", conf.name, *options,
-                   "python3", "-B", str(TOP / "tests/compare/workload.py"), site, str(seed), str(jobs)]
+                   "python3", "-B", str(TOP / "tests/compare/play.py"), site, str(seed), str(jobs)]
         record: dict[str, str] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
         return record
 

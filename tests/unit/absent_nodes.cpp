@@ -36,5 +36,26 @@ TEST(a_node_is_woken_a_minute_before_its_boot_would_just_fit) {
     EXPECT(site.pass_at(monday + 21min).nodes_to_wake.empty());
 }
 
+TEST(a_lease_keeps_its_length_after_a_boot_though_another_start_is_planned_behind_it) {
+    Site site;
+    const JobRequest request{.gres = {.per_node = "gres/gpu:large:2"}, .time_limit = 10min};
+    site.submit(alice, request);
+    site.submit(bob, request);
+    site.deliver_grants(site.pass_at(monday));
+    auto& job = site.seen.jobs.front();
+    job.phase = Job::Phase::running;
+    job.booting = true;
+    job.started = monday;
+    job.ended = monday + 10min;
+    site.pass_at(monday + 1min);
+    EXPECT(!site.ledger.runs().begin()->second.running());
+
+    job.booting = false;
+    job.started = monday + 3min;
+    job.ended = monday + 13min;
+    site.pass_at(monday + 3min);
+    EXPECT_EQ(site.ledger.runs().begin()->second.guarantee, monday + 13min);
+}
+
 } // namespace
 } // namespace gpuresv::test

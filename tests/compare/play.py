@@ -1,4 +1,4 @@
-"""Runs one workload inside a sandbox, and prints what became of it as JSON: workload.py SITE SEED JOBS
+"""Runs one workload inside a sandbox, and prints what became of it as JSON: play.py SITE SEED JOBS
 
 Jobs run until they are told to end. One ends at a time, and only once Slurm has nothing more to start. So the record
 does not depend on how fast either side is.
@@ -138,13 +138,13 @@ def accounting(count: int) -> Record:
                sorted(states().values()) and len(sacct()) == count)
     # Slurm 22.05 enters new jobs every five seconds, and gpuresv's plugin corrects them within another.
     time.sleep(2)
-    record = {}
+    record: Record = {}
     for job, *values in sacct(*SACCT_FIELDS):
         if values[0] != "PENDING":
             record |= {f"{field}, in sacct, job {job}": value for field, value in zip(SACCT_FIELDS, values)}
     for job, submitted, eligible in sacct("Submit", "Eligible"):
-        wait = "never" if eligible == "Unknown" else datetime.fromisoformat(eligible) - datetime.fromisoformat(submitted)
-        record[f"Eligible, in sacct, job {job}"] = wait if isinstance(wait, str) else str(wait.seconds < 2)
+        wait = None if eligible == "Unknown" else datetime.fromisoformat(eligible) - datetime.fromisoformat(submitted)
+        record[f"Eligible, in sacct, job {job}"] = "never" if wait is None else str(wait.seconds < 2)
     return record
 
 
