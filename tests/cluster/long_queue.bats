@@ -72,11 +72,16 @@ setup() {
 
 @test "a user's questions and changes have only that user's jobs read" {
     job=$(submit alice --gres=gpu:medium:1 -t 5)
-    before=$(calls JOB_USER_INFO)
-    for _ in {1..10}; do
-        has "$(alice gpuresv why "$job")" ^WaitingInQueue
-        alice gpuresv book --class large --start now+1day --duration 1h --dry-run
-    done
-    # The whole queue is due now and then in any case.
-    between $(($(calls JOB_USER_INFO) - before)) 10 9999
+    asks_are_read_alone() {
+        local before
+        before=$(calls JOB_USER_INFO)
+        for _ in {1..10}; do
+            has "$(alice gpuresv why "$job")" ^WaitingInQueue || return
+            alice gpuresv book --class large --start now+1day --duration 1h --dry-run || return
+        done
+        # The whole queue is due now and then in any case.
+        between $(($(calls JOB_USER_INFO) - before)) 10 9999
+    }
+    # Just after the flood, every pass still reads all jobs, because wake-ups may have been lost.
+    eventually asks_are_read_alone
 }
