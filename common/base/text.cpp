@@ -96,4 +96,10 @@ std::string suggestion(std::string_view typed, const Names& known) {
     return best;
 }
 
+std::string first_few(Names names, std::size_t most) {
+    const auto more = names.size() - std::min(names.size(), most);
+    names.resize(names.size() - more);
+    return join(names) + (more > 0 ? " and " + std::to_string(more) + " more" : "");
+}
+
 } // namespace gpuresv

@@ -51,4 +51,7 @@ std::string quote(std::string_view text);
 // " Did you mean 'medium'?" if one of `known` is a slip away from `typed`, else "".
 std::string suggestion(std::string_view typed, const Names& known);
 
+// Joins up to `most`, as in "a, b and 3 more".
+std::string first_few(Names names, std::size_t most);
+
 } // namespace gpuresv

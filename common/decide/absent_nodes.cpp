@@ -10,12 +10,6 @@ namespace {
 constexpr Duration time_to_begin_boot = 1min;
 constexpr std::size_t most_named = 10;
 
-std::string first_few(Names names) {
-    const auto more = names.size() - std::min(names.size(), most_named);
-    names.resize(names.size() - more);
-    return join(names) + (more > 0 ? fmt::format(" and {} more", more) : "");
-}
-
 } // namespace
 
 std::string bookings_at_risk(Pass& pass) {
@@ -41,7 +35,8 @@ std::string bookings_at_risk(Pass& pass) {
         numbers.push_back(std::to_string(format_as(id)));
     return at_risk.empty() ? ""
                            : fmt::format("These bookings are at risk while {} out of service: {}.",
-                                         first_few(nodes) + (nodes.size() == 1 ? " is" : " are"), first_few(numbers));
+                                         first_few(nodes, most_named) + (nodes.size() == 1 ? " is" : " are"),
+                                         first_few(numbers, most_named));
 }
 
 Names nodes_to_wake(Pass& pass) {

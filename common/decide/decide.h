@@ -47,9 +47,6 @@ struct Memory {
     std::string bookings_at_risk;
 };
 
-// The guards that are to exist. They get other names when they must be made anew.
-Names guard_names(const Observation& seen);
-
 // The changes to `ledger` must be stored before the decisions are applied. `last_seen` is when Slurm was last
 // observed before, which ends the jobs that it has since forgotten.
 Decisions decide(const World& world, LedgerCache& ledger, LedgerBackend& backend, Memory& memory, Time last_seen);

@@ -113,8 +113,7 @@ void write_update(Pass& pass, const Run& run, const Job& job) {
         pass.order(job, {.kind = Order::Kind::end});
 }
 
-} // namespace
-
+// The guards that are to exist. They get other names when they must be made anew.
 Names guard_names(const Observation& seen) {
     // Slurm fixes a guard's nodes, and how it checks who may use it, as it is made.
     const auto made_for = std::hash<std::string>{}(join(seen.all_nodes) + (seen.cluster.needs_association ? "+" : ""));
@@ -123,6 +122,8 @@ Names guard_names(const Observation& seen) {
         names.push_back(fmt::format("{}guard_{:04x}_{}", own_prefix, made_for & 0xffffU, number));
     return names;
 }
+
+} // namespace
 
 Decisions write_orders(Pass& pass, const Admission& admission, std::vector<Fence> fences) {
     for (const auto& [id, run] : pass.ledger.runs())

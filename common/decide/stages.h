@@ -39,12 +39,13 @@ void admit_leases(Admission& admission, BookedJobs& booked, ProvisionalLeases& p
 // best_effort.cpp
 void admit_best_effort(Admission& admission, std::vector<Waiting>& waiting);
 
-// headroom.cpp
+// absent_nodes.cpp
 // A sentence that names the bookings which lie on nodes that are out of service, or "".
 std::string bookings_at_risk(Pass& pass);
 // The powered-down nodes that must boot now to be ready for a booking.
 Names nodes_to_wake(Pass& pass);
 
+// headroom.cpp
 void keep_headroom(Pass& pass, const Allocation& allocation, Preemption& preemption);
 // The GPUs of a class that are free beyond its headroom. It is negative if too few are.
 int beyond_headroom(const Pass& pass, const std::string& gpu_class, const std::function<Load(NodeIndex)>& free_on);

@@ -7,11 +7,7 @@ namespace {
 
 constexpr std::size_t most_nodes_named = 8;
 
-std::string some_of(Names nodes) {
-    const auto more = nodes.size() - std::min(nodes.size(), most_nodes_named);
-    nodes.resize(nodes.size() - more);
-    return join(nodes) + (more > 0 ? fmt::format(" and {} more", more) : "");
-}
+std::string some_of(const Names& nodes) { return first_few(nodes, most_nodes_named); }
 
 Remedy command(const std::string& line) { return {.line = line}; }
 

@@ -1,6 +1,7 @@
 #include "common/doctor/unfollowed.h"
 
 namespace gpuresv {
+namespace {
 
 const std::vector<Note>& unfollowed_settings() {
     constexpr auto fills_gaps = "A GPU job may still start ahead of an earlier one, where it delays no planned start.";
@@ -39,6 +40,8 @@ const std::vector<Note>& unfollowed_settings() {
     };
     return notes;
 }
+
+} // namespace
 
 std::vector<Note> notes_on(const Names& in_use) {
     std::vector<Note> notes;

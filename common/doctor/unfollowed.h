@@ -18,7 +18,5 @@ struct Note {
 
 // `in_use` has the names of settings and flags, and the words of their lists, as slurm.conf spells them in any case.
 std::vector<Note> notes_on(const Names& in_use);
-// All that there can be.
-const std::vector<Note>& unfollowed_settings();
 
 } // namespace gpuresv
