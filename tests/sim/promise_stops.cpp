@@ -195,16 +195,8 @@ void Promises::booking_moved(const Placement& from, const Placement& to) {
 
 // A job with an open booking goes first, even if it came after the stop began.
 void Promises::started(const Task& task) {
-    // It does so also if it uses up the limit that it shares with the job that the stop was for.
-    const auto has_spoiled = [&](const Debt& debt) {
-        return has_open_booking(task) && std::ranges::any_of(slurm_.tasks, [&](const auto& entry) {
-                   const auto& other = entry.second;
-                   return debt.waiting.contains(other.number()) && other.waits_for_gpus() &&
-                          other.job.user == task.job.user && slurm_.is_limited(other);
-               });
-    };
     std::erase_if(debts_, [&](const Debt& debt) {
-        return serves_headroom(debt) || has_spoiled(debt) ||
+        return serves_headroom(debt) ||
                (!is_victim(task, debt.victim) && (debt.waiting.contains(task.number()) || has_open_booking(task)) &&
                 is_on(task, debt.nodes));
     });
